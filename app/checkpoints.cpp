@@ -1,7 +1,7 @@
 #include "app/commands.h"
 #include "app/output.h"
 #include "core/text.h"
-#include "runs/catalogue.h"
+#include "runs/run_summaries.h"
 #include "session/event_text.h"
 
 #include <iostream>
@@ -65,7 +65,7 @@ int runCheckpoints(const CheckpointsArguments& arguments) {
         printJson(list);
         return 0;
     }
-    std::cout << run.root.string() << ": " << describe(summary, summary.newestWhole()) << "\n";
+    std::cout << run.root.string() << ": " << describe(summary, summary.newestIntact()) << "\n";
     if (const auto& parent = summary.record.parent)
         std::cout << "Started from " << parent->checkpoint.string() << "\n";
     const bool holdsOut = std::ranges::any_of(summary.checkpoints, &CheckpointSummary::holdsOut);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "compute/distributed_launch.h"
-#include "data/kanji.h"
+#include "data/kanji_example_dataset.h"
 #include "interop/export.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "session/inference_session.h"
 #include "session/merge_job.h"
 

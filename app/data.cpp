@@ -6,7 +6,7 @@
 #include "data/augmentation.h"
 #include "data/data_order.h"
 #include "data/dataset_report.h"
-#include "data/hold_out.h"
+#include "data/validation_split.h"
 #include "session/dataset_preview.h"
 #include "session/setup_queries.h"
 
@@ -34,8 +34,8 @@ Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Bucket
     const std::vector<std::string> captions = image.captions();
     return {{"path", reportedName(image, setup.recipe)},
             {"caption", captions.front()},
-            {"width", image.facts.size.width},
-            {"height", image.facts.size.height},
+            {"width", image.info.size.width},
+            {"height", image.info.size.height},
             {"bucket", {crop.scaled.width, crop.scaled.height}},
             {"repeats", image.imageSettings.repeats},
             {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
@@ -70,7 +70,7 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
     Table images{{"Image", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
     for (const DatasetImage& image : dataset.images)
         images.push_back(
-            {reportedName(image, setup.recipe), formatSize(image.facts.size), formatSize(buckets.of(image.facts.size)),
+            {reportedName(image, setup.recipe), formatSize(image.info.size), formatSize(buckets.of(image.info.size)),
              image.heldOut
                  ? "held out"
                  : concat(image.imageSettings.repeats, image.imageSettings.isRegularisation ? " (regularisation)" : ""),
@@ -92,8 +92,8 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
     };
     printCount("Masked", [](const DatasetImage& each) { return !each.maskHash.empty(); });
     printCount("No caption", [](const DatasetImage& each) { return !each.hasCaption(); });
-    printCount("Too small", [&](const DatasetImage& each) { return isTooSmall(each.facts.size, buckets); });
-    printCount("Heavily cropped", [&](const DatasetImage& each) { return isHeavilyCropped(each.facts.size, buckets); });
+    printCount("Too small", [&](const DatasetImage& each) { return isTooSmall(each.info.size, buckets); });
+    printCount("Heavily cropped", [&](const DatasetImage& each) { return isHeavilyCropped(each.info.size, buckets); });
     if (const auto groups = nearDuplicates(dataset); !groups.empty())
         std::cout << concat("Near-duplicates: ", counted(std::ssize(groups), "group"), ", such as ",
                             reportedName(dataset.images[groups[0][0]], recipe), " and ",
@@ -104,12 +104,12 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
         std::cout << "Note: " << note << '\n';
     for (const Problem& problem : dataset.findings.problems)
         std::cout << "Problem: " << problem.message << '\n';
-    std::cout << concat(counted(std::ssize(dataset.images), "image"), " at ", settled(recipe.resolution),
-                        " px for the model ", recipe.model.base, ", and ",
-                        counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
-                        describePlan(recipe, dataset.itemsPerEpoch(),
-                                     std::ssize(dataset.images) - dataset.heldOutCount() - dataset.classCount()),
-                        "\n");
+    std::cout << concat(
+        counted(std::ssize(dataset.images), "image"), " at ", settled(recipe.resolution), " px for the model ",
+        recipe.model.base, ", and ", counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
+        describePlan(recipe, dataset.itemsPerEpoch(),
+                     std::ssize(dataset.images) - dataset.heldOutCount() - dataset.regularisationCount()),
+        "\n");
 }
 
 Dataset scan(const Recipe& recipe, const fs::path& dump) {

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "runs/checkpoint.h"
-#include "runs/file_report.h"
+#include "runs/weights_report.h"
 #include "session/event_text.h"
 
 #include <iostream>
@@ -19,8 +19,8 @@ Json tensorAsJson(const StoredTensor& tensor, const TensorStats& stats) {
             {"file", tensor.file.filename().string()},
             {"shape", tensor.shape},
             {"type", tensor.type},
-            {"min", stats.least},
-            {"max", stats.most},
+            {"min", stats.min},
+            {"max", stats.max},
             {"mean", stats.mean},
             {"std", stats.deviation},
             {"norm", stats.norm},
@@ -42,8 +42,8 @@ void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<Te
     for (size_t index = 0; index < tensors.size(); ++index) {
         const TensorStats& each = stats[index];
         table.push_back({tensors[index].name, describeShape(tensors[index].shape), tensors[index].type,
-                         formatShort(each.mean), formatShort(each.deviation), formatShort(each.least),
-                         formatShort(each.most), each.nonFinite > 0 ? concat(each.nonFinite, " not finite") : ""});
+                         formatShort(each.mean), formatShort(each.deviation), formatShort(each.min),
+                         formatShort(each.max), each.nonFinite > 0 ? concat(each.nonFinite, " not finite") : ""});
     }
     printTable(table);
 }
@@ -52,7 +52,7 @@ void printHistogram(const TensorStats& stats) {
     const int64_t tallest = std::max<int64_t>(1, std::ranges::max(stats.histogram));
     Table table{{"From", "Values", ""}};
     for (size_t bin = 0; bin < bins; ++bin)
-        table.push_back({formatShort(std::lerp(stats.least, stats.most, static_cast<double>(bin) / bins)),
+        table.push_back({formatShort(std::lerp(stats.min, stats.max, static_cast<double>(bin) / bins)),
                          toText(stats.histogram[bin]), std::string(50 * stats.histogram[bin] / tallest, '#')});
     printTable(table);
 }
@@ -75,8 +75,8 @@ FileReport reportOnCheckpoint(const Checkpoint& checkpoint, const std::string& o
     std::erase_if(report.tensors, [&](const StoredTensor& tensor) {
         return only.empty() ? tensor.file.filename() != weightsName : tensor.name != only;
     });
-    report.facts = examine(report.tensors, bins);
-    report.problems = problemsOf(report.tensors, report.facts);
+    report.stats = readTensorStats(report.tensors, bins);
+    report.problems = problemsOf(report.tensors, report.stats);
     return report;
 }
 
@@ -86,7 +86,7 @@ FileReport reportOnFile(const fs::path& path, const std::string& only) {
         return report;
     requireNamed(report.tensors, only, path);
     const auto index = std::ranges::find(report.tensors, only, &StoredTensor::name) - report.tensors.begin();
-    return {report.overview, {report.tensors[index]}, {report.facts[index]}, report.problems};
+    return {report.overview, {report.tensors[index]}, {report.stats[index]}, report.problems};
 }
 
 } // namespace
@@ -105,19 +105,19 @@ int runInspect(const InspectArguments& arguments) {
             json.update({{"step", checkpoint->manifest.step}, {"manifest", readJsonObject(path / manifestName)}});
         json["problems"] = report.problems;
         json["tensors"] = Json::array();
-        std::ranges::transform(report.tensors, report.facts, std::back_inserter(json["tensors"]), tensorAsJson);
+        std::ranges::transform(report.tensors, report.stats, std::back_inserter(json["tensors"]), tensorAsJson);
         printJson(json);
     } else if (arguments.tensor.empty()) {
         printOverview(checkpoint ? "Checkpoint" : "File", path, report);
         if (!report.tensors.empty())
-            printTensors(report.tensors, report.facts);
+            printTensors(report.tensors, report.stats);
         for (const std::string& problem : report.problems) // Last, so that they stay on screen.
             std::cout << '\n' << problem << '\n';
     } else {
         for (size_t index = 0; index < report.tensors.size(); ++index) {
             std::cout << (index > 0 ? "\n" : "") << report.tensors[index].file.string() << '\n';
-            printTensors({report.tensors[index]}, {report.facts[index]});
-            printHistogram(report.facts[index]);
+            printTensors({report.tensors[index]}, {report.stats[index]});
+            printHistogram(report.stats[index]);
         }
     }
     return 0;

@@ -1,10 +1,10 @@
 #include "app/commands.h"
+#include "app/escaped_stream.h"
 #include "app/options.h"
-#include "app/streams.h"
 #include "app/terminal.h"
 #include "core/installation.h"
 #include "core/text.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 
 #include <CLI/CLI.hpp>
 #include <QCoreApplication>

@@ -1,6 +1,6 @@
 #include "app/output.h"
 
-#include "app/streams.h"
+#include "app/escaped_stream.h"
 #include "core/text.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "app/commands.h"
 #include "app/output.h"
 #include "app/progress.h"
-#include "compute/gpu_support.h"
+#include "compute/cuda_loader.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "hub/model_headers.h"
@@ -26,7 +26,7 @@ struct PlanReport {
     const Recipe& recipe() const { return model.resolved.recipe; }
     int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
     int64_t itemsPerEpoch() const { return length ? length->itemsPerEpoch : 0; }
-    int64_t checkpoints() const { return checkpointsLeft(model, steps(), itemsPerEpoch(), freeDiskBytes); }
+    int64_t checkpoints() const { return checkpointsKept(model, steps(), itemsPerEpoch(), freeDiskBytes); }
     bool fits() const { return forecast.peakBytes <= forecast.availableBytes; }
 };
 
@@ -51,7 +51,7 @@ void addImages(PlanReport& report, const Notify& notify, const StageProgress& on
         notify(notices::ReportLine{problem.message});
     dataset.dropLeftOut();
     report.length = planLength(recipe, dataset);
-    report.images = std::ssize(dataset.images) - dataset.classCount();
+    report.images = std::ssize(dataset.images) - dataset.regularisationCount();
 }
 
 PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {

@@ -2,9 +2,9 @@
 #include "app/terminal.h"
 #include "core/installation.h"
 #include "core/signals.h"
-#include "ui/conversions.h"
 #include "ui/desktop.h"
 #include "ui/main_window.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QApplication>
@@ -56,7 +56,7 @@ void chooseLanguage(QApplication& application) {
         QLocale::setDefault(QLocale::English);
 }
 
-Places defaultPaths() {
+AppPaths defaultPaths() {
     return {userDataFolder(), userDataFolder() / "runs", userConfigFolder() / "studio.ini", programFile()};
 }
 

@@ -1,7 +1,7 @@
 #include "app/terminal.h"
 
-#include "app/streams.h"
-#include "core/machine.h"
+#include "app/escaped_stream.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "session/event_text.h"
 

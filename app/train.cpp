@@ -38,7 +38,7 @@ public:
         if (std::holds_alternative<SaveFailed>(event)) {
             m_failing = true;
             if (m_lastTry)
-                session.answer({.goOn = false});
+                session.answer({.proceed = false});
         }
     }
 

@@ -1,8 +1,8 @@
 #include "ui/background_job.h"
 
-#include "compute/gpu_support.h"
+#include "compute/cuda_loader.h"
 #include "train/channel.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 
 #include <QThread>
 #include <QtConcurrentRun>

@@ -1,11 +1,11 @@
 #include "ui/detached_trainer.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
-#include "runs/catalogue.h"
 #include "runs/run_folder.h"
 #include "runs/run_lock.h"
-#include "ui/conversions.h"
+#include "runs/run_summaries.h"
+#include "ui/qt_conversions.h"
 
 #include <QProcess>
 #include <QThread>

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "ui/checkpoints/checkpoint_browser.h"
-#include "ui/conversions.h"
 #include "ui/dialogs/config_report_dialog.h"
 #include "ui/dialogs/cuda_dialog.h"
 #include "ui/dialogs/dialog.h"
@@ -15,6 +14,7 @@
 #include "ui/pages/setup_page.h"
 #include "ui/pages/train_page.h"
 #include "ui/pages/welcome_page.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/device_picker.h"
 #include "ui/widgets/error_banner.h"
@@ -55,10 +55,10 @@ QToolButton* railButton(QAction* page) {
 
 } // namespace
 
-MainWindow::MainWindow(Places places)
-    : m_workspace(std::move(places)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_gpuOffer(new ErrorBanner("gpu-")), m_pageHost(holding(column({}, 0))),
-      m_runDialogs(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.places.program) {
+MainWindow::MainWindow(AppPaths appPaths)
+    : m_workspace(std::move(appPaths)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
+      m_gpuOffer(new ErrorBanner("gpu-")), m_pageHost(widgetWithLayout(column({}, 0))),
+      m_runDialogs(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.appPaths.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
     withoutStyleSheet([this] {
@@ -122,8 +122,8 @@ void MainWindow::layOut() {
     connect(devices, &DevicePicker::librariesRequested, this, &MainWindow::setUpGpu);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
-    setCentralWidget(
-        holding(row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
+    setCentralWidget(widgetWithLayout(
+        row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
     const auto left = std::ranges::find(m_pageActions, m_workspace.preferences.page(), &QObject::objectName);
     showPage(left == m_pageActions.end() ? m_dataPage : m_pages.at(left - m_pageActions.begin()));
 }
@@ -224,7 +224,7 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
 }
 
 void MainWindow::offerImport(const fs::path& file, const std::string& model) {
-    auto* dialog = new ImportDialog(this, file, model, newRunFolder(m_workspace.places.runs, toQt(file.stem())));
+    auto* dialog = new ImportDialog(this, file, model, newRunFolder(m_workspace.appPaths.runs, toQt(file.stem())));
     connect(dialog, &ImportDialog::imported, this, [this](const fs::path& run) {
         showPage(m_checkpointsPage);
         m_workspace.library.refresh();
@@ -252,7 +252,7 @@ void MainWindow::setUpGpu(const CudaLibraries& libraries) {
     connect(dialog, &CudaDialog::restartRequested, this, [this, dialog] {
         if (m_runDialogs.requireIdle() && dialog->close() && close())
             connect(this, &QObject::destroyed,
-                    [program = toQt(m_workspace.places.program)] { QProcess::startDetached(program, {}); });
+                    [program = toQt(m_workspace.appPaths.program)] { QProcess::startDetached(program, {}); });
     });
     dialog->show();
 }

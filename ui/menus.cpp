@@ -80,7 +80,7 @@ void Menus::addHelpMenu() {
     help->addAction(tr("&Manual"), this, [this] { manualDialog(m_window)->show(); })->setObjectName("showManual");
     help->addAction(tr("&Keyboard shortcuts"), Qt::Key_F1, this, &Menus::showKeys);
     QAction* check = help->addAction(tr("&Check this machine…"), this,
-                                     [this] { (new DoctorDialog(m_window, m_workspace->places.program))->open(); });
+                                     [this] { (new DoctorDialog(m_window, m_workspace->appPaths.program))->open(); });
     check->setObjectName("checkMachine");
     help->addAction(tr("&About Burnish"), this, &Menus::showAbout);
 
@@ -141,7 +141,7 @@ void Menus::showAbout() {
     infoDialog(
         m_window, tr("Burnish %1").arg(version()),
         column({paragraph(tr("A studio for fine-tuning diffusion models.")),
-                paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->places.runs)), "quiet"),
+                paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->appPaths.runs)), "quiet"),
                 paragraph(
                     tr("Burnish is free software under the GNU GPL, version 3 or later, and comes with no warranty."),
                     "quiet"),

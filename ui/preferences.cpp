@@ -1,7 +1,7 @@
 #include "ui/preferences.h"
 
 #include "core/hash.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QSettings>

@@ -2,7 +2,7 @@
 
 #include "session/recipe_editor.h"
 #include "ui/charts/chart_state.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <QThreadPool>
 

@@ -20,7 +20,7 @@ RunController::RunController() {
 
 void RunController::start(TrainRequest request) {
     assert(!isTraining());
-    request.attended = true;
+    request.interactive = true;
     request.devices = m_devices;
     m_request = request;
     begin(std::make_unique<Session>(std::move(request)), RunState::Running);
@@ -68,7 +68,7 @@ void RunController::answer(const Answer& answer) {
     if (m_state != RunState::Waiting)
         return;
     m_session->answer(answer);
-    m_stopRequested |= !answer.goOn;
+    m_stopRequested |= !answer.proceed;
     stopWaiting();
 }
 

@@ -65,7 +65,7 @@ void RunDialogs::reopenResumeDialog(const fs::path& from) {
 void RunDialogs::resumeWithChanges(const fs::path& from) {
     if (!requireIdle())
         return;
-    m_reading.start([from](const auto&) { return std::pair(storedRecipe(from), isAtItsEnd(from)); },
+    m_reading.start([from](const auto&) { return std::pair(storedRecipe(from), isAtLastStep(from)); },
                     [this, from](const std::pair<Recipe, bool>& stored) {
                         delete m_resumeDialog;
                         auto* dialog = new ResumeDialog(m_window, from, stored.first, stored.second);
@@ -120,7 +120,7 @@ void RunDialogs::askToGiveUp(Closing closing) {
         confirm(m_window, tr("Give up the checkpoint that cannot be saved?"),
                 tr("The run stops, and the steps since its last checkpoint are lost."), tr("Give up"), [this, closing] {
                     m_closing = closing == Closing::No ? Closing::No : Closing::Unconditionally;
-                    m_controller->answer({.goOn = false});
+                    m_controller->answer({.proceed = false});
                 });
 }
 

@@ -9,15 +9,15 @@ RunSetup::RunSetup(const fs::path& journal) : m_editor(m_data, journal) {
         m_state.onPlanFailed(error);
         applyEffects();
     });
-    connect(&m_data, &OpenDataset::failed, this, [this](const Error& error) {
+    connect(&m_data, &DatasetDocument::failed, this, [this](const Error& error) {
         m_state.onScanFailed(error);
         applyEffects();
     });
-    connect(&m_data, &OpenDataset::scanned, this, &RunSetup::onDatasetChanged);
-    connect(&m_data, &OpenDataset::edited, this, &RunSetup::onDatasetChanged);
-    connect(&m_data, &OpenDataset::closed, this, [this] { m_state.onDatasetClosed(); });
-    connect(&m_data, &OpenDataset::closed, this, &RunSetup::changed);
-    connect(&m_data, &OpenDataset::started, this, &RunSetup::changed);
+    connect(&m_data, &DatasetDocument::scanned, this, &RunSetup::onDatasetChanged);
+    connect(&m_data, &DatasetDocument::edited, this, &RunSetup::onDatasetChanged);
+    connect(&m_data, &DatasetDocument::closed, this, [this] { m_state.onDatasetClosed(); });
+    connect(&m_data, &DatasetDocument::closed, this, &RunSetup::changed);
+    connect(&m_data, &DatasetDocument::started, this, &RunSetup::changed);
     connect(&m_editor, &DatasetEditor::failed, this, &RunSetup::failed);
     connect(&m_loading, &BackgroundJob::failed, this, &RunSetup::changed);
     connect(&m_loading, &BackgroundJob::failed, this, &RunSetup::failed);

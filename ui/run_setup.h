@@ -50,7 +50,7 @@ public:
     bool wroteRecipeFile() const { return m_state.editor().wroteFile(); }
     bool hasEdits() const { return m_state.editor().hasEdits(); }
     const std::string& model() const { return m_state.editor().model(); }
-    OpenDataset& data() { return m_data; }
+    DatasetDocument& data() { return m_data; }
     DatasetEditor& editor() { return m_editor; }
     QString dataName() const { return QString::fromStdString(m_state.dataName()); }
 
@@ -83,7 +83,7 @@ private:
     std::optional<Error> m_refusal;
     bool m_locked = false;
     bool m_isYamlPending = false;
-    OpenDataset m_data;
+    DatasetDocument m_data;
     DatasetEditor m_editor;
     BackgroundJob m_loading;
     BackgroundJob m_planning;

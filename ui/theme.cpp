@@ -1,7 +1,7 @@
 #include "ui/theme.h"
 
 #include "core/installation.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <QApplication>
 #include <QFile>

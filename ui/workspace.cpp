@@ -1,12 +1,12 @@
 #include "ui/workspace.h"
 
-#include "data/kanji.h"
-#include "ui/conversions.h"
+#include "data/kanji_example_dataset.h"
 #include "ui/desktop.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 
-Workspace::Workspace(Places where) : places(std::move(where)) {
+Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&library, &RunLibrary::failed, this, &Workspace::failed);
     connect(&setup, &RunSetup::failed, this, &Workspace::failed);
     connect(&overlays, &OverlayModel::failed, this, &Workspace::failed);
@@ -112,17 +112,17 @@ SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
 
 // The dataset is rendered once, beside the runs, since their resumes need it and its captions may be edited.
 void Workspace::openExample() {
-    const fs::path folder = places.home / "kanji";
+    const fs::path folder = appPaths.home / "kanji";
     m_opening.start(
         [folder](const BackgroundJob::Progress& progress) {
-            return holdsKanji(folder) ? 0 : drawKanji({folder}, progress);
+            return holdsKanji(folder) ? 0 : renderKanji({folder}, progress);
         },
         [this, folder](int64_t) { open({folder}); });
 }
 
 void Workspace::start() {
     m_opening.cancel();
-    const fs::path folder = newRunFolder(places.runs, setup.dataName());
+    const fs::path folder = newRunFolder(appPaths.runs, setup.dataName());
     controller.start({.draft = setup.choices().draft(), .folder = folder});
     preferences.setStartedRun({folder, setup.choices().yaml()});
     setup.setLocked(true);

@@ -12,7 +12,7 @@ namespace burnish {
 
 class Desktop;
 
-struct Places {
+struct AppPaths {
     fs::path home; // Holds the queue and the example.
     fs::path runs; // New runs are made here.
     fs::path preferences;
@@ -24,7 +24,7 @@ class Workspace : public QObject {
     Q_OBJECT
 
 public:
-    explicit Workspace(Places where);
+    explicit Workspace(AppPaths where);
     ~Workspace() override;
     Workspace(const Workspace&) = delete;
     Workspace& operator=(const Workspace&) = delete;
@@ -45,15 +45,15 @@ public:
     // Empty unless the set-up started this run, or the run of this checkpoint.
     SetupEdits editsSince(const fs::path& runOrCheckpoint) const;
 
-    const Places places;
-    Preferences preferences{places.preferences};
-    RunLibrary library{places.runs};
-    RunSetup setup{places.home / "undo"};
+    const AppPaths appPaths;
+    Preferences preferences{appPaths.preferences};
+    RunLibrary library{appPaths.runs};
+    RunSetup setup{appPaths.home / "undo"};
     RunController controller;
-    RunForecaster forecaster{setup, controller, places.runs};
+    RunForecaster forecaster{setup, controller, appPaths.runs};
     WatchedRun run{controller};
     OverlayModel overlays{run.chartState()};
-    RunQueue queue{places.home / "queue.json", places.runs, controller};
+    RunQueue queue{appPaths.home / "queue.json", appPaths.runs, controller};
     Commands commands{setup, controller, queue};
 
 signals:

@@ -64,7 +64,7 @@ Weight Adapter::mergedWith(const Weight& weight) const {
         inputs.push_back(std::exchange(part, part.detach()));
     const at::Tensor placeholder = at::empty_strided(shape, Shape(shape.size()), inputs.front().options());
     if (placeholder.is_meta())
-        return {MetaTrace::play(placeholder, {inputs})};
+        return {MetaTrace::record(placeholder, {inputs})};
 
     const auto fetch = [=] {
         const at::Tensor values = weight.values();

@@ -1,7 +1,7 @@
 #include "adapters/adapter_dropout.h"
 
+#include "compute/host_to_device.h"
 #include "compute/random.h"
-#include "compute/transfer.h"
 #include "core/hash.h"
 
 #include <ATen/ATen.h>
@@ -18,7 +18,7 @@ at::Tensor dropoutMask(const Shape& shape, double probability, uint64_t seed) {
 
 Adapter AdapterDropout::apply(Adapter adapter, const std::string& layer) const {
     RngKey key = keys.front();
-    key.place = static_cast<int64_t>(hash64(layer));
+    key.index = static_cast<int64_t>(hash64(layer));
     if (key.uniform(Purpose::AdapterDropout) < modules)
         adapter.strength = 0;
     for (auto& [suffix, part] : adapter.parts) {

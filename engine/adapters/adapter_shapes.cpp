@@ -47,7 +47,7 @@ Group groupFor(const PartShapes& parts) {
     return {.method = methodOf(parts), .rank = rankOf(parts), .doraAxis = axisOf(parts).value_or(DoraAxis::Inputs)};
 }
 
-std::vector<Group> groupsGiving(const PartShapes& parts, const std::vector<int64_t>& weight) {
+std::vector<Group> groupsMatching(const PartShapes& parts, const std::vector<int64_t>& weight) {
     std::vector groups{groupFor(parts)};
     if (const auto factors = groups.front().method->factors)
         for (const int64_t factor : factors(parts, weight))

@@ -43,7 +43,7 @@ std::optional<DoraAxis> axisOf(const PartShapes& parts);
 // A group of their method, rank and axis.
 Group groupFor(const PartShapes& parts);
 // The groups whose adapter on that weight has these parts. They differ in nothing but `factor`.
-std::vector<Group> groupsGiving(const PartShapes& parts, const std::vector<int64_t>& weight);
+std::vector<Group> groupsMatching(const PartShapes& parts, const std::vector<int64_t>& weight);
 
 // Helpers for the MethodSpec definitions.
 int64_t fanInOf(const std::vector<int64_t>& weight);

@@ -13,7 +13,7 @@ Approximation truncate(const at::Tensor& basis, const at::Tensor& core, int64_t 
     const auto [left, values, right] = at::linalg_svd(core, false);
     const at::Tensor roots = values.slice(0, 0, rank).sqrt();
     return {{basis.mm(left.slice(1, 0, rank) * roots), right.slice(0, 0, rank) * roots.unsqueeze(1)},
-            {squaresOf(values), squaresOf(values.slice(0, rank))}};
+            {sumOfSquares(values), sumOfSquares(values.slice(0, rank))}};
 }
 
 at::Tensor orthonormalBasis(const at::Tensor& columns) {
@@ -22,14 +22,14 @@ at::Tensor orthonormalBasis(const at::Tensor& columns) {
 
 } // namespace
 
-double squaresOf(const at::Tensor& tensor) {
+double sumOfSquares(const at::Tensor& tensor) {
     return std::pow(at::linalg_vector_norm(tensor, 2, std::nullopt, false, at::kDouble).item<double>(), 2);
 }
 
 Approximation approximate(const LowRankFactors& matrix, int64_t rank) {
     const auto [basis, core] = at::linalg_qr(matrix.up);
     if (matrix.down.size(0) <= rank)
-        return {matrix, {squaresOf(core.mm(matrix.down))}};
+        return {matrix, {sumOfSquares(core.mm(matrix.down))}};
     return truncate(basis, core.mm(matrix.down), rank);
 }
 
@@ -41,7 +41,7 @@ Approximation approximate(const at::Tensor& matrix, int64_t rank) {
     for (int round = 0; round < powerIterations; ++round)
         basis = orthonormalBasis(matrix.mm(orthonormalBasis(matrix.t().mm(basis))));
     const LowRankFactors factors = truncate(basis, basis.t().mm(matrix), rank).factors;
-    return {factors, {squaresOf(matrix), squaresOf(matrix - factors.up.mm(factors.down))}};
+    return {factors, {sumOfSquares(matrix), sumOfSquares(matrix - factors.up.mm(factors.down))}};
 }
 
 } // namespace burnish

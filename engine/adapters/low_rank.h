@@ -13,28 +13,28 @@ struct LowRankFactors {
 };
 
 // How much of a matrix's squared Frobenius norm an approximation keeps.
-struct Kept {
-    double wholeSquares = 0;
+struct RetainedNorm {
+    double totalSquares = 0;
     double lostSquares = 0; // Squared norm of the residual.
 
     // The fraction of the norm that is retained.
-    double share() const { return wholeSquares > 0 ? std::sqrt(std::max(0.0, 1 - lostSquares / wholeSquares)) : 1; }
+    double share() const { return totalSquares > 0 ? std::sqrt(std::max(0.0, 1 - lostSquares / totalSquares)) : 1; }
 
-    void add(const Kept& more) {
-        wholeSquares += more.wholeSquares;
+    void add(const RetainedNorm& more) {
+        totalSquares += more.totalSquares;
         lostSquares += more.lostSquares;
     }
 };
 
 struct Approximation {
     LowRankFactors factors; // The requested rank, or lower if that is already exact.
-    Kept kept;
+    RetainedNorm kept;
 };
 
 Approximation approximate(const LowRankFactors& matrix, int64_t rank);
 // By randomised SVD, with a fixed seed. `kept` is still computed exactly.
 Approximation approximate(const at::Tensor& matrix, int64_t rank);
 
-double squaresOf(const at::Tensor& tensor);
+double sumOfSquares(const at::Tensor& tensor);
 
 } // namespace burnish

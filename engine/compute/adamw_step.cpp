@@ -11,7 +11,7 @@ at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings,
     for (const Tensors* tensors : {&lists.weights, &lists.gradients, &lists.means, &lists.squares})
         for (const at::Tensor& tensor : *tensors)
             TORCH_INTERNAL_ASSERT(tensor.is_contiguous());
-    if (cpu::suits(lists.weights.front(), {}))
+    if (cpu::supports(lists.weights.front(), {}))
         return cpu::stepAdamW(lists, settings, learningRate);
 
     const auto squaredNorm = [](const Tensors& list) {

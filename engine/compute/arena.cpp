@@ -1,6 +1,6 @@
 #include "compute/arena.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 
 #include <c10/core/CPUAllocator.h>
 #include <map>

@@ -15,7 +15,7 @@ at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const 
     const at::ScalarType type = Autocast::typeOn(at::kMeta);
     const Tensors inputs{query.to(type), key.to(type), value.to(type)};
     const at::Tensor output = at::empty(query.sizes(), inputs[0].options());
-    return MetaTrace::play(
+    return MetaTrace::record(
         output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * matmulFlops}, {5 * matmulFlops / 3}});
 }
 
@@ -51,14 +51,14 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                      Mask mask) {
     if (query.is_meta())
         return traceAttention(query, key, value);
-    if (mask == Mask::None && cpu::suits(query, {query.size(2) / heads}))
+    if (mask == Mask::None && cpu::supports(query, {query.size(2) / heads}))
         return cpuAttention(query, key, value, heads);
     return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
                                                        splitHeads(value, heads), {}, 0, mask == Mask::Causal));
 }
 
-at::Tensor attendWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
-                          const at::Tensor& bias, double scale) {
+at::Tensor attentionWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
+                             const at::Tensor& bias, double scale) {
     if (query.is_meta())
         return traceAttention(query, key, value);
     return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),

@@ -10,7 +10,7 @@ enum class Mask : std::uint8_t { None, Causal };
 at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                      Mask mask = Mask::None);
 // The scores are multiplied by `scale`, and then `bias` is added: [batch or 1, heads or 1, length, length].
-at::Tensor attendWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
-                          const at::Tensor& bias, double scale);
+at::Tensor attentionWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
+                             const at::Tensor& bias, double scale);
 
 } // namespace burnish

@@ -21,7 +21,7 @@ struct CudaReport {
     std::string problem;         // Why no GPU was found, as a clause.
     int driverVersion = 0;       // The newest CUDA that the driver knows: 13020 for 13.2. 0 without one.
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
-    bool wantsLibraries = false; // Only the download of the CUDA libraries is missing.
+    bool needsLibraries = false; // Only the download of the CUDA libraries is missing.
     std::function<void(int gpu, double shareOfTotal)> limitMemory; // set_per_process_memory_fraction
 };
 

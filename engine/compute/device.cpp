@@ -1,12 +1,12 @@
 #include "compute/device.h"
 
 #include "compute/arena.h"
+#include "compute/cuda_loader.h"
 #include "compute/device_lease.h"
-#include "compute/gpu_support.h"
 #include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 
 #include <ATen/ATen.h>
@@ -21,7 +21,7 @@ namespace {
 constexpr size_t maxWorkers = 64;
 
 // OpenMP's thread count is per calling thread.
-void chooseThreads(int earlier, int workersHere) {
+void chooseThreads(int earlier, int localWorkers) {
     static const int defaultThreads = at::get_num_threads();
     const bool isSetByEnvironment =
         std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("MKL_NUM_THREADS") != nullptr;
@@ -30,7 +30,7 @@ void chooseThreads(int earlier, int workersHere) {
     if (isSetByEnvironment)
         at::set_num_threads(defaultThreads);
     else
-        at::set_num_threads(fits ? earlier : std::max(1, std::min(defaultThreads, usableCores()) / workersHere));
+        at::set_num_threads(fits ? earlier : std::max(1, std::min(defaultThreads, usableCores()) / localWorkers));
 }
 
 std::vector<at::Device> parseDevices(const std::string& request) {
@@ -55,7 +55,7 @@ DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
         if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
             continue;
-        if (const auto [cause, isFull] = problemWith(device); !cause.empty())
+        if (const auto [cause, isFull] = probeDevice(device); !cause.empty())
             return {concat("Cannot use ", device.str(), ": ", cause, "."), isFull};
     }
     return {};
@@ -77,7 +77,7 @@ DeviceRequest resolveRequest(const std::string& request, const std::string& earl
         return {parseDevices(request), "that was asked for", request};
     if (!earlier.empty() && !fallsBackToCpu(firstDeviceProblem(parseDevices(earlier))))
         return {parseDevices(earlier), "that was asked for earlier in this run", earlier};
-    const DeviceProblem problem = problemWith(gpuDevice(0));
+    const DeviceProblem problem = probeDevice(gpuDevice(0));
     return fallsBackToCpu(problem) ? DeviceRequest{{at::kCPU}, problem.cause}
                                    : DeviceRequest{{gpuDevice(0)}, "it is the first GPU"};
 }
@@ -89,11 +89,11 @@ DeviceRequest resolveForLaunch(const std::string& request, const Launch& launch)
     if (request == "cuda" || (request.empty() && gpus > 0))
         return {{gpuDevice(seesOnlyItsOwn ? 0 : launch.localRank)}, reason};
     const std::vector<at::Device> devices = parseDevices(request.empty() ? "cpu" : request);
-    if (devices.size() == 1 && (!devices.front().is_cuda() || launch.localSize == 1))
+    if (devices.size() == 1 && (!devices.front().is_cuda() || launch.localWorldSize == 1))
         return {devices, reason};
-    if (std::ssize(devices) != launch.localSize)
+    if (std::ssize(devices) != launch.localWorldSize)
         throw badInput(concat("--devices names ", counted(std::ssize(devices), "device"),
-                              ", but the launcher has started ", counted(launch.localSize, "worker"), " here."),
+                              ", but the launcher has started ", counted(launch.localWorldSize, "worker"), " here."),
                        "Name one for each, or leave out --devices.");
     return {{devices.at(launch.localRank)}, reason};
 }
@@ -102,7 +102,7 @@ std::string nameOf(const std::vector<at::Device>& devices, int workers) {
     std::vector<std::string> names;
     for (const at::Device device : devices)
         if (!device.is_cpu())
-            names.push_back(concat(kindOf(device), " (", device.str(), ")"));
+            names.push_back(concat(deviceModelName(device), " (", device.str(), ")"));
     const std::string threads = counted(at::get_num_threads(), "thread");
     if (names.empty())
         return workers == 1 ? "CPU, " + threads : concat("CPU, ", workers, " workers of ", threads, " each");
@@ -140,7 +140,7 @@ DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint
         chooseKernels(true, false);
     });
     const DeviceRequest resolved =
-        launch ? resolveForLaunch(request, *launch) : resolveRequest(request, earlier.devicesAsked);
+        launch ? resolveForLaunch(request, *launch) : resolveRequest(request, earlier.requestedDevices);
     const DeviceProblem problem = firstDeviceProblem(resolved.devices);
     if (problem.isFull)
         throw Error(ErrorKind::OutOfGpuMemory, problem.cause,
@@ -149,9 +149,9 @@ DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint
         throw badInput(problem.cause, launch ? "Start one worker for each usable GPU, or give --devices cpu."
                                              : "Leave out --devices to use the best available device.");
 
-    const int workers = launch ? launch->size : static_cast<int>(resolved.devices.size());
-    const int workersHere = launch ? launch->localSize : workers;
-    chooseThreads(earlier.workers == workers ? earlier.threads : 0, workersHere);
+    const int workers = launch ? launch->worldSize : static_cast<int>(resolved.devices.size());
+    const int localWorkers = launch ? launch->localWorldSize : workers;
+    chooseThreads(earlier.workers == workers ? earlier.threads : 0, localWorkers);
     const at::Device own = resolved.devices.front();
     if (own.is_cuda()) // Pinning memory and the like would otherwise create a context on cuda:0.
         c10::impl::VirtualGuardImpl(at::kCUDA).setDevice(own);
@@ -160,7 +160,7 @@ DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint
             resolved.reason,
             resolved.request,
             workers,
-            workersHere,
+            localWorkers,
             {resolved.devices.begin() + 1, resolved.devices.end()}};
 }
 
@@ -171,7 +171,7 @@ DeviceChoice chooseDevice(const std::string& request) {
 }
 
 NumericsFingerprint numericsOf(const DeviceChoice& choice) {
-    return {kindOf(choice.device),
+    return {deviceModelName(choice.device),
             at::get_cpu_capability(),
             BURNISH_LIBTORCH_VERSION,
             at::get_num_threads(),

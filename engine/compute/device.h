@@ -15,7 +15,7 @@ struct DeviceChoice {
     std::string reason;           // A clause: "no NVIDIA driver is installed"
     std::string request;          // Empty for the best available.
     int workers = 1;
-    int workersHere = 1;            // On this machine.
+    int localWorkers = 1;           // On this machine.
     std::vector<at::Device> others; // Devices of the workers that this process spawns.
 };
 

@@ -42,7 +42,7 @@ DeviceLease::DeviceLease(at::Device device, Holder holder, KernelChoice kernels)
         return;
     }
     if (holder == Holder::Run)
-        keepOutOfMargin(device);
+        reserveVramMargin(device);
     setKernelsOf(holder, kernels);
 }
 

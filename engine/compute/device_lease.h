@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/spin_throttle.h"
+#include "compute/openmp_spin_throttle.h"
 
 #include <c10/core/Device.h>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "compute/device_memory.h"
 
 #include "compute/gpus.h"
-#include "core/gauges.h"
+#include "core/hardware_monitor.h"
 
 #include <ATen/core/CachingHostAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
@@ -43,14 +43,14 @@ DeviceMemory memoryOf(at::Device device) {
     return {total, free, static_cast<uint64_t>(allocator->getDeviceStats(device.index()).reserved_bytes[0].current)};
 }
 
-DeviceMemory unopenedMemoryOf(at::Device gpu) {
-    const std::vector<GpuReading> readings = Gauges().read().gpus;
+DeviceMemory memoryFromNvml(at::Device gpu) {
+    const std::vector<GpuReading> readings = HardwareMonitor().read().gpus;
     return DeviceMemory::beforeContext(cudaReport().gpus.at(gpu.index()).bytes,
                                        gpu.index() < std::ssize(readings) ? readings[gpu.index()].usedBytes.value_or(0)
                                                                           : 0);
 }
 
-void keepOutOfMargin(at::Device device) {
+void reserveVramMargin(at::Device device) {
     if (!device.is_cuda())
         return;
     const DeviceMemory memory = memoryOf(device);

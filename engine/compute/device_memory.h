@@ -20,11 +20,11 @@ struct DeviceMemory {
 
 DeviceMemory memoryOf(at::Device device);
 // For another worker's GPU: NVML needs no CUDA context.
-DeviceMemory unopenedMemoryOf(at::Device gpu);
+DeviceMemory memoryFromNvml(at::Device gpu);
 
 // Caps LibTorch's allocator, so that it throws out-of-memory rather than use the margin. Under WSL 2 the driver would
 // instead spill to RAM, and steps would crawl.
-void keepOutOfMargin(at::Device device);
+void reserveVramMargin(at::Device device);
 void resetMemoryLimit(at::Device device) noexcept;
 
 // torch.cuda.empty_cache, for pinned host memory too. It does nothing on the CPU.

@@ -1,7 +1,7 @@
 #include "compute/distributed_launch.h"
 
 #include "core/error.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/socket.h"
 #include "core/text.h"
 
@@ -37,14 +37,14 @@ int readInteger(const char* name, int minValue, int maxValue, std::optional<int>
 }
 
 Launch fromTorchrun() {
-    Launch launch{.size = readInteger("WORLD_SIZE", 1, maxRanks)};
-    launch.rank = readInteger("RANK", 0, launch.size - 1);
+    Launch launch{.worldSize = readInteger("WORLD_SIZE", 1, maxRanks)};
+    launch.rank = readInteger("RANK", 0, launch.worldSize - 1);
     launch.host = required("MASTER_ADDR");
     launch.port = static_cast<uint16_t>(readInteger("MASTER_PORT", 1, UINT16_MAX));
     const bool isSingleNode = isLoopback(launch.host);
-    launch.localRank = readInteger("LOCAL_RANK", 0, launch.size - 1, isSingleNode ? launch.rank : 0);
-    launch.localSize = readInteger("LOCAL_WORLD_SIZE", launch.localRank + 1, launch.size,
-                                   isSingleNode ? launch.size : launch.localRank + 1);
+    launch.localRank = readInteger("LOCAL_RANK", 0, launch.worldSize - 1, isSingleNode ? launch.rank : 0);
+    launch.localWorldSize = readInteger("LOCAL_WORLD_SIZE", launch.localRank + 1, launch.worldSize,
+                                        isSingleNode ? launch.worldSize : launch.localRank + 1);
     launch.hasStore = environmentVariable("TORCHELASTIC_USE_AGENT_STORE") == "True";
     launch.attempt = environmentVariable("TORCHELASTIC_RESTART_COUNT");
     return launch;
@@ -80,11 +80,11 @@ int tasksOn(int machine, const std::string& list) {
 }
 
 Launch fromSlurm() {
-    Launch launch{.size = readInteger("SLURM_STEP_NUM_TASKS", 1, maxRanks)};
-    launch.rank = readInteger("SLURM_PROCID", 0, launch.size - 1);
-    launch.localRank = readInteger("SLURM_LOCALID", 0, launch.size - 1, 0);
-    launch.localSize = std::max(launch.localRank + 1, tasksOn(readInteger("SLURM_NODEID", 0, maxRanks, 0),
-                                                              environmentVariable("SLURM_STEP_TASKS_PER_NODE")));
+    Launch launch{.worldSize = readInteger("SLURM_STEP_NUM_TASKS", 1, maxRanks)};
+    launch.rank = readInteger("SLURM_PROCID", 0, launch.worldSize - 1);
+    launch.localRank = readInteger("SLURM_LOCALID", 0, launch.worldSize - 1, 0);
+    launch.localWorldSize = std::max(launch.localRank + 1, tasksOn(readInteger("SLURM_NODEID", 0, maxRanks, 0),
+                                                                   environmentVariable("SLURM_STEP_TASKS_PER_NODE")));
     launch.host = isSet("MASTER_ADDR") ? required("MASTER_ADDR") : firstHost(required("SLURM_STEP_NODELIST"));
     const int defaultPort = 20'000 + readInteger("SLURM_JOB_ID", 0, INT32_MAX, 0) % 10'000; // Jobs may share a machine.
     launch.port = static_cast<uint16_t>(readInteger("MASTER_PORT", 1, UINT16_MAX, defaultPort));
@@ -99,7 +99,7 @@ std::optional<Launch> launchFromEnvironment() {
     if (readInteger(isSlurm ? "SLURM_STEP_NUM_TASKS" : "WORLD_SIZE", 1, maxRanks, 1) == 1)
         return std::nullopt;
     Launch launch = isSlurm ? fromSlurm() : fromTorchrun();
-    if (launch.localSize == launch.size && !launch.hasStore)
+    if (launch.localWorldSize == launch.worldSize && !launch.hasStore)
         launch.host = Launch().host;
     return launch;
 }

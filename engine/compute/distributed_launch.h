@@ -9,9 +9,9 @@ namespace burnish {
 // This process's rank in a distributed launch. Rank 0 is the leader.
 struct Launch {
     int rank = 0;
-    int size = 1;
+    int worldSize = 1;
     int localRank = 0; // LOCAL_RANK and LOCAL_WORLD_SIZE.
-    int localSize = 1;
+    int localWorldSize = 1;
 
     std::string host = "127.0.0.1"; // MASTER_ADDR.
     uint16_t port = 0;              // Of the rendezvous TCPStore.

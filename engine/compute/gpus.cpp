@@ -1,11 +1,11 @@
 #include "compute/gpus.h"
 
+#include "compute/cuda_loader.h"
 #include "compute/device_memory.h"
-#include "compute/gpu_support.h"
 #include "core/cuda_libraries.h"
 #include "core/installation.h"
-#include "core/library.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
+#include "core/shared_library.h"
 #include "core/text.h"
 
 #include <ATen/ATen.h>
@@ -46,14 +46,14 @@ std::string checkGpusThroughDriver(const Library& driver) {
             driver.call("cuDeviceGetAttribute", &minor, minorCapability, card))
             cards.push_back({.name = name.data(), .capability = 10 * major + minor});
     }
-    return cards.empty() ? "" : cardProblem(std::ranges::max(cards, {}, &Gpu::capability), cudaNeeds());
+    return cards.empty() ? "" : cardProblem(std::ranges::max(cards, {}, &Gpu::capability), cudaRequirements());
 }
 
 // Returns why there are no GPUs, if there are none.
 std::string queryPlugin(const Library& driver, CudaReport& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
-        return cudaNeeds().version == 0
+        return cudaRequirements().version == 0
                    ? "this build's LibTorch has no CUDA"
                    : "this build lacks its CUDA plugin; set CUDA_HOME to a CUDA toolkit and build again";
     const CudaLibraries libraries = pinnedCudaLibraries();
@@ -73,7 +73,7 @@ std::string queryPlugin(const Library& driver, CudaReport& report) {
                       libraries.folder, " and fetch them again with `burnish fetch-cuda`");
     if (std::string reason = checkGpusThroughDriver(driver); !reason.empty())
         return reason;
-    report.wantsLibraries = true;
+    report.needsLibraries = true;
     return concat("the GPU needs the CUDA libraries; `burnish fetch-cuda` downloads them (",
                   formatBytes(libraries.downloadBytes()), ")");
 }
@@ -98,7 +98,7 @@ CudaReport loadCuda() {
         return {.problem = "no NVIDIA driver is installed"};
     CudaReport report;
     driver.call("cuDriverGetVersion", &report.driverVersion);
-    report.problem = driverProblem(report.driverVersion, cudaNeeds());
+    report.problem = driverProblem(report.driverVersion, cudaRequirements());
     if (report.problem.empty())
         report.problem = queryPlugin(driver, report);
     if (!report.gpus.empty())
@@ -108,7 +108,7 @@ CudaReport loadCuda() {
 
 } // namespace
 
-CudaRequirements cudaNeeds() {
+CudaRequirements cudaRequirements() {
     std::map<std::string, std::string> options = caffe2::GetBuildOptions();
     return cudaRequirementsOf(options["CUDA_VERSION"], options["CUDA_FLAGS"]);
 }
@@ -126,14 +126,14 @@ at::Device gpuDevice(size_t index) {
     return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
 }
 
-DeviceProblem problemWith(at::Device device) {
+DeviceProblem probeDevice(at::Device device) {
     if (device.is_cpu())
         return {};
     if (device.is_cuda()) {
         const std::vector<Gpu>& gpus = cudaReport().gpus;
         if (device.index() >= std::ssize(gpus))
             return {gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
-        if (const std::string cause = cardProblem(gpus[device.index()], cudaNeeds()); !cause.empty())
+        if (const std::string cause = cardProblem(gpus[device.index()], cudaRequirements()); !cause.empty())
             return {cause};
     }
     try {
@@ -141,12 +141,13 @@ DeviceProblem problemWith(at::Device device) {
         return {};
     } catch (const c10::Error& error) {
         if (isOutOfMemory(error))
-            return {concat("other programs have filled the memory of the ", kindOf(device)), true};
-        return {concat(kindOf(device), " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")")};
+            return {concat("other programs have filled the memory of the ", deviceModelName(device)), true};
+        return {
+            concat(deviceModelName(device), " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")")};
     }
 }
 
-std::string kindOf(at::Device device) {
+std::string deviceModelName(at::Device device) {
     return device.is_cuda() ? cudaReport().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
 }
 

@@ -8,7 +8,7 @@
 namespace burnish {
 
 // The requirements of the loaded LibTorch.
-CudaRequirements cudaNeeds();
+CudaRequirements cudaRequirements();
 
 // Loads CUDA on the first call.
 const CudaReport& cudaReport();
@@ -22,9 +22,9 @@ struct DeviceProblem {
 };
 
 // Runs a kernel on the device, since CUDA also lists GPUs that are busy or too old.
-DeviceProblem problemWith(at::Device device);
+DeviceProblem probeDevice(at::Device device);
 
 // "NVIDIA GeForce RTX 4090", "cpu"
-std::string kindOf(at::Device device);
+std::string deviceModelName(at::Device device);
 
 } // namespace burnish

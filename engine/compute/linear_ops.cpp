@@ -38,11 +38,11 @@ at::Tensor traceMatmul(at::IntArrayRef shape, at::MemoryFormat format, const at:
     Work work;
     work.*kind = 2 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
                  static_cast<double>(weight.size(0));
-    return MetaTrace::play(output, {{input, weight, bias},
-                                    {needsGradient(weight) ? cast : at::Tensor()},
-                                    work,
-                                    work,
-                                    static_cast<int64_t>(copy.nbytes())});
+    return MetaTrace::record(output, {{input, weight, bias},
+                                      {needsGradient(weight) ? cast : at::Tensor()},
+                                      work,
+                                      work,
+                                      static_cast<int64_t>(copy.nbytes())});
 }
 
 at::Tensor toChannelsLast(const at::Tensor& image) {
@@ -125,7 +125,7 @@ at::Tensor atenConv2d(const at::Tensor& input, const SavedForBackward& saved, co
 } // namespace
 
 at::Tensor matmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
-    if (cpu::suits(left, {right.size(1)}))
+    if (cpu::supports(left, {right.size(1)}))
         return cpu::matmul(left, right, bias);
     return bias.defined() ? at::addmm(castLike(bias, left), left, castLike(right, left))
                           : at::mm(left, castLike(right, left));
@@ -135,7 +135,7 @@ at::Tensor linear(const at::Tensor& input, const Weight& weight, const at::Tenso
     if (input.is_meta()) {
         std::vector<int64_t> shape = input.sizes().vec();
         shape.back() = weight.tensor.size(0);
-        return traceMatmul(shape, at::MemoryFormat::Contiguous, input, weight.tensor, bias, &Work::products);
+        return traceMatmul(shape, at::MemoryFormat::Contiguous, input, weight.tensor, bias, &Work::matmuls);
     }
     const SavedForBackward saved(input, weight, bias);
     at::Tensor cast;
@@ -158,7 +158,7 @@ at::Tensor embedding(const at::Tensor& ids, const Weight& weight) {
         return at::embedding(weight.values(), ids).to(at::kFloat);
     std::vector<int64_t> shape = ids.sizes().vec();
     shape.push_back(weight.tensor.size(1));
-    return MetaTrace::play(at::empty(shape, at::kMeta), {{weight.tensor}});
+    return MetaTrace::record(at::empty(shape, at::kMeta), {{weight.tensor}});
 }
 
 at::Tensor conv2d(const at::Tensor& input, const Weight& weight, const at::Tensor& bias, int64_t stride,
@@ -171,10 +171,10 @@ at::Tensor conv2d(const at::Tensor& input, const Weight& weight, const at::Tenso
         const bool isChannelsLast = MetaTrace::isFused(input) && Autocast::typeOn(at::kMeta) == at::kFloat;
         return traceMatmul({input.size(0), out, side(2), side(3)},
                            isChannelsLast ? at::MemoryFormat::ChannelsLast : input.suggest_memory_format(), input,
-                           weight.tensor, bias, isSamePadding && size == 3 ? &Work::convolutions : &Work::products);
+                           weight.tensor, bias, isSamePadding && size == 3 ? &Work::convolutions : &Work::matmuls);
     }
     const SavedForBackward saved(input, weight, bias);
-    if (isSamePadding && size <= 3 && cpu::suits(input, {input.size(1), out}) &&
+    if (isSamePadding && size <= 3 && cpu::supports(input, {input.size(1), out}) &&
         Autocast::typeOn(at::kCPU) == at::kFloat)
         return cpuConv2d(input, saved, bias);
     return atenConv2d(input, saved, bias, stride, padding);

@@ -31,7 +31,7 @@ double measure(at::Device device, Precision precision) {
 
 } // namespace
 
-double productRate(at::Device device, Precision precision) {
+double matmulFlopsPerSecond(at::Device device, Precision precision) {
     static std::mutex mutex;
     static std::map<std::tuple<std::string, Precision, int>, double> rates;
     const std::scoped_lock lock(mutex);

@@ -8,6 +8,6 @@ namespace burnish {
 
 // The FLOP/s of large matmuls at this thread's thread count. The first call for each device and precision measures it,
 // in about 0.2 s.
-double productRate(at::Device device, Precision precision);
+double matmulFlopsPerSecond(at::Device device, Precision precision);
 
 } // namespace burnish

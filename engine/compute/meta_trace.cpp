@@ -18,7 +18,7 @@ thread_local std::shared_ptr<TraceCounters> counters; // NOLINT(cppcoreguideline
 void count(const Work& work) {
     if (!counters)
         return;
-    counters->work.products += work.products;
+    counters->work.matmuls += work.matmuls;
     counters->work.convolutions += work.convolutions;
     ++counters->work.operators;
 }
@@ -77,7 +77,7 @@ bool MetaTrace::isFused(const at::Tensor& input) {
     return input.is_meta() && isOnCpu() && input.scalar_type() == at::kFloat;
 }
 
-at::Tensor MetaTrace::play(const at::Tensor& output, const Operator& traced) {
+at::Tensor MetaTrace::record(const at::Tensor& output, const Operator& traced) {
     count(traced.forward);
     std::vector<std::pair<std::vector<int64_t>, at::MemoryFormat>> shapes;
     Tensors inputsNeedingGrad;

@@ -5,7 +5,7 @@
 namespace burnish {
 
 struct Work {
-    double products = 0; // These two count the FLOPs of the naive algorithm.
+    double matmuls = 0; // These two count the FLOPs of the naive algorithm.
     double convolutions = 0;
     double operators = 0;
 };
@@ -37,7 +37,7 @@ public:
     static bool isFused(const at::Tensor& input);
 
     // Counts an operator, and gives `output` a backward pass that counts its gradients.
-    static at::Tensor play(const at::Tensor& output, const Operator& traced);
+    static at::Tensor record(const at::Tensor& output, const Operator& traced);
 };
 
 } // namespace burnish

@@ -11,7 +11,7 @@ struct NumericsFingerprint {
     std::string libTorch;
     int threads = 0;
     std::string build;
-    std::string devicesAsked; // The --devices that chose `device`, if any did.
+    std::string requestedDevices; // The --devices that chose `device`, if any did.
     int workers = 1;
 };
 

@@ -1,13 +1,13 @@
 #include "core/error.h"
 
-#include "core/pinned_folder.h"
+#include "core/folder_descriptor.h"
 
 #include <utility>
 
 namespace burnish {
 
 Error::Error(ErrorKind kind, std::string problem, std::string remedy, WantedSettings wanted)
-    : m_kind(kind), m_problem(withFolderPlaces(std::move(problem))), m_remedy(withFolderPlaces(std::move(remedy))),
+    : m_kind(kind), m_problem(withRealPaths(std::move(problem))), m_remedy(withRealPaths(std::move(remedy))),
       m_wanted(std::move(wanted)) {}
 
 Error Error::about(std::set<std::string> keys) const {

@@ -1,7 +1,7 @@
 #include "core/files.h"
 
 #include "core/hash.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 
 #include <algorithm>

@@ -50,7 +50,7 @@ public:
     bool isLockedByAnother() const;
     // An exclusive flock(), as Python's filelock takes. Also false if its last holder has removed the file. True on a
     // drive without locks.
-    bool tryLockAsPython();
+    bool tryFlock();
 
 private:
     fs::path m_path;
@@ -98,7 +98,7 @@ struct FileStamp {
 
 struct FileStatus {
     FileStamp stamp;
-    int64_t touched = 0; // ctime, which no program can set back.
+    int64_t changeTime = 0; // ctime, which no program can set back.
 };
 
 // These two give zeros for a file that is missing.

@@ -1,6 +1,6 @@
 #include "core/hub_cache.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 
 #include <algorithm>

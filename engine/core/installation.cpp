@@ -1,7 +1,7 @@
 #include "core/installation.h"
 
 #include "core/hash.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 
 namespace burnish {
 namespace {

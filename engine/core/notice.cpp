@@ -1,6 +1,6 @@
 #include "core/notice.h"
 
-#include "core/pinned_folder.h"
+#include "core/folder_descriptor.h"
 #include "core/text.h"
 
 #include <cmath>
@@ -368,7 +368,7 @@ std::string textOf(const WorkerNumericsDiffer& other) {
 
 } // namespace
 
-Path::Path(const std::filesystem::path& path) : real(withFolderPlaces(path)) {}
+Path::Path(const std::filesystem::path& path) : real(withRealPaths(path)) {}
 
 std::string LayersUnreached::remedy() const {
     return hasClipSkip ? "Match other layers, or lower `model.clip_skip`, which leaves the last text layers unused."

@@ -16,7 +16,7 @@ class Notice;
 
 namespace notices {
 
-// Every path in a notice is one of these. A PinnedFolder's private path becomes the real one at once, since the
+// Every path in a notice is one of these. A FolderDescriptor's private path becomes the real one at once, since the
 // descriptor may be closed by the time that another thread describes the notice.
 struct Path {
     Path(const std::filesystem::path& path = {});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 
 #include <algorithm>
 #include <condition_variable>

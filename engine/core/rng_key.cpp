@@ -7,7 +7,7 @@
 namespace burnish {
 
 uint64_t RngKey::bits(Purpose purpose) const {
-    const std::array<int64_t, 4> words{seed, step, place, static_cast<int64_t>(purpose)};
+    const std::array<int64_t, 4> words{seed, step, index, static_cast<int64_t>(purpose)};
     return XXH3_64bits(words.data(), sizeof words);
 }
 

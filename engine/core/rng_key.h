@@ -10,13 +10,13 @@ enum class Purpose : std::uint8_t {
     Time = 2,
     Noise = 3,
     CaptionDropout = 4,
-    AdapterStart = 5,
+    AdapterInit = 5,
     CaptionVariant = 6,
     CropVariant = 7,
     TagOrder = 8,
     OrderStart = 9,
     NoiseOffset = 10,
-    WeightStart = 11,
+    WeightInit = 11,
     AdapterDropout = 12,
     RegularisationImage = 13,
 };
@@ -26,7 +26,7 @@ enum class Purpose : std::uint8_t {
 struct RngKey {
     int64_t seed = 0;
     int64_t step = 0;
-    int64_t place = 0;
+    int64_t index = 0;
 
     uint64_t bits(Purpose purpose) const;
     double uniform(Purpose purpose) const; // In [0, 1).

@@ -7,7 +7,7 @@ namespace burnish {
 WriteLock::WriteLock(const fs::path& path, const std::function<void()>& onWait)
     : m_path(partialOf(path.string() + ".lock")) {
     createFolder(path.parent_path());
-    while (!m_file.emplace(m_path, File::Mode::Update).tryLockAsPython()) {
+    while (!m_file.emplace(m_path, File::Mode::Update).tryFlock()) {
         onWait();
         std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }

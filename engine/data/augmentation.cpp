@@ -32,7 +32,7 @@ size_t countCrops(const DatasetImage& image) {
 
 Crop cropOf(const DatasetImage& image, const Buckets& buckets, size_t variant) {
     const size_t flips = image.imageSettings.flip ? 2 : 1;
-    Crop crop = cropToCover(image.facts.size, buckets.of(image.facts.size), cropPositions.at(variant / flips));
+    Crop crop = cropToCover(image.info.size, buckets.of(image.info.size), cropPositions.at(variant / flips));
     crop.mirrored = variant % flips == 1;
     return crop;
 }
@@ -65,7 +65,7 @@ Variant chooseVariant(const DatasetImage& image, const CaptionSettings& settings
 
 Image prepareImage(const DatasetImage& image, const Crop& crop) {
     ImageFile file = readCropped(image.file, [&](Size) { return crop; });
-    if (file.hash != image.facts.hash)
+    if (file.hash != image.info.hash)
         throw badInput(concat(image.file.path, " has changed since it was checked."), "Start or resume again.");
     return std::move(file.image);
 }

@@ -13,8 +13,8 @@ inline constexpr uint64_t maxCaptionBytes = 64UL * 1024;
 struct CaptionSyntax {
     CaptionLines lines = CaptionLines::Auto;
     bool wildcards = true;
-    std::string keepSeparator = usualKeepSeparator;
-    std::string secondarySeparator = usualSecondarySeparator;
+    std::string keepSeparator = defaultKeepSeparator;
+    std::string secondarySeparator = defaultSecondarySeparator;
     std::optional<std::string> trigger; // An empty one only removes the placeholder.
 };
 

@@ -3,7 +3,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "core/text_file.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ namespace burnish {
 
 DataFile DataFile::onDisk(const fs::path& path, std::string_view name) {
     const FileStatus status = statusOf(path); // A missing file is reported when it is read.
-    return {path, std::string(name), status.stamp, status.touched};
+    return {path, std::string(name), status.stamp, status.changeTime};
 }
 
 DataFile DataFile::onDisk(const fs::path& path) {

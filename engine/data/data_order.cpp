@@ -15,8 +15,8 @@ namespace {
 
 // Fisher-Yates, because std::shuffle differs between standard libraries.
 std::vector<size_t> shuffled(std::vector<size_t> items, RngKey rng, Purpose purpose) {
-    for (rng.place = 1; rng.place < std::ssize(items); ++rng.place)
-        std::swap(items[rng.place], items[rng.bits(purpose) % (rng.place + 1)]);
+    for (rng.index = 1; rng.index < std::ssize(items); ++rng.index)
+        std::swap(items[rng.index], items[rng.bits(purpose) % (rng.index + 1)]);
     return items;
 }
 
@@ -29,7 +29,7 @@ int64_t stepsFor(int64_t items, int64_t batchSize) {
 int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone, Position position) {
     if (recipe.epochs == 0)
         return recipe.steps;
-    return stepsDone + stepsFor(itemsPerEpoch - position.place, recipe.batchSize) +
+    return stepsDone + stepsFor(itemsPerEpoch - position.index, recipe.batchSize) +
            (recipe.epochs - position.epoch - 1) * stepsFor(itemsPerEpoch, recipe.batchSize);
 }
 
@@ -43,7 +43,7 @@ DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t see
         m_items.insert(m_items.end(), image.repeatsPerEpoch(), m_buckets.size());
         if (image.imageSettings.isRegularisation && !image.leftOut)
             m_regularisationItems.insert(m_regularisationItems.end(), image.imageSettings.repeats, m_buckets.size());
-        m_buckets.push_back(buckets.of(image.facts.size));
+        m_buckets.push_back(buckets.of(image.info.size));
     }
 }
 
@@ -59,20 +59,20 @@ std::string DataOrder::fingerprint() const {
 DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     if (position.epoch != m_shuffledEpoch)
         shuffleFor(position.epoch);
-    const int64_t end = std::min<int64_t>(position.place + count, std::ssize(m_items));
-    Slice slice{{m_shuffled.begin() + position.place, m_shuffled.begin() + end},
+    const int64_t end = std::min<int64_t>(position.index + count, std::ssize(m_items));
+    Slice slice{{m_shuffled.begin() + position.index, m_shuffled.begin() + end},
                 end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
-    for (; position.place < end && !m_regularisationItems.empty(); ++position.place)
+    for (; position.index < end && !m_regularisationItems.empty(); ++position.index)
         slice.items.push_back(regularisationImageFor(position));
     return slice;
 }
 
 size_t DataOrder::regularisationImageFor(Position position) {
-    const auto [cycle, place] =
-        std::div(position.epoch * std::ssize(m_items) + position.place, std::ssize(m_regularisationItems));
+    const auto [cycle, index] =
+        std::div(position.epoch * std::ssize(m_items) + position.index, std::ssize(m_regularisationItems));
     if (std::exchange(m_regularisationCycle, cycle) != cycle)
         m_regularisationShuffled = shuffled(m_regularisationItems, {m_seed, cycle}, Purpose::RegularisationImage);
-    return m_regularisationShuffled[place];
+    return m_regularisationShuffled[index];
 }
 
 void DataOrder::shuffleFor(int64_t epoch) {
@@ -96,10 +96,10 @@ void DataOrder::groupByBucket() {
         }
         runs[open].push_back(item);
     }
-    size_t place = RngKey{m_seed, m_shuffledEpoch}.bits(Purpose::OrderStart) % m_shuffled.size();
+    size_t index = RngKey{m_seed, m_shuffledEpoch}.bits(Purpose::OrderStart) % m_shuffled.size();
     for (const std::vector<size_t>& run : runs)
         for (const size_t item : run)
-            m_shuffled[place++ % m_shuffled.size()] = item;
+            m_shuffled[index++ % m_shuffled.size()] = item;
 }
 
 } // namespace burnish

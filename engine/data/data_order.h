@@ -8,7 +8,7 @@ namespace burnish {
 // An epoch and an offset into it. Checkpoints save it, so a resume with another batch size repeats and skips nothing.
 struct Position {
     int64_t epoch = 0;
-    int64_t place = 0;
+    int64_t index = 0;
 
     bool operator==(const Position&) const = default;
 };

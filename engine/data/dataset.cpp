@@ -20,7 +20,7 @@ std::string optionsKey(const DatasetImage& image) {
 } // namespace
 
 uint32_t DatasetImage::id() const {
-    return static_cast<uint32_t>(std::strtoul(facts.hash.substr(0, 8).c_str(), nullptr, 16));
+    return static_cast<uint32_t>(std::strtoul(info.hash.substr(0, 8).c_str(), nullptr, 16));
 }
 
 std::vector<std::string> DatasetImage::alternatives() const {
@@ -80,7 +80,7 @@ void Dataset::dropLeftOut() {
     std::erase_if(images, [](const DatasetImage& image) { return image.leftOut; });
     if (images.empty())
         throw badInput("Every image is left out.", "Take some out of `leave_out` in the recipe's `data`.");
-    if (classCount() == std::ssize(images))
+    if (regularisationCount() == std::ssize(images))
         throw badInput("There are only regularisation images, so there is nothing new to learn.",
                        "Add the images of your subject.");
 }
@@ -96,7 +96,7 @@ int64_t Dataset::heldOutCount() const {
     return std::ranges::count(images, true, &DatasetImage::heldOut);
 }
 
-int64_t Dataset::classCount() const {
+int64_t Dataset::regularisationCount() const {
     return std::ranges::count_if(
         images, [](const DatasetImage& each) { return !each.leftOut && each.imageSettings.isRegularisation; });
 }
@@ -111,7 +111,7 @@ std::string Dataset::fingerprint() const {
         if (image.leftOut)
             continue;
         const std::string captions = join(image.captions(), "\n");
-        hasher.add(concat(image.facts.hash, optionsKey(image), " ", captions.size(), " ", captions));
+        hasher.add(concat(image.info.hash, optionsKey(image), " ", captions.size(), " ", captions));
     }
     return hasher.hex();
 }
@@ -119,13 +119,13 @@ std::string Dataset::fingerprint() const {
 std::string describeEdits(const Dataset& before, const Dataset& after) {
     std::multimap<std::string, const DatasetImage*> unmatched;
     for (const DatasetImage& image : before.images)
-        unmatched.emplace(image.facts.hash, &image);
+        unmatched.emplace(image.info.hash, &image);
     std::vector<std::string> added;
     std::vector<std::string> recaptioned;
     std::vector<std::string> reconfigured;
     for (const DatasetImage& image : after.images) {
-        const auto old = unmatched.lower_bound(image.facts.hash);
-        if (old == unmatched.end() || old->first != image.facts.hash) {
+        const auto old = unmatched.lower_bound(image.info.hash);
+        if (old == unmatched.end() || old->first != image.info.hash) {
             added.push_back(image.file.path);
             continue;
         }

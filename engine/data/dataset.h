@@ -29,12 +29,12 @@ struct ImageSettings {
 struct ImageInfo {
     std::string hash; // Of the file's bytes.
     Size size;        // After Exif rotation.
-    PerceptualHash look;
+    PerceptualHash perceptualHash;
 };
 
 struct DatasetImage {
     DataFile file;
-    ImageInfo facts;
+    ImageInfo info;
     std::string text;        // The caption file's text, with whitespace normalised.
     std::string captionFile; // Where an edit goes, whether or not it exists. Empty in an archive.
     ImageSettings imageSettings;
@@ -77,7 +77,7 @@ struct Dataset {
     // These ignore images that are left out.
     int64_t itemsPerEpoch() const;
     int64_t heldOutCount() const;
-    int64_t classCount() const;
+    int64_t regularisationCount() const;
     int64_t uncaptionedCount() const;
     std::string fingerprint() const;
 };

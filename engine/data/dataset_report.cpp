@@ -17,20 +17,20 @@ bool isTooSmall(Size image, const Buckets& buckets) {
     return image.width < bucket.width || image.height < bucket.height;
 }
 
-double shareCroppedAway(Size image, const Buckets& buckets) {
+double croppedFraction(Size image, const Buckets& buckets) {
     const Size kept = cropToCover(image, buckets.of(image)).kept;
     return 1 - static_cast<double>(kept.width * kept.height) / static_cast<double>(image.width * image.height);
 }
 
 bool isHeavilyCropped(Size image, const Buckets& buckets) {
-    return shareCroppedAway(image, buckets) > 0.2; // The usual buckets cut at most 15 % from a shape in their range.
+    return croppedFraction(image, buckets) > 0.2; // The usual buckets cut at most 15 % from a shape in their range.
 }
 
 std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets) {
     std::map<Size, int64_t> counts;
     for (const DatasetImage& image : dataset.images)
         if (!image.leftOut)
-            ++counts[buckets.of(image.facts.size)];
+            ++counts[buckets.of(image.info.size)];
     std::vector<std::pair<Size, int64_t>> ordered(counts.begin(), counts.end());
     std::ranges::sort(ordered, [](const auto& a, const auto& b) {
         return a.first.width * b.first.height < b.first.width * a.first.height;
@@ -42,7 +42,7 @@ std::vector<std::vector<size_t>> nearDuplicates(const Dataset& dataset) {
     std::vector<PerceptualHash> hashes;
     hashes.reserve(dataset.images.size());
     for (const DatasetImage& image : dataset.images)
-        hashes.push_back(image.facts.look);
+        hashes.push_back(image.info.perceptualHash);
     return groupNearDuplicates(hashes);
 }
 

@@ -11,7 +11,7 @@ namespace burnish {
 // Whether it would be upscaled to fill its bucket.
 bool isTooSmall(Size image, const Buckets& buckets);
 // The fraction of its area that bucketing crops away.
-double shareCroppedAway(Size image, const Buckets& buckets);
+double croppedFraction(Size image, const Buckets& buckets);
 bool isHeavilyCropped(Size image, const Buckets& buckets);
 
 // Images in each bucket that has any, from the tallest to the widest. Those left out are not counted.

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
-#include "core/library.h"
+#include "core/shared_library.h"
 #include "core/text.h"
 #include "data/images/format.h"
 #include "data/images/raster.h"

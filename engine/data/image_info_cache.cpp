@@ -21,8 +21,8 @@ const ImageInfo* ImageInfoCache::find(const DataFile& file) const {
     return stored != m_stored.end() ? &stored->second : nullptr;
 }
 
-void ImageInfoCache::add(const DataFile& file, const ImageInfo& facts) {
-    m_added[file.version()] = facts;
+void ImageInfoCache::add(const DataFile& file, const ImageInfo& info) {
+    m_added[file.version()] = info;
     m_isDirty |= !m_stored.contains(file.version());
 }
 
@@ -31,9 +31,9 @@ void ImageInfoCache::save(bool scanIsDone) const {
         return;
     Packer packer;
     for (const auto* table : {&m_added, &m_stored})
-        for (const auto& [version, facts] : *table)
+        for (const auto& [version, info] : *table)
             if (table == &m_added || (!scanIsDone && !m_added.contains(version)))
-                packer.add(version).add(facts.hash).add(facts.size).add(facts.look);
+                packer.add(version).add(info.hash).add(info.size).add(info.perceptualHash);
     try {
         m_cache.write(m_key, packer.bytes());
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the images will just be checked again.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/cache.h"
 #include "data/dataset.h"
+#include "data/disk_cache.h"
 
 #include <unordered_map>
 
@@ -15,7 +15,7 @@ public:
 
     // Safe from any thread, even during `add`.
     const ImageInfo* find(const DataFile& file) const;
-    void add(const DataFile& file, const ImageInfo& facts);
+    void add(const DataFile& file, const ImageInfo& info);
     // After a complete scan, entries that were not added are dropped. Write errors are ignored.
     void save(bool scanIsDone) const;
 

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "data/buckets.h"
 #include "data/image_file.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 
 #include <algorithm>
 #include <cmath>
@@ -55,7 +55,7 @@ std::optional<CheckedMask> checkMask(DatasetImage& image, const ImageInfoCache& 
     record.path += image.maskFile ? "\nas a mask" : "\nas alpha";
     const ImageInfo* known = infoCache.find(record);
     const ImageInfo mask = known != nullptr ? *known : validateMask(image);
-    const Size size = image.facts.size;
+    const Size size = image.info.size;
     if (std::abs(std::log(aspectRatio(mask.size) / aspectRatio(size))) > 0.02)
         throw badInput(concat("The mask of ", image.file.path, " is ", mask.size.width, " × ", mask.size.height,
                               ", but the image is ", size.width, " × ", size.height, "."),
@@ -92,7 +92,7 @@ Image prepareMask(const DatasetImage& image, const Crop& crop) {
     if (mask.hash != image.maskHash)
         throw badInput(concat("The mask of ", image.file.path, " has changed since it was checked."),
                        "Start or resume again.");
-    return applyCrop(mask.image, image.facts.size, crop);
+    return applyCrop(mask.image, image.info.size, crop);
 }
 
 } // namespace burnish

@@ -10,7 +10,7 @@ namespace burnish {
 // An entry for ImageInfoCache, so that a mask is decoded again only if its file has changed.
 struct CheckedMask {
     DataFile file;
-    ImageInfo facts;
+    ImageInfo info;
 };
 
 // Finds and validates the image's mask, and sets `maskFile` and `maskHash`. An opaque alpha channel is no mask.

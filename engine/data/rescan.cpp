@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "data/images/format.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 
 #include <algorithm>
 #include <map>
@@ -17,12 +17,12 @@ class KnownImages {
 public:
     explicit KnownImages(const Dataset& known) {
         for (const DatasetImage& image : known.images)
-            m_unclaimed.emplace(image.facts.hash, &image);
+            m_unclaimed.emplace(image.info.hash, &image);
     }
 
     const DatasetImage* claim(const DatasetImage& image, bool isFormat1) {
         auto best = m_unclaimed.end();
-        for (auto [each, end] = m_unclaimed.equal_range(image.facts.hash); each != end; ++each) {
+        for (auto [each, end] = m_unclaimed.equal_range(image.info.hash); each != end; ++each) {
             if (each->second->isFormat1 != isFormat1)
                 continue;
             const bool hasSameName = lastPartOf(each->second->file.path) == lastPartOf(image.file.path);

@@ -9,9 +9,9 @@
 #include "data/image_info_cache.h"
 #include "data/images/format.h"
 #include "data/masks.h"
-#include "data/sources/candidates.h"
 #include "data/sources/caption_table.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
+#include "data/sources/image_discovery.h"
 
 #include <utility>
 
@@ -65,8 +65,8 @@ Image decodeAndHash(DatasetImage& image, const Buckets* buckets) {
                                   : Crop{.kept = size, .scaled = perceptualHashSize};
     });
     const Size size = file.image.size;
-    image.facts = {file.hash, file.size,
-                   computePerceptualHash(applyCrop(file.image, size, {.kept = size, .scaled = perceptualHashSize}))};
+    image.info = {file.hash, file.size,
+                  computePerceptualHash(applyCrop(file.image, size, {.kept = size, .scaled = perceptualHashSize}))};
     return std::move(file.image);
 }
 
@@ -76,8 +76,8 @@ CheckResult checkCandidate(ImageCandidate& candidate, const DataSource& source, 
     CheckResult result;
     Image prepared;
     try {
-        if (const ImageInfo* facts = infoCache.find(image.file); facts != nullptr && !options.onPrepared)
-            image.facts = *facts;
+        if (const ImageInfo* info = infoCache.find(image.file); info != nullptr && !options.onPrepared)
+            image.info = *info;
         else
             prepared = decodeAndHash(image, options.buckets);
         result.mask = checkMask(image, infoCache);
@@ -151,11 +151,11 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
             return;
         }
         if (result.mask)
-            infoCache.add(result.mask->file, result.mask->facts);
+            infoCache.add(result.mask->file, result.mask->info);
         if (result.overridesTable)
             overriding.push_back(candidate.sidecar->path);
         if (!options.onPrepared) // Otherwise the perceptual hash is the crop's.
-            infoCache.add(candidate.image.file, candidate.image.facts);
+            infoCache.add(candidate.image.file, candidate.image.info);
         dataset.images.push_back(std::move(candidate.image));
         if (options.onImage)
             options.onImage(dataset.images.back());

@@ -1,9 +1,9 @@
 #include "distributed/collective.h"
 
-#include "compute/gpu_support.h"
+#include "compute/cuda_loader.h"
 #include "core/hash.h"
-#include "core/machine.h"
 #include "core/memory_file.h"
+#include "core/os_resources.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "distributed/nccl.h"
@@ -38,13 +38,13 @@ void waitUntil(const std::function<bool()>& isDone, const WorkerEvents& events, 
 }
 
 Socket::Reach reachOf(const Launch& launch) {
-    return launch.localSize == launch.size ? Socket::Reach::ThisMachine : Socket::Reach::Network;
+    return launch.localWorldSize == launch.worldSize ? Socket::Reach::ThisMachine : Socket::Reach::Network;
 }
 
 // NCCL's threads may use a store after the run has ended, when the leader's path could name another file.
 // NOLINTNEXTLINE(misc-multiple-inheritance): as a base, the file is opened before the store and closed after it.
 struct MemoryStore final : MemoryFile, c10d::FileStore {
-    explicit MemoryStore(const Launch& launch) : MemoryFile(launch.storeFile), FileStore(path(), launch.size) {}
+    explicit MemoryStore(const Launch& launch) : MemoryFile(launch.storeFile), FileStore(path(), launch.worldSize) {}
 };
 
 StorePointer openStore(const Launch& launch, const WorkerEvents& events) {
@@ -71,7 +71,7 @@ c10::intrusive_ptr<c10d::Backend> openGloo(const StorePointer& store, const Laun
     options->devices = {interface.empty() || reachOf(launch) == Socket::Reach::ThisMachine
                             ? Gloo::createDeviceForHostname(address)
                             : Gloo::createDeviceForInterface(interface)};
-    auto gloo = c10::make_intrusive<Gloo>(store, launch.rank, launch.size, options);
+    auto gloo = c10::make_intrusive<Gloo>(store, launch.rank, launch.worldSize, options);
     gloo->setTimeout(forever);
     return gloo;
 }
@@ -124,7 +124,7 @@ struct Collective::Groups {
 Collective::Collective(Launch launch, const std::string& device, const WorkerEvents& events)
     : m_launch(std::move(launch)), m_events(events), m_groups(std::make_unique<Groups>()) {
     m_events.onWait = [this, onWait = events.onWait](double seconds, const std::string& awaited) {
-        requireAll();
+        requireAllAlive();
         if (m_peerMonitor || m_launch.port == 0) {
             onWait(seconds, awaited);
             return;
@@ -182,15 +182,15 @@ Collective::~Collective() {
         std::ignore = m_groups->gloo.release();
 }
 
-void Collective::requireAll() const {
+void Collective::requireAllAlive() const {
     if (const std::optional<Error> loss = m_peerMonitor ? m_peerMonitor->loss() : std::nullopt)
         throw Error(*loss);
 }
 
 // NCCL connects in calls that cannot be interrupted, so they run on a detached thread.
-void Collective::joinGpus(at::Device own) {
+void Collective::initNccl(at::Device own) {
     std::packaged_task connect([store = m_groups->store, launch = m_launch, own] {
-        auto nccl = openNccl({store, launch.rank, launch.size, own, forever});
+        auto nccl = openNccl({store, launch.rank, launch.worldSize, own, forever});
         std::vector first{at::zeros({1}, own)};
         nccl->allreduce(first)->wait();
         first.front().cpu();
@@ -238,7 +238,7 @@ void Collective::broadcast(const at::Tensor& tensor) {
     finish();
 }
 
-void Collective::startSum(const at::Tensor& tensor) {
+void Collective::startAllReduce(const at::Tensor& tensor) {
     std::vector tensors{tensor};
     translateErrors(m_peerMonitor, [&] {
         m_groups->pending.push_back((tensor.is_cuda() ? m_groups->nccl : m_groups->gloo)->allreduce(tensors));
@@ -264,7 +264,7 @@ void Collective::finish() {
         m_groups->abortNccl();
         throw;
     }
-    requireAll(); // An aborted all-reduce also counts as completed.
+    requireAllAlive(); // An aborted all-reduce also counts as completed.
     m_secondsWaited += stopwatch.seconds();
 }
 

@@ -18,21 +18,21 @@ public:
     Collective& operator=(const Collective&) = delete;
 
     int rank() const { return m_launch.rank; }
-    int size() const { return m_launch.size; }
-    PeerMonitor& lifelines() { return m_peerMonitor.value(); }
+    int size() const { return m_launch.worldSize; }
+    PeerMonitor& peerMonitor() { return m_peerMonitor.value(); }
 
     // Throws if a worker has been lost. Safe from any thread.
-    void requireAll() const;
+    void requireAllAlive() const;
 
     // Call it before any all-reduce on a GPU.
-    void joinGpus(at::Device own);
+    void initNccl(at::Device own);
 
     // All-to-all: sends each rank its message, and returns the one from each. Missing messages are empty.
     std::vector<std::string> exchange(std::vector<std::string> messages);
     // Overwrites the others' tensor with the leader's. It is contiguous, and on the host.
     void broadcast(const at::Tensor& tensor);
     // Starts an asynchronous all-reduce (sum) in place. The autograd thread may call it.
-    void startSum(const at::Tensor& tensor);
+    void startAllReduce(const at::Tensor& tensor);
     // Waits for every pending all-reduce.
     void finish();
     double takeSecondsWaited() { return std::exchange(m_secondsWaited, 0); }

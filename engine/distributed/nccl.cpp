@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/installation.h"
-#include "core/library.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
+#include "core/shared_library.h"
 #include "core/text.h"
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>

@@ -3,7 +3,7 @@
 #include "core/binary_packer.h"
 #include "core/hash.h"
 #include "core/installation.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 
@@ -36,10 +36,10 @@ std::string describeMissing(const std::vector<std::string>& names) {
 } // namespace
 
 PeerMonitor::PeerMonitor(const Launch& launch, const Socket& listener, const WorkerSecret& secret, WorkerEvents events)
-    : m_launch(launch), m_events(std::move(events)), m_names(launch.size) {
+    : m_launch(launch), m_events(std::move(events)), m_names(launch.worldSize) {
     m_names.front() = ownName(0, "");
     std::vector<std::string> challenges; // For each connection.
-    for (const Stopwatch waited; std::ssize(m_connections) < launch.size - 1;) {
+    for (const Stopwatch waited; std::ssize(m_connections) < launch.worldSize - 1;) {
         m_events.onWait(waited.seconds(), describeMissing(m_names));
         if (Socket::waitReadable({&listener, 1}, pollInterval).empty())
             continue;
@@ -67,7 +67,7 @@ std::optional<std::string> PeerMonitor::acceptPeer(const Socket& listener, const
         throw badInput(concat(name, " is Burnish ", peerVersion, ", and this is ", version(), "."),
                        "Install the same version on every machine.");
     const auto rank = fields.take<int>();
-    if (fields.take<int>() != m_launch.size || !m_names.at(rank).empty())
+    if (fields.take<int>() != m_launch.worldSize || !m_names.at(rank).empty())
         throw badInput(name + " has another WORLD_SIZE, or a RANK that is taken.",
                        "Give every process the same WORLD_SIZE, and each a RANK of its own.");
     if (m_address.empty() || isLoopback(m_address))
@@ -80,11 +80,12 @@ std::optional<std::string> PeerMonitor::acceptPeer(const Socket& listener, const
 
 PeerMonitor::PeerMonitor(const Launch& launch, Socket toLeader, const WorkerSecret& secret, const std::string& device,
                          WorkerEvents events)
-    : m_launch(launch), m_events(std::move(events)), m_names(launch.size), m_ranks{0}, m_address(toLeader.address()) {
+    : m_launch(launch), m_events(std::move(events)), m_names(launch.worldSize), m_ranks{0},
+      m_address(toLeader.address()) {
     const std::string& name = m_names[launch.rank] = ownName(launch.rank, device);
     const std::string challenge = randomId();
     toLeader.send(
-        secret.sign(Packer().add(name).add(version()).add(launch.rank).add(launch.size).add(challenge).bytes()));
+        secret.sign(Packer().add(name).add(version()).add(launch.rank).add(launch.worldSize).add(challenge).bytes()));
     m_connections.push_back(std::move(toLeader));
     for (const Stopwatch waited; Socket::waitReadable(m_connections, pollInterval).empty();)
         m_events.onWait(waited.seconds(), "the workers that have not yet connected to worker 0");
@@ -122,7 +123,7 @@ bool PeerMonitor::handleMessage(size_t connection, const std::optional<std::stri
             return true;
         }
         if (type == MessageType::Shutdown) {
-            m_events.onDismissed();
+            m_events.onShutdown();
             return false;
         }
         const auto kind = fields.take<ErrorKind>();

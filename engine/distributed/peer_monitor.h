@@ -18,7 +18,7 @@ struct WorkerEvents {
     // These are called on the monitor's thread. None follows a loss or a shutdown.
     std::function<void(const Error& error)> onLoss;
     std::function<void(const std::string& worker)> onStopAsked; // Leader only.
-    std::function<void()> onDismissed;                          // Non-leaders only.
+    std::function<void()> onShutdown;                           // Non-leaders only.
 };
 
 // Detects failed workers at once, and why they failed, over a TCP connection from the leader to each. The collectives

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/installation.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 
 #include <array>

@@ -21,16 +21,16 @@ public:
         add(m_unet);
         useRandomWeights();
         recordSchedule(m_schedule);
-        m_facts = {.preset = pipeline().family->preset,
-                   .prediction = m_schedule.prediction(),
-                   .resolution = config.sampleSize,
-                   .sideStep = int64_t{1} << (config.levels.size() - 1),
-                   .latentChannels = 3,
-                   .readsText = false,
-                   .unusedKeys = pipeline().family->unusedKeys()};
+        m_info = {.preset = pipeline().family->preset,
+                  .prediction = m_schedule.prediction(),
+                  .resolution = config.sampleSize,
+                  .sizeMultiple = int64_t{1} << (config.levels.size() - 1),
+                  .latentChannels = 3,
+                  .readsText = false,
+                  .unusedKeys = pipeline().family->unusedKeys()};
     }
 
-    const ModelFacts& facts() const override { return m_facts; }
+    const ModelInfo& info() const override { return m_info; }
     const NoiseSchedule& schedule() const override { return m_schedule; }
 
     int64_t countTokens(const std::string&) const override { return 0; }
@@ -42,15 +42,15 @@ public:
         return m_unet.network()(noisy, times, {});
     }
 
-    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning&, const Conditioning&,
-                     double) const override {
+    at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning&,
+                                   const Conditioning&, double) const override {
         return predict(noisy, times, {});
     }
 
 private:
     NetworkComponent<Unet, UnetConfig> m_unet;
     DiscreteSchedule m_schedule;
-    ModelFacts m_facts;
+    ModelInfo m_info;
 };
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "compute/transfer.h"
+#include "compute/host_to_device.h"
 #include "core/text.h"
 #include "families/components/clip.h"
 #include "families/components/clip_encoder.h"
@@ -30,9 +30,9 @@ constexpr FluxVersion flux1Version{
 class Flux1 final : public FluxFamily {
 public:
     Flux1(Pipeline files, const ModelSettings& settings, at::Device device)
-        : FluxFamily(std::move(files), settings, device, {}, flux1Version), m_clip(textName, pipeline()),
-          m_t5(secondTextName, pipeline()),
-          m_tokenizer(pipeline().tokenizers.at(secondTextName), m_t5.config().vocabularySize) {
+        : FluxFamily(std::move(files), settings, device, {}, flux1Version), m_clip(textEncoderName, pipeline()),
+          m_t5(textEncoder2Name, pipeline()),
+          m_tokenizer(pipeline().tokenizers.at(textEncoder2Name), m_t5.config().vocabularySize) {
         add(m_clip.encoder);
         add(m_t5);
         const bool isDev = config().embedsGuidance;
@@ -48,7 +48,7 @@ public:
     std::string cacheKey(Role role) const override {
         return concat(FamilyBase::cacheKey(role),
                       role == Role::TextEncoder
-                          ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), facts().maxTokens)
+                          ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), info().maxTokens)
                           : "");
     }
 
@@ -58,9 +58,9 @@ public:
         Tensors rows;
         for (const std::string& text : texts) {
             std::vector<int64_t> ids = m_tokenizer.tokenize(text);
-            if (std::ssize(ids) > facts().maxTokens)
-                ids[facts().maxTokens - 1] = ids.back(); // The end token stays.
-            ids.resize(facts().maxTokens, m_tokenizer.padding());
+            if (std::ssize(ids) > info().maxTokens)
+                ids[info().maxTokens - 1] = ids.back(); // The end token stays.
+            ids.resize(info().maxTokens, m_tokenizer.padding());
             rows.push_back(at::tensor(ids));
         }
         const ClipTextEncoder& clip = m_clip.encoder.network();
@@ -89,9 +89,9 @@ ComponentSpec flux1Transformer() {
         nlohmann::json config = inferFluxTransformer(weights, flux1Version);
         config["_class_name"] = "FluxTransformer2DModel";
         config["pooled_projection_dim"] = shapeOf(weights, "time_text_embed.text_embedder.linear_1")[1];
-        const int64_t headWidth = config["attention_head_dim"];
-        const int64_t spatial = headWidth * 7 / 32 * 2;
-        return {config, {{"axes_dims_rope", Shape{headWidth - 2 * spatial, spatial, spatial}}}};
+        const int64_t headDim = config["attention_head_dim"];
+        const int64_t spatial = headDim * 7 / 32 * 2;
+        return {config, {{"axes_dims_rope", Shape{headDim - 2 * spatial, spatial, spatial}}}};
     };
     return transformer;
 }
@@ -145,7 +145,7 @@ LazyTensors withSharedEmbedding(const LazyTensors& stored, const ConfigFile* /*c
 
 ComponentSpec flux1T5() {
     return {
-        .name = secondTextName,
+        .name = textEncoder2Name,
         .role = Role::TextEncoder,
         .classes = {"T5EncoderModel", "T5ForConditionalGeneration"},
         .tokenizer =

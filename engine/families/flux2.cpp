@@ -1,4 +1,4 @@
-#include "compute/transfer.h"
+#include "compute/host_to_device.h"
 #include "core/text.h"
 #include "families/components/vae.h"
 #include "families/flux/flux_family.h"
@@ -44,8 +44,8 @@ public:
     Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
         : FluxFamily(std::move(files), settings, device,
                      {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, flux2Version),
-          m_qwen(textName, pipeline(), kleinQwenConfig(pipeline().parts.at(textName).config)),
-          m_tokenizer(pipeline().tokenizers.at(textName), m_qwen.config().vocabularySize) {
+          m_qwen(textEncoderName, pipeline(), kleinQwenConfig(pipeline().parts.at(textEncoderName).config)),
+          m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize) {
         if (config().embedsGuidance)
             throw pipeline().denoiserConfig().unsupported("guidance_embeds", "false, as in FLUX.2 klein");
         add(m_qwen);
@@ -60,7 +60,7 @@ public:
 
     std::string cacheKey(Role role) const override {
         return concat(FamilyBase::cacheKey(role),
-                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), facts().maxTokens) : "");
+                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), info().maxTokens) : "");
     }
 
     int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
@@ -71,7 +71,7 @@ public:
         for (const std::string& text : texts) {
             std::vector<int64_t> ids = m_tokenizer.tokenize(text);
             lengths.push_back(std::ssize(ids));
-            ids.resize(facts().maxTokens, m_tokenizer.padding());
+            ids.resize(info().maxTokens, m_tokenizer.padding());
             rows.push_back(at::tensor(ids));
         }
         return {{"text", toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths)))}};
@@ -121,7 +121,7 @@ ComponentSpec flux2Vae() {
 }
 
 InferredConfig inferQwen3(const WeightFiles& weights) {
-    const int64_t headWidth = shapeOf(weights, "model.layers.0.self_attn.q_norm", 1)[0];
+    const int64_t headDim = shapeOf(weights, "model.layers.0.self_attn.q_norm", 1)[0];
     const int64_t layers = countModules(weights.tensors, "model.layers");
     const bool isTruncated = layers == deepestKleinLayer;
     return {{{"model_type", "qwen3"},
@@ -130,9 +130,9 @@ InferredConfig inferQwen3(const WeightFiles& weights) {
              {"vocab_size", shapeOf(weights, "model.embed_tokens")[0]},
              {"hidden_size", shapeOf(weights, "model.embed_tokens")[1]},
              {"intermediate_size", shapeOf(weights, "model.layers.0.mlp.up_proj")[0]},
-             {"head_dim", headWidth},
-             {"num_attention_heads", shapeOf(weights, "model.layers.0.self_attn.q_proj")[0] / headWidth},
-             {"num_key_value_heads", shapeOf(weights, "model.layers.0.self_attn.k_proj")[0] / headWidth},
+             {"head_dim", headDim},
+             {"num_attention_heads", shapeOf(weights, "model.layers.0.self_attn.q_proj")[0] / headDim},
+             {"num_key_value_heads", shapeOf(weights, "model.layers.0.self_attn.k_proj")[0] / headDim},
              {"num_hidden_layers", isTruncated ? layers + 1 : layers}},
             {{"rope_theta", 1'000'000}}};
 }
@@ -140,7 +140,7 @@ InferredConfig inferQwen3(const WeightFiles& weights) {
 ComponentSpec qwen3Component(std::string prefix, PublishedFile published) {
     published.modelType = "qwen3";
     return {
-        .name = textName,
+        .name = textEncoderName,
         .role = Role::TextEncoder,
         .classes = {"Qwen3ForCausalLM"},
         .tokenizer = TokenizerSpec{.folder = "tokenizer",

@@ -21,9 +21,9 @@ LazyTensors withUnusedTensors(LazyTensors text) {
 }
 
 bool hasSd2Configs(const Pipeline& pipeline) {
-    return pipeline.parts.contains(unetName) && pipeline.parts.contains(textName) &&
+    return pipeline.parts.contains(unetName) && pipeline.parts.contains(textEncoderName) &&
            pipeline.parts.at(unetName).config.flag("use_linear_projection", false) &&
-           pipeline.parts.at(textName).config.text("hidden_act", "") == "gelu";
+           pipeline.parts.at(textEncoderName).config.text("hidden_act", "") == "gelu";
 }
 
 // The v-prediction models were trained at 768 px.
@@ -42,7 +42,7 @@ FamilySpec sd2Spec() {
     spec.title = "Stable Diffusion 2.x";
 
     spec.components.front().inferConfig = [](const WeightFiles& weights) -> InferredConfig {
-        return {inferUnetConfig(weights, 64, headsOfWidth64)};
+        return {inferUnetConfig(weights, 64, headsWithDim64)};
     };
     ComponentSpec& openClip = spec.components.back();
     openClip.tokenizer.value().padsWithZero = true;

@@ -1,4 +1,4 @@
-#include "compute/transfer.h"
+#include "compute/host_to_device.h"
 #include "families/components/clip.h"
 #include "families/components/unet.h"
 #include "families/components/vae.h"
@@ -61,7 +61,7 @@ InferredConfig inferSdxlClipL(const WeightFiles& weights) {
 
 ComponentSpec clipGComponent() {
     ComponentSpec clip = clipComponent("lora_te2");
-    clip.name = secondTextName;
+    clip.name = textEncoder2Name;
     clip.classes = {"CLIPTextModelWithProjection"};
     clip.tokenizer = {.folder = "tokenizer_2", .className = "CLIPTokenizer", .padsWithZero = true};
     clip.prefixes = {"conditioner.embedders.1.model."};
@@ -82,7 +82,7 @@ void adaptToSdxl(std::vector<ComponentSpec>& components) {
     ComponentSpec& unet = components.at(0);
     unet.adapterNames.kohyaNames = unet.adapterNames.originalNames;
     unet.inferConfig = [](const WeightFiles& weights) -> InferredConfig {
-        return {inferUnetConfig(weights, 128, headsOfWidth64)};
+        return {inferUnetConfig(weights, 128, headsWithDim64)};
     };
     ComponentSpec& vae = components.at(1);
     vae.overflowsFp16 = true;

@@ -77,7 +77,7 @@ LazyTensor LazyTensor::as(at::ScalarType newType) const {
     return {newType, shape, file, [newType, file = file, read = read] { return cast(read(), newType, file); }};
 }
 
-LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
+LazyTensor catRows(const std::vector<LazyTensor>& parts) {
     LazyTensor joined = parts.front();
     for (const LazyTensor& part : parts) {
         if (part.shape.empty() || !at::IntArrayRef(part.shape).slice(1).equals(at::IntArrayRef(joined.shape).slice(1)))
@@ -97,7 +97,7 @@ LazyTensor joinRows(const std::vector<LazyTensor>& parts) {
     return joined;
 }
 
-LazyTensor joinDiagonally(const std::vector<LazyTensor>& blocks) {
+LazyTensor blockDiagonal(const std::vector<LazyTensor>& blocks) {
     LazyTensor joined{blocks.front().type, {0, 0}, blocks.front().file};
     for (const LazyTensor& block : blocks) {
         joined.type = at::promoteTypes(joined.type, block.type);

@@ -33,8 +33,8 @@ struct LazyTensor {
 using LazyTensors = std::map<std::string, LazyTensor>;
 
 // torch.cat along dimension 0, and torch.block_diag. Like `zeros` and `as`, they start none of LibTorch's threads.
-LazyTensor joinRows(const std::vector<LazyTensor>& parts);
-LazyTensor joinDiagonally(const std::vector<LazyTensor>& blocks);
+LazyTensor catRows(const std::vector<LazyTensor>& parts);
+LazyTensor blockDiagonal(const std::vector<LazyTensor>& blocks);
 
 // Wraps live tensors for writing, without copying those on the host. What is read must not be changed.
 LazyTensors uncopied(const NamedTensors& tensors);

@@ -26,7 +26,7 @@ SavedOptimizer::Group settingsOf(const SavedValue& group) {
     const SavedOptimizer::Group defaults;
     const double rate = group["lr"].number().value_or(0);
     return {.rate = group["initial_lr"].number().value_or(rate),
-            .presentRate = rate,
+            .currentRate = rate,
             .beta1 = group["betas"]["0"].number().value_or(defaults.beta1),
             .beta2 = group["betas"]["1"].number().value_or(defaults.beta2),
             .epsilon = group["eps"].number().value_or(defaults.epsilon),
@@ -144,7 +144,7 @@ std::string matchMoments(const SavedValue& saved, const StateDict& weights, Save
         std::ranges::none_of(parameters.trained, [](const TrainedParameter& each) { return each.name.empty(); });
     const ParameterMatch order = isNamed ? matchByName(parameters.trained, weights, componentIn(saved.key))
                                          : matchByOrder(parameters.shapes, weights);
-    optimizer.isTiedByOrder = !isNamed;
+    optimizer.isMatchedByOrder = !isNamed;
     for (size_t position = 0; position < order.names.size(); ++position) {
         optimizer.moments.emplace(order.names[position], parameters.trained[position].moments);
         optimizer.groups[parameters.trained[position].group].tensors.push_back(order.names[position]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/saved_value.h"
+#include "formats/torch_value_tree.h"
 
 namespace burnish {
 

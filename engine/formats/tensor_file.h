@@ -16,7 +16,7 @@ struct SavedOptimizer {
 
     struct Group {
         double rate = 0; // At its peak: initial_lr, or else lr.
-        double presentRate = 0;
+        double currentRate = 0;
         double beta1 = 0.9;
         double beta2 = 0.999;
         double epsilon = 1e-8;
@@ -28,9 +28,9 @@ struct SavedOptimizer {
     int64_t states = 0;                     // How many parameters the file has any state for.
     std::map<std::string, Moments> moments; // By the names of TensorFile::weights. Empty unless all match.
     std::vector<Group> groups;
-    std::string ambiguity;       // Why the moments do not match, as a clause.
-    int64_t unmatchedStates = 0; // How many states have the shape of no weight in the file.
-    bool isTiedByOrder = false;  // No parameter names, so moments of equal shape may be swapped.
+    std::string ambiguity;         // Why the moments do not match, as a clause.
+    int64_t unmatchedStates = 0;   // How many states have the shape of no weight in the file.
+    bool isMatchedByOrder = false; // No parameter names, so moments of equal shape may be swapped.
 };
 
 // Of a torch.optim.lr_scheduler.

@@ -5,7 +5,7 @@
 #include "formats/fp8.h"
 #include "formats/json_file.h"
 #include "formats/tensor_file.h"
-#include "formats/weight_names.h"
+#include "formats/weight_file_names.h"
 
 #include <set>
 

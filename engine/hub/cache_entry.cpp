@@ -3,13 +3,14 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "hub/cache_lock.h"
-#include "hub/checked_download.h"
+#include "hub/verified_download.h"
 
 namespace burnish {
 namespace {
 
-CacheLock lockOn(const std::string& repository, const std::string& name, const Heartbeat& heartbeat) {
-    return {hubCache() / ".locks" / repositoryFolder(repository).filename() / (name + ".lock"), "HF_HOME", heartbeat};
+CacheLock lockOn(const std::string& repository, const std::string& name, const CancelCheck& checkCancelled) {
+    return {hubCache() / ".locks" / repositoryFolder(repository).filename() / (name + ".lock"), "HF_HOME",
+            checkCancelled};
 }
 
 void copyDurably(const fs::path& from, const fs::path& to) {
@@ -59,10 +60,10 @@ void CacheEntry::link(bool isNewBlob) const {
         copyDurably(m_blob, m_link);
 }
 
-void writeRef(const HubId& id, const std::string& commit, const Heartbeat& heartbeat) {
+void writeRef(const HubId& id, const std::string& commit, const CancelCheck& checkCancelled) {
     if (id.revision == commit)
         return;
-    const CacheLock lock = lockOn(id.repository, "refs", heartbeat);
+    const CacheLock lock = lockOn(id.repository, "refs", checkCancelled);
     const fs::path ref = repositoryFolder(id.repository) / "refs" / id.revision;
     createFolder(ref.parent_path());
     writeDurably(ref, commit);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hub/listing.h"
+#include "hub/repository_listing.h"
 
 namespace burnish {
 
@@ -27,6 +27,6 @@ private:
 };
 
 // Writes refs/<revision>, which points to the commit.
-void writeRef(const HubId& id, const std::string& commit, const Heartbeat& heartbeat);
+void writeRef(const HubId& id, const std::string& commit, const CancelCheck& checkCancelled);
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/files.h"
-#include "hub/download.h"
+#include "hub/http_download.h"
 
 namespace burnish {
 
@@ -9,7 +9,7 @@ namespace burnish {
 class CacheLock {
 public:
     // `variable` is the environment variable to suggest if the cache is read-only.
-    CacheLock(const fs::path& file, const char* variable, const Heartbeat& heartbeat);
+    CacheLock(const fs::path& file, const char* variable, const CancelCheck& checkCancelled);
 
 private:
     std::optional<File> m_file;

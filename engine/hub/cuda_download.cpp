@@ -1,10 +1,10 @@
 #include "hub/cuda_download.h"
 
 #include "core/error.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "hub/cache_lock.h"
-#include "hub/checked_download.h"
+#include "hub/verified_download.h"
 
 #include <QRegularExpression>
 #include <QUrl>
@@ -22,10 +22,10 @@ std::string packageIndex() {
 }
 
 // An index lists a package's files as links that end in their checksums (PEP 503).
-std::string findUrl(const PinnedWheel& wheel, const Heartbeat& heartbeat) {
+std::string findUrl(const PinnedWheel& wheel, const CancelCheck& checkCancelled) {
     const std::string page = concat(packageIndex(), "/", wheel.name, "/");
     const auto link = QRegularExpression(QString(R"(href="([^"#]*)#sha256=%1)").arg(wheel.sha256.c_str()))
-                          .match(QString::fromStdString(downloadText(page, heartbeat).text));
+                          .match(QString::fromStdString(downloadText(page, checkCancelled).text));
     if (!link.hasMatch())
         throw DownloadFailure("the index lacks the version that Burnish needs");
     return QUrl(QString::fromStdString(page)).resolved(link.captured(1)).toEncoded().toStdString();
@@ -39,7 +39,7 @@ fs::path unpackedNameOf(const fs::path& member, const PinnedWheel& wheel) {
     return asciiLower(name).starts_with("licen") ? concat(wheel.name, "-", name) : "";
 }
 
-void unpack(const fs::path& file, const PinnedWheel& wheel, const Heartbeat& heartbeat) {
+void unpack(const fs::path& file, const PinnedWheel& wheel, const CancelCheck& checkCancelled) {
     const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(), archive_read_free);
     const auto check = [&](la_ssize_t result) {
         if (result < 0)
@@ -56,7 +56,7 @@ void unpack(const fs::path& file, const PinnedWheel& wheel, const Heartbeat& hea
         File unpacked(file.parent_path() / name, File::Mode::Replace);
         while (const size_t count = check(archive_read_data(zip.get(), block.data(), block.size()))) {
             unpacked.write(unpacked.size(), {block.data(), count});
-            heartbeat();
+            checkCancelled();
         }
         unpacked.sync();
     }
@@ -75,7 +75,7 @@ void fetchWheel(const PinnedWheel& wheel, const fs::path& folder, const std::fun
         }
     } catch (const DownloadFailure& cause) {
         throw failure(
-            concat("Cannot download ", wheel.name, " from ", shownUrl(packageIndex()), ": ", cause.what(), "."),
+            concat("Cannot download ", wheel.name, " from ", redactedUrl(packageIndex()), ": ", cause.what(), "."),
             "Check the network and try again: what has arrived is kept. PIP_INDEX_URL can name a mirror.");
     }
     unpack(file, wheel, [&] { onProgress(wheel.bytes); });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cuda_libraries.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 
 namespace burnish {
 

@@ -19,11 +19,11 @@ bool isHub(const QUrl& url) {
     return url.scheme() == hub.scheme() && url.host() == hub.host() && url.port(defaultPort) == hub.port(defaultPort);
 }
 
-HttpClient::HttpClient(HttpRequest request, Heartbeat heartbeat)
-    : m_request(std::move(request)), m_checkCancelled(std::move(heartbeat)) {
+HttpClient::HttpClient(HttpRequest request, CancelCheck checkCancelled)
+    : m_request(std::move(request)), m_checkCancelled(std::move(checkCancelled)) {
     if (m_request.url.scheme() != "https" && m_request.url.scheme() != "http")
         throw DownloadFailure("its address starts with neither https:// nor http://");
-    m_cancelCheckTimer.start(heartbeatInterval);
+    m_cancelCheckTimer.start(cancelCheckInterval);
     sendRequest(m_request.url);
     for (int redirects = 0; isRedirect(); ++redirects) {
         const QUrl next = m_reply->url().resolved(QUrl::fromEncoded(m_reply->rawHeader("Location")));
@@ -53,11 +53,11 @@ QByteArray HttpClient::nextBytes() {
 }
 
 // Qt does not always report a body shorter than Content-Length as an error.
-bool HttpClient::wasCut() const {
+bool HttpClient::wasDisconnected() const {
     return error() != QNetworkReply::NoError || m_bytesRead < m_reply->rawHeader("Content-Length").toLongLong();
 }
 
-std::string HttpClient::errorClause() const {
+std::string HttpClient::errorText() const {
     if (error() == QNetworkReply::OperationCanceledError)
         return concat("nothing came for ", timeoutSeconds, " seconds");
     if (status() != 0 || error() == QNetworkReply::RemoteHostClosedError)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hub/download.h"
+#include "hub/http_download.h"
 
 #include <QEventLoop>
 #include <QNetworkAccessManager>
@@ -22,17 +22,17 @@ struct HttpRequest {
 class HttpClient {
 public:
     // Returns once the last answer's headers are in, or the connection has failed.
-    HttpClient(HttpRequest request, Heartbeat heartbeat);
+    HttpClient(HttpRequest request, CancelCheck checkCancelled);
 
     int status() const; // 0 without an answer.
     bool isFromHub() const;
     std::string header(const std::string& name) const { return m_reply->rawHeader(name.c_str()).toStdString(); }
     // Empty at the end of the body, or after a disconnection.
     QByteArray nextBytes();
-    bool wasCut() const; // Valid once the body has ended.
+    bool wasDisconnected() const; // Valid once the body has ended.
 
     QNetworkReply::NetworkError error() const { return m_reply->error(); }
-    std::string errorClause() const;
+    std::string errorText() const;
 
 private:
     void sendRequest(const QUrl& url);
@@ -40,7 +40,7 @@ private:
     void waitForEvents();
 
     HttpRequest m_request;
-    Heartbeat m_checkCancelled;
+    CancelCheck m_checkCancelled;
     QEventLoop m_events;
     QTimer m_cancelCheckTimer;
     QNetworkAccessManager m_network;

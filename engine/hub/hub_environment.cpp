@@ -1,7 +1,7 @@
 #include "hub/hub_environment.h"
 
 #include "core/hub_cache.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 
 namespace burnish {

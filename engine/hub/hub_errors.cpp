@@ -1,6 +1,6 @@
 #include "hub/hub_errors.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "hub/hub_environment.h"
 
@@ -10,7 +10,7 @@ namespace {
 constexpr const char* giveToken = "put an access token in HF_TOKEN, or log in with `hf auth login`.";
 
 std::string pageOf(const HubId& id) {
-    return shownUrl(concat(hubEndpoint(), "/", id.repository));
+    return redactedUrl(concat(hubEndpoint(), "/", id.repository));
 }
 
 // What is spelled like an id may be a mistyped path.
@@ -66,7 +66,7 @@ Error explainFailure(const HubId& id, const DownloadFailure& cause) {
         return missingModel(id);
 
     const std::string problem =
-        concat("Cannot download ", id.repository, " from ", shownUrl(hubEndpoint()), ": ", cause.what(), ".");
+        concat("Cannot download ", id.repository, " from ", redactedUrl(hubEndpoint()), ": ", cause.what(), ".");
     if (cause.status == 403)
         return badInput(problem, concat("Check the spelling, and that you may read ", pageOf(id), "."));
     if (cause.status == 429 || cause.status / 100 == 5)

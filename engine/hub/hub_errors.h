@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/hub_cache.h"
-#include "hub/download.h"
+#include "hub/http_download.h"
 
 namespace burnish {
 

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/files.h"
-#include "hub/catalogue.h"
+#include "hub/model_catalogue.h"
 
 namespace burnish {
 

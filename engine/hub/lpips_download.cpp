@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
-#include "hub/download.h"
+#include "hub/http_download.h"
 #include "hub/hub_environment.h"
 #include "hub/hub_errors.h"
 
@@ -43,10 +43,10 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
         downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size()); });
     } catch (const DownloadFailure& cause) {
         throw expiredLogin(cause).value_or(
-            failure(concat("Cannot download ", shownUrl(url), ": ", cause.what(), "."), remedy));
+            failure(concat("Cannot download ", redactedUrl(url), ": ", cause.what(), "."), remedy));
     }
     if (Hasher().add(start).hex() != downloadChecksum)
-        throw failure(concat(shownUrl(url), " did not give the published weights."), remedy);
+        throw failure(concat(redactedUrl(url), " did not give the published weights."), remedy);
     dropClassifier(start);
     const fs::path temporary = concat(trunkFile, ".", randomId()); // Each of a run's workers may be fetching it.
     writeDurably(temporary, start);

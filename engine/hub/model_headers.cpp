@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "formats/safetensors_limit.h"
-#include "hub/fetch.h"
-#include "hub/fetch_plan.h"
+#include "hub/download_plan.h"
 #include "hub/hub_errors.h"
+#include "hub/model_download.h"
 
 #include <QTemporaryDir>
 #include <bit>
@@ -12,30 +12,32 @@
 namespace burnish {
 namespace {
 
-void downloadStart(const std::string& url, uint64_t bytes, File& file, const Heartbeat& heartbeat) {
-    downloadRange(url, 0, bytes, [&](uint64_t offset, std::string_view part) { file.write(offset, part); }, heartbeat);
+void downloadStart(const std::string& url, uint64_t bytes, File& file, const CancelCheck& checkCancelled) {
+    downloadRange(
+        url, 0, bytes, [&](uint64_t offset, std::string_view part) { file.write(offset, part); }, checkCancelled);
 }
 
 // Its first eight bytes are the length of its header. If they are nonsense, the file's reader will say so.
-void downloadSafetensorsHeader(const std::string& url, uint64_t bytes, File& file, const Heartbeat& heartbeat) {
+void downloadSafetensorsHeader(const std::string& url, uint64_t bytes, File& file, const CancelCheck& checkCancelled) {
     std::array<char, 8> length{};
     downloadRange(
         url, 0, std::min<uint64_t>(bytes, length.size()),
-        [&](uint64_t offset, std::string_view part) { std::ranges::copy(part, length.data() + offset); }, heartbeat);
+        [&](uint64_t offset, std::string_view part) { std::ranges::copy(part, length.data() + offset); },
+        checkCancelled);
     const auto header = std::bit_cast<uint64_t>(length);
     downloadStart(url, std::min<uint64_t>(bytes, length.size() + (header <= maxSafetensorsHeaderBytes ? header : 0)),
-                  file, heartbeat);
+                  file, checkCancelled);
     file.truncate(bytes);
 }
 
 } // namespace
 
-ModelHeaders::ModelHeaders(const ModelSettings& settings, const Heartbeat& heartbeat) {
+ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& checkCancelled) {
     auto keys = ModelSettings::partKeys();
     keys.emplace_back("base", &ModelSettings::base);
     for (const auto& [key, member] : keys)
         if (const std::string& source = settings.*member; isHubId(source) && !isFetched(source))
-            m_paths["model." + key] = fetch(source, heartbeat);
+            m_paths["model." + key] = fetch(source, checkCancelled);
 }
 
 ModelHeaders::~ModelHeaders() = default;
@@ -47,8 +49,8 @@ Error ModelHeaders::withIds(const Error& error) const {
     return {error.kind(), reword(error.problem()), reword(error.remedy())};
 }
 
-fs::path ModelHeaders::fetch(const std::string& id, const Heartbeat& heartbeat) {
-    const FetchPlan plan = planFetch(id, heartbeat);
+fs::path ModelHeaders::fetch(const std::string& id, const CancelCheck& checkCancelled) {
+    const FetchPlan plan = planFetch(id, checkCancelled);
     if (asciiLower(plan.id.file).ends_with(".ckpt"))
         throw badInput(concat(id, " is a .ckpt file, which has no header to plan from."),
                        "Name the model's .safetensors file, or download this one first.");
@@ -68,9 +70,9 @@ fs::path ModelHeaders::fetch(const std::string& id, const Heartbeat& heartbeat) 
             if (each.name.ends_with(".bin")) // A pickle has no header. Tensors that no file lists count as fp32.
                 file.write(0, std::string_view("\x02\0\0\0\0\0\0\0{}", 10));
             else if (isWeightsFileName(each.name))
-                downloadSafetensorsHeader(plan.listing.urlOf(each.name), each.bytes, file, heartbeat);
+                downloadSafetensorsHeader(plan.listing.urlOf(each.name), each.bytes, file, checkCancelled);
             else
-                downloadStart(plan.listing.urlOf(each.name), each.bytes, file, heartbeat);
+                downloadStart(plan.listing.urlOf(each.name), each.bytes, file, checkCancelled);
         }
     } catch (const DownloadFailure& cause) {
         throw explainFailure(plan.id, cause);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "hub/download.h"
+#include "hub/http_download.h"
 #include "recipe/recipe.h"
 
 #include <memory>
@@ -14,7 +14,7 @@ namespace burnish {
 // tokenizers and safetensors headers into a temporary folder, with sparse files for the weights.
 class ModelHeaders {
 public:
-    ModelHeaders(const ModelSettings& settings, const Heartbeat& heartbeat);
+    ModelHeaders(const ModelSettings& settings, const CancelCheck& checkCancelled);
     ~ModelHeaders();
     ModelHeaders(const ModelHeaders&) = delete;
     ModelHeaders& operator=(const ModelHeaders&) = delete;
@@ -26,7 +26,7 @@ public:
     Error withIds(const Error& error) const;
 
 private:
-    fs::path fetch(const std::string& id, const Heartbeat& heartbeat);
+    fs::path fetch(const std::string& id, const CancelCheck& checkCancelled);
 
     std::unique_ptr<QTemporaryDir> m_folder;
     std::map<std::string, fs::path> m_paths;

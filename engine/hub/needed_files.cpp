@@ -4,7 +4,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "formats/weight_names.h"
+#include "formats/weight_file_names.h"
 #include "recipe/family_spec.h"
 
 #include <algorithm>

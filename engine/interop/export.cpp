@@ -1,7 +1,7 @@
 #include "interop/export.h"
 
 #include "core/text.h"
-#include "families/sd1/burn_tree.h"
+#include "families/sd1/sd_burn_npy_folder.h"
 #include "formats/torch_file.h"
 #include "interop/export_delta.h"
 #include "interop/export_hints.h"
@@ -59,9 +59,9 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
     if (source.checkpoint && request.model.empty())
-        requireBaseInPlace(draft.model().base);
+        requireBaseExists(draft.model().base);
     fetchMissing(draft.model(), notify, onProgress);
-    source.provenance.recipe = (source.file.empty() ? draft : overStatedSettings(draft, source.file)).resolveStored();
+    source.provenance.recipe = (source.file.empty() ? draft : withMetadataSettings(draft, source.file)).resolveStored();
     return source;
 }
 
@@ -72,7 +72,7 @@ WeightDelta readSourceDelta(const Source& source, const Family& model, bool useE
         delta = weightDeltaOf(*source.checkpoint, kind);
     else if (!source.file.empty())
         delta = readDelta(openWeights(source.file), kind, &model, notify);
-    delta.requireFits(model.outline());
+    delta.requireFits(model.metaLayers());
     return delta;
 }
 
@@ -144,7 +144,7 @@ Pipeline applyDelta(Pipeline pipeline, const WeightDelta& delta, PrecisionConver
     for (auto& [component, part] : pipeline.parts) {
         WeightFiles files = part.open();
         for (auto& [path, tensor] : files.tensors)
-            tensor = delta.tuned(concat(component, ".", path), tensor);
+            tensor = delta.applyToTensor(concat(component, ".", path), tensor);
         converter.convert(files.tensors, pipeline.spec(component).overflowsFp16);
         part.open = [files] { return files; };
     }
@@ -217,7 +217,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
 
     const bool whole = exportsWholeModel(request, source, delta);
     if (whole || isSafetensorsFormat(format)) // The others hold their embeddings inside.
-        for (const auto& [token, embedding] : wordsAmong(delta.tensors))
+        for (const auto& [token, embedding] : embeddingsByToken(delta.tensors))
             target.forEmbedding(token).requireUsable({});
     std::vector<Notice>& hints = source.provenance.hints;
     if (!whole && format == Comfy && delta.hasDoraAlong(DoraAxis::Outputs))

@@ -22,7 +22,7 @@ void replaceOutputDoras(WeightDelta& delta, const Family& model, std::vector<Not
     if (doras.alphas.empty())
         return;
     MergeResult loras = mergeDeltas({{doras}}, {}, model, onProgress);
-    hints.emplace_back(notices::DoraExportedAsLora{loras.keptInAll().share()});
+    hints.emplace_back(notices::DoraExportedAsLora{loras.totalRetained().share()});
     delta.tensors.merge(loras.delta.tensors);
     delta.alphas.merge(loras.delta.alphas);
 }
@@ -32,7 +32,7 @@ void completeAttentions(WeightDelta& delta, const Family& model) {
     const auto needsWhole = [&](const std::string& layer) {
         return model.pipeline().spec(componentOf(layer)).adapterNames.needsWholeAttention;
     };
-    const LayerTable layers = model.outline();
+    const LayerTable layers = model.metaLayers();
     for (const auto& [adapted, alpha] : std::map(delta.alphas)) {
         const std::string attention = layerOf(adapted);
         if (!needsWhole(adapted) || !attention.ends_with(".self_attn"))
@@ -65,7 +65,7 @@ bool mayBeRounded(const std::string& tensor) {
 
 void writeEmbeddingsBeside(const ExportTarget& target, const WeightDelta& delta, const Metadata& metadata,
                            const Notify& notify) {
-    for (const auto& [token, embedding] : wordsAmong(delta.tensors)) {
+    for (const auto& [token, embedding] : embeddingsByToken(delta.tensors)) {
         const ExportTarget beside = target.forEmbedding(token);
         beside.fill([&, &tensors = embedding](const fs::path& path) { writeEmbeddingFile(path, tensors, metadata); });
         notify(notices::EmbeddingWritten{token, beside.path});
@@ -81,7 +81,7 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
     WeightDelta adapters = delta;
     std::erase_if(adapters.tensors, [](const auto& each) { return isEmbeddingTensor(each.first); });
     const Metadata embeddingMetadata = describeExport(provenance, model, nullptr);
-    const std::map<std::string, LazyTensors> embeddings = wordsAmong(delta.tensors);
+    const std::map<std::string, LazyTensors> embeddings = embeddingsByToken(delta.tensors);
     const auto withEmbeddingList = [&](Metadata metadata) {
         if (!embeddings.empty())
             metadata[embeddingsKey] = join(embeddings | std::views::keys, ",");

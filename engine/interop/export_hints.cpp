@@ -22,7 +22,7 @@ void addClipSkipHint(ExportFormat format, const Pipeline& pipeline, std::vector<
 
 void addScheduleHint(ExportFormat format, const Family& model, bool isWhole, std::vector<Notice>& hints) {
     const Pipeline& pipeline = model.pipeline();
-    if (model.facts().prediction != Prediction::Velocity || (isWhole && format == ExportFormat::Diffusers))
+    if (model.info().prediction != Prediction::Velocity || (isWhole && format == ExportFormat::Diffusers))
         return;
     const bool hasZeroTerminalSnr = pipeline.scheduler.flag(zeroSnrKey, false);
     // Otherwise they know the base, or guess it.
@@ -38,15 +38,15 @@ std::vector<Notice> hintsFor(ExportFormat format, const Family& model, const Wei
     std::vector<Notice> hints;
     addClipSkipHint(format, model.pipeline(), hints);
     addScheduleHint(format, model, isWhole, hints);
-    if (model.facts().maxTokens < 256)
-        hints.emplace_back(notices::PaddingDiffers{model.facts().maxTokens});
+    if (model.info().maxTokens < 256)
+        hints.emplace_back(notices::PaddingDiffers{model.info().maxTokens});
     if (isWhole || !isSafetensorsFormat(format))
         return hints;
     if (delta.hasDoraAlong(DoraAxis::Outputs))
         hints.emplace_back(notices::ExportCaveat::DoraAlongOutputs);
     if (format == ExportFormat::Kohya && delta.hasDoraAlong(DoraAxis::Inputs))
         hints.emplace_back(notices::ExportCaveat::DoraAlongInputs);
-    if (delta.alphas.contains(concat(secondTextName, ".text_projection")))
+    if (delta.alphas.contains(concat(textEncoder2Name, ".text_projection")))
         hints.emplace_back(notices::ExportCaveat::TextProjectionAdapted);
     return hints;
 }

@@ -36,9 +36,9 @@ nlohmann::json lycorisArguments(const PartShapes& parts) {
 
 Metadata describeExport(const Provenance& provenance, const Family& model, const WeightDelta* adapters) {
     const Recipe& recipe = provenance.recipe;
-    const bool predictsVelocity = model.facts().prediction == Prediction::Velocity;
-    const ExportNames names = model.pipeline().family->exportNames(model.pipeline(), model.facts().prediction);
-    const int64_t side = recipe.resolution.value_or(model.facts().resolution);
+    const bool predictsVelocity = model.info().prediction == Prediction::Velocity;
+    const ExportNames names = model.pipeline().family->exportNames(model.pipeline(), model.info().prediction);
+    const int64_t side = recipe.resolution.value_or(model.info().resolution);
     Metadata metadata{
         {"modelspec.sai_model_spec", "1.0.1"},
         {"modelspec.architecture", names.modelSpec + (adapters != nullptr ? "/lora" : "")},
@@ -52,7 +52,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     metadata.merge(settingsMetadata(model.pipeline(), recipe.chosen.contains("model.prediction")));
     if (!provenance.hints.empty())
         metadata["modelspec.usage_hint"] = describe(provenance.hints);
-    if (model.facts().prediction != Prediction::Flow) // The specification has no word for it.
+    if (model.info().prediction != Prediction::Flow) // The specification has no word for it.
         metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
     if (provenance.step > 0)
         metadata["ss_steps"] = toText(provenance.step);

@@ -2,10 +2,10 @@
 
 #include "core/hash.h"
 #include "core/text.h"
+#include "interop/adam_state_check.h"
 #include "interop/export_delta.h"
-#include "interop/moment_matching.h"
+#include "models/files/adapter_key_mapping.h"
 #include "models/files/delta_reader.h"
-#include "models/files/foreign_names.h"
 #include "recipe/stored_recipe.h"
 
 #include <ATen/ATen.h>
@@ -37,7 +37,7 @@ int64_t importedStepOf(const TensorFile& file) {
     return std::clamp<int64_t>(step, 0, maxSteps / 2);
 }
 
-// Returns why it cannot, if so. Several of our tensors may come from one of theirs.
+// Returns why the state was dropped, if it was. A fused tensor of the file gives several of ours.
 std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer& optimizer, const WeightDelta& delta,
                                                             const Family& model, bool trustsOrder,
                                                             ImportedState& imported) {
@@ -51,9 +51,9 @@ std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer
         for (const std::string& foreignName : group.tensors) {
             const SavedOptimizer::Moments& moments = optimizer.moments.at(foreignName);
             if (!isFinite(moments.mean.read()) || !isFinite(moments.meanSquare.read()))
-                return {{NotFinite, theirs}};
-            const LazyTensors squares = names({{theirs, moments.meanSquare}}).ours;
-            for (const auto& [name, mean] : names({{theirs, moments.mean}}).ours) {
+                return {{NotFinite, foreignName}};
+            const LazyTensors squares = names({{foreignName, moments.meanSquare}}).matched;
+            for (const auto& [name, mean] : names({{foreignName, moments.mean}}).matched) {
                 if (!delta.tensors.contains(name))
                     continue;
                 carried[name + ".exp_avg"] = mean.as(at::kFloat);
@@ -63,7 +63,7 @@ std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer
             }
         }
     }
-    if (optimizer.isTiedByOrder && !trustsOrder)
+    if (optimizer.isMatchedByOrder && !trustsOrder)
         if (const std::optional<std::string> name = findUnverifiedMoments(carried, delta, model))
             return {{OrderUnverified, *name}};
     imported.state.optimizer = std::move(carried);
@@ -114,7 +114,7 @@ ImportedState importState(const TensorFile& file, const Family& model, bool trus
     if (!changed)
         throw badInput(concat("No weight in ", file.path, " differs from the base, so there is nothing to import."),
                        "Its training changed nothing, or it is the base itself. Check --model.");
-    imported.adapters = live.formsOn(model.outline());
+    imported.adapters = live.groupsOn(model.metaLayers());
     if (file.scaler)
         imported.scaler = {file.scaler->scale,
                            std::clamp<int64_t>(file.scaler->goodSteps, 0, LossScaler::growthInterval - 1)};

@@ -46,8 +46,8 @@ LowRankFactors concatFactors(const Sources& sources, const std::string& layer) {
 // Where the LoRAs cancel, what is left is rounding, and counts as no change.
 Approximation approximateSum(const LowRankFactors& joined, int64_t rank) {
     Approximation approximation = approximate(joined, rank);
-    const double squaresOfTerms = squaresOf(joined.up * joined.down.square().sum(1).sqrt());
-    if (approximation.kept.wholeSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
+    const double squaresOfTerms = sumOfSquares(joined.up * joined.down.square().sum(1).sqrt());
+    if (approximation.kept.totalSquares < 1e-10 * squaresOfTerms && std::isfinite(squaresOfTerms))
         approximation.kept = {};
     return approximation;
 }
@@ -55,7 +55,7 @@ Approximation approximateSum(const LowRankFactors& joined, int64_t rank) {
 class DeltaMerger {
 public:
     DeltaMerger(const MergeOptions& options, const Family& model)
-        : m_options(options), m_model(&model), m_layers(model.outline()) {}
+        : m_options(options), m_model(&model), m_layers(model.metaLayers()) {}
 
     MergeResult takeResult() { return std::move(m_result); }
 
@@ -109,7 +109,7 @@ private:
     // Computed again when it is written, since all of them might not fit in memory.
     void addFullTensor(const std::string& name, const Sources& sources) {
         const at::Tensor change = changeOf(sources, name);
-        m_result.kept[name] = {squaresOf(change)};
+        m_result.kept[name] = {sumOfSquares(change)};
         m_result.delta.tensors[name] = {at::kFloat, change.sizes().vec(), sources.front().delta.source,
                                         [=, model = m_model] {
                                             const at::Tensor base = model->storedTensor(name);
@@ -119,7 +119,7 @@ private:
 
     void extract(const std::string& name, const Sources& sources) {
         const at::Tensor change = changeOf(sources, name);
-        const double squares = squaresOf(change);
+        const double squares = sumOfSquares(change);
         if (squares == 0)
             return;
         if (!name.ends_with(".weight") || !m_layers.at(layerOf(name))->isAdaptable()) {
@@ -138,7 +138,7 @@ private:
         m_result.delta.alphas[layer] = sources.front().delta.alphas.at(layer);
         const at::Tensor wanted = changeOf(sources, name).flatten(1);
         const at::Tensor actual = m_result.delta.readAdapter(layer).delta([&] { return m_model->storedTensor(name); });
-        m_result.kept[name] = {squaresOf(wanted), squaresOf(wanted - actual)};
+        m_result.kept[name] = {sumOfSquares(wanted), sumOfSquares(wanted - actual)};
     }
 
     void addLora(const std::string& layer, const Sources& sources) {
@@ -184,8 +184,8 @@ private:
 
 } // namespace
 
-Kept MergeResult::keptInAll() const {
-    Kept all;
+RetainedNorm MergeResult::totalRetained() const {
+    RetainedNorm all;
     for (const auto& [name, each] : kept)
         all.add(each);
     return all;

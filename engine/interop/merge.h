@@ -21,10 +21,10 @@ struct MergeOptions {
 
 struct MergeResult {
     WeightDelta delta;
-    std::map<std::string, Kept> kept; // By tensor of the base.
-    std::vector<std::string> leftOut; // Changed tensors that no adapter can hold.
+    std::map<std::string, RetainedNorm> kept; // By tensor of the base.
+    std::vector<std::string> leftOut;         // Changed tensors that no adapter can hold.
 
-    Kept keptInAll() const;
+    RetainedNorm totalRetained() const;
 };
 
 // The weighted sum of what the sources change in the model, which must be loaded. Adapters are summed by their effects,

@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-LayerTable Component::outline() const {
+LayerTable Component::metaLayers() const {
     WeightReader reader = WeightReader::ofShapes(m_name);
     traceLayers(Weights(reader));
     return reader.layers();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 #include "nn/weights.h"
 
 namespace burnish {
@@ -16,7 +16,7 @@ public:
     const std::string& name() const { return m_name; }
     const ConfigFile& file() const { return m_part->config; }
     LayerTable layers() const { return m_reader ? m_reader->layers() : LayerTable(); }
-    LayerTable outline() const;
+    LayerTable metaLayers() const;
     at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
     const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
     const std::optional<Notice>& warning() const { return m_warning; }

@@ -115,7 +115,7 @@ SamplingPlan DiscreteSchedule::planEuler(int64_t steps, bool isKarras) const {
     std::vector<SigmaPoint> points = pointsAt(spacedTimes(m_spacing.empty() ? "linspace" : m_spacing, steps));
     if (isKarras)
         points = karrasPoints(points.front().sigma, points.back().sigma, steps);
-    return {.firstScale = m_spacing == "leading" ? 1 : levelOf(points.front().sigma).noise,
+    return {.initialNoiseScale = m_spacing == "leading" ? 1 : levelOf(points.front().sigma).noise,
             .steps = stepsThrough(points)};
 }
 

@@ -1,7 +1,7 @@
 #include "models/discrete_schedule.h"
 
 #include "core/text.h"
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 
 #include <cmath>
 

@@ -4,19 +4,19 @@
 
 namespace burnish {
 
-void ModelFacts::requireSide(int64_t pixels, const std::string& setting) const {
+void ModelInfo::requireSide(int64_t pixels, const std::string& setting) const {
     const std::string name = setting.starts_with("--") ? setting : concat("`", setting, "`");
-    if (pixels % sideStep != 0)
-        throw badInput(concat(name, " is ", pixels, ", but this model needs a multiple of ", sideStep, "."),
-                       concat("Try ", (pixels / sideStep + 1) * sideStep, "."))
+    if (pixels % sizeMultiple != 0)
+        throw badInput(concat(name, " is ", pixels, ", but this model needs a multiple of ", sizeMultiple, "."),
+                       concat("Try ", (pixels / sizeMultiple + 1) * sizeMultiple, "."))
             .about({setting});
 }
 
-Shape ModelFacts::latentShape(Size size) const {
+Shape ModelInfo::latentShape(Size size) const {
     return {1, latentChannels, size.height / pixelsPerLatent, size.width / pixelsPerLatent};
 }
 
-int64_t ModelFacts::chunksFor(int64_t tokens) const {
+int64_t ModelInfo::chunksFor(int64_t tokens) const {
     return std::max<int64_t>(1, (tokens + tokensPerChunk - 1) / tokensPerChunk);
 }
 

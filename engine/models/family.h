@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/image.h"
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 #include "models/fingerprints.h"
 #include "models/noise_schedule.h"
 #include "nn/layer_handle.h"
@@ -18,11 +18,11 @@ using Conditioning = NamedTensors;
 inline constexpr std::array allRoles{Role::TextEncoder, Role::Autoencoder, Role::Denoiser};
 
 // What is known of a model from its configs alone.
-struct ModelFacts {
+struct ModelInfo {
     std::string preset;
     Prediction prediction = Prediction::Auto;
     int64_t resolution = 0;
-    int64_t sideStep = 1; // An image's sides must be multiples of this.
+    int64_t sizeMultiple = 1; // An image's sides must be multiples of this.
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
     int64_t tokensPerChunk = 1;    // A longer text is encoded in several chunks.
@@ -50,7 +50,7 @@ class Family {
 public:
     virtual ~Family() = default;
 
-    virtual const ModelFacts& facts() const = 0;
+    virtual const ModelInfo& info() const = 0;
     virtual const Pipeline& pipeline() const = 0;
     virtual const NoiseSchedule& schedule() const = 0;
     virtual at::Device device() const = 0;
@@ -67,7 +67,7 @@ public:
     virtual LayerTable trainableLayers() const = 0;
     LayerTable layers() const;
     // The same layers with shapes but no values, from the configs alone.
-    virtual LayerTable outline() const = 0;
+    virtual LayerTable metaLayers() const = 0;
     // Reads a tensor of a trainable layer from the model's files again, in fp32 on the host.
     virtual at::Tensor storedTensor(const std::string& name) const = 0;
     // What looks wrong about the model as loaded, but may be meant.
@@ -88,8 +88,8 @@ public:
     // `times` is [batch], in floats.
     virtual at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times,
                                const Conditioning& conditioning) const = 0;
-    virtual at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
-                             const Conditioning& negative, double guidance) const = 0;
+    virtual at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                                           const Conditioning& negative, double guidance) const = 0;
 };
 
 // Reads and checks the model's configs and tokenizer, but none of its weights. On the device at::kMeta, loading gives

@@ -33,7 +33,7 @@ void FamilyBase::useRandomWeights() {
                 .about({"model.random"});
         m_pipeline.parts.at(name).open = [component = components.at(name)] {
             return WeightFiles(component->file().path(),
-                               under(component->name() + ".", randomWeights(component->outline())));
+                               under(component->name() + ".", randomWeights(component->metaLayers())));
         };
     }
 }
@@ -82,10 +82,10 @@ LayerTable FamilyBase::trainableLayers() const {
     return layers;
 }
 
-LayerTable FamilyBase::outline() const {
+LayerTable FamilyBase::metaLayers() const {
     LayerTable layers;
     for (const auto& [name, component] : trainable())
-        layers.merge(component->outline());
+        layers.merge(component->metaLayers());
     return layers;
 }
 

@@ -24,7 +24,7 @@ public:
     std::string cacheKey(Role role) const override;
     LayerTable layersOf(Role role) const final;
     LayerTable trainableLayers() const final;
-    LayerTable outline() const final;
+    LayerTable metaLayers() const final;
     at::Tensor storedTensor(const std::string& name) const final;
     std::vector<Notice> warnings() const final;
 

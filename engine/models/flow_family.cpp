@@ -24,21 +24,21 @@ void FlowFamily::finish(const Traits& traits) {
     useRandomWeights();
 
     const bool isMiniature = traits.width <= widestMiniature;
-    const int64_t sideStep = m_patchSide * vae.pixelsPerLatent();
-    m_facts = {.preset = isMiniature ? "flux-miniature" : traits.preset,
-               .prediction = Prediction::Flow,
-               .resolution = isMiniature ? std::max<int64_t>(64, sideStep) : traits.resolution,
-               .sideStep = sideStep,
-               .pixelsPerLatent = vae.pixelsPerLatent(),
-               .latentChannels = vae.latentChannels(),
-               .tokensPerChunk = INT32_MAX,
-               .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
-               .readsNegative = traits.usesCfg,
-               .unusedKeys = pipeline().family->unusedKeys()};
+    const int64_t sizeMultiple = m_patchSide * vae.pixelsPerLatent();
+    m_info = {.preset = isMiniature ? "flux-miniature" : traits.preset,
+              .prediction = Prediction::Flow,
+              .resolution = isMiniature ? std::max<int64_t>(64, sizeMultiple) : traits.resolution,
+              .sizeMultiple = sizeMultiple,
+              .pixelsPerLatent = vae.pixelsPerLatent(),
+              .latentChannels = vae.latentChannels(),
+              .tokensPerChunk = INT32_MAX,
+              .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
+              .readsNegative = traits.usesCfg,
+              .unusedKeys = pipeline().family->unusedKeys()};
     if (!traits.embedsGuidance)
-        m_facts.unusedKeys.insert("model.training_guidance");
+        m_info.unusedKeys.insert("model.training_guidance");
     if (!traits.usesCfg)
-        m_facts.unusedKeys.insert("preview.negative");
+        m_info.unusedKeys.insert("preview.negative");
 }
 
 void FlowFamily::validateSettings(bool embedsGuidance) {
@@ -67,7 +67,7 @@ at::Tensor FlowFamily::toAutocastType(const at::Tensor& states) const {
 }
 
 Conditioning FlowFamily::encodeNegative(const std::string& text) const {
-    return m_facts.readsNegative ? encodeText({text}) : Conditioning();
+    return m_info.readsNegative ? encodeText({text}) : Conditioning();
 }
 
 at::Tensor FlowFamily::predict(const at::Tensor& noisy, const at::Tensor& times,
@@ -76,8 +76,8 @@ at::Tensor FlowFamily::predict(const at::Tensor& noisy, const at::Tensor& times,
 }
 
 // CFG if there is a negative prompt. Otherwise a model with built-in guidance is given the scale.
-at::Tensor FlowFamily::guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
-                             const Conditioning& negative, double guidance) const {
+at::Tensor FlowFamily::predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                                           const Conditioning& negative, double guidance) const {
     if (negative.empty() || guidance <= 1)
         return forwardLatents(noisy, times, prompt, guidance);
     return at::lerp(predict(noisy, times, negative).to(at::kFloat), predict(noisy, times, prompt).to(at::kFloat),

@@ -20,7 +20,7 @@ public:
 
     FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout);
 
-    const ModelFacts& facts() const final { return m_facts; }
+    const ModelInfo& info() const final { return m_info; }
     const NoiseSchedule& schedule() const final { return m_schedule; }
 
     at::Tensor encodeImages(const at::Tensor& pixels) const final { return m_vae.network().encode(pixels); }
@@ -28,8 +28,8 @@ public:
     Conditioning encodeNegative(const std::string& text) const override;
 
     at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning) const final;
-    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
-                     const Conditioning& negative, double guidance) const final;
+    at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                                   const Conditioning& negative, double guidance) const final;
 
 protected:
     struct Traits {
@@ -60,7 +60,7 @@ private:
     int64_t m_patchSide;
     NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
     FlowSchedule m_schedule;
-    ModelFacts m_facts;
+    ModelInfo m_info;
 };
 
 // For FamilySpec::finishPipeline: puts `model.text_tokens` and the tokenizers into the index, so that an export names

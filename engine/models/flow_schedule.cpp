@@ -68,7 +68,7 @@ SamplingPlan FlowSchedule::plan(const std::string& sampler, int64_t steps, Size 
                              ? fittedShift(tokensOf(size), steps)
                              : shiftAt(size);
     const auto timeWith = [&](int64_t left) {
-        return timeSpan() * shifted(static_cast<double>(left) / static_cast<double>(steps), shift);
+        return timeSpan() * shiftTimestep(static_cast<double>(left) / static_cast<double>(steps), shift);
     };
     SamplingPlan plan;
     for (int64_t left = steps; left > 0; --left)

@@ -43,7 +43,7 @@ std::string suggestion(const LayerTable& layers, const std::string& pattern) {
 }
 
 LayerTable tokenEmbeddings(const Group& group, LayerTable layers) {
-    std::erase_if(layers, [](const auto& entry) { return !entry.second->spell; });
+    std::erase_if(layers, [](const auto& entry) { return !entry.second->tokenize; });
     if (layers.empty())
         throw badInput(
             concat("Group `", group.name, "` is an embedding, but this model has no CLIP encoder to learn it."),
@@ -106,8 +106,8 @@ void requireHandover(const Group& earlier, const Group& later, const std::string
 }
 
 void attachAdapter(LayerHandle& layer, const Group& group, int64_t seed) {
-    const RngKey key{.seed = seed, .place = static_cast<int64_t>(hash64(layer.name))};
-    layer.adapter = Adapter::create(group, layer.weight, layer.device, key.bits(Purpose::AdapterStart));
+    const RngKey key{.seed = seed, .index = static_cast<int64_t>(hash64(layer.name))};
+    layer.adapter = Adapter::create(group, layer.weight, layer.device, key.bits(Purpose::AdapterInit));
 }
 
 void requireEmbeddingContinues(const Group& group, const LayerHandle& layer) {
@@ -128,7 +128,7 @@ double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& traine
         trained.erase(name);
     if (group.method == methods::full()) {
         const at::Tensor weight = layer.unfreeze().at(layer.name + ".weight");
-        trained[layer.name + ".weight"] = weight.add_(layer.adapterEffect());
+        trained[layer.name + ".weight"] = weight.add_(layer.adapterDelta());
         layer.adapter.reset();
         return 1;
     }
@@ -146,7 +146,7 @@ NamedTensors MatchedGroup::attach(int64_t seed) const {
     for (const auto& [name, layer] : layers) {
         if (settings.method == methods::embedding()) {
             if (!layer->embeddings.contains(settings.token))
-                layer->addEmbedding(settings.token, settings.startsAs.empty() ? settings.token : settings.startsAs,
+                layer->addEmbedding(settings.token, settings.initText.empty() ? settings.token : settings.initText,
                                     settings.vectors);
             tensors[embeddingTensor(name, settings.token)] = layer->embeddings.at(settings.token);
             continue;

@@ -35,14 +35,14 @@ struct SamplingStep {
 };
 
 struct SamplingPlan {
-    double firstScale = 1;  // Scales the initial noise.
-    double clip = 0;        // Bounds each estimate of the clean image, unless it is 0.
-    bool keepsNoise = true; // If false, the noise is derived again from the clipped x0.
+    double initialNoiseScale = 1; // Scales the initial noise.
+    double clip = 0;              // Bounds each estimate of the clean image, unless it is 0.
+    bool keepsNoise = true;       // If false, the noise is derived again from the clipped x0.
     std::vector<SamplingStep> steps;
 };
 
 // The timestep shift (Esser et al. 2024, equation 23), for a sigma from 0 (clean) to 1 (noise).
-inline double shifted(double sigma, double shift) {
+inline double shiftTimestep(double sigma, double shift) {
     return shift * sigma / (1 + (shift - 1) * sigma);
 }
 

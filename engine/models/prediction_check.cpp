@@ -30,7 +30,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     constexpr double betterThanRandom = 0.8;
     const at::NoGradGuard noGradients;
     const Autocast autocast(model.device(), precision);
-    const int64_t side = std::min(model.facts().resolution, largestSide);
+    const int64_t side = std::min(model.info().resolution, largestSide);
     const Size size{side, side};
     Conditioning conditioning = model.encodeText({""});
     for (const auto& [name, tensor] : model.encodeCropInfo({.original = size, .size = size}))
@@ -38,7 +38,7 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
     const auto predict = [&](const at::Tensor& noisy, double time) {
         return model.predict(noisy, at::full({1}, time, noisy.options()), conditioning).to(at::kFloat);
     };
-    const auto nextNoise = normalSource(model.facts().latentShape(size), 0);
+    const auto nextNoise = normalSource(model.info().latentShape(size), 0);
 
     const double highTime = model.schedule().sampleTimestep(0.9);
     const NoiseLevel high = model.schedule().levelAt(highTime);
@@ -63,14 +63,14 @@ PredictionFit measurePrediction(const Family& model, Precision precision) {
 
 void requirePredictionFits(const Family& model, Precision precision) {
     const ModelSettings& settings = model.pipeline().settings;
-    const Prediction configured = model.facts().prediction;
+    const Prediction configured = model.info().prediction;
     if (configured == Prediction::Flow || (settings.convertsPrediction && settings.prediction != Prediction::Auto))
         return;
     const PredictionFit fit = measurePrediction(model, precision);
     if (fit.shown == Prediction::Auto || fit.shown == configured)
         return;
     const std::string value = fit.shown == Prediction::Velocity ? "v" : "epsilon";
-    throw OtherPrediction(
+    throw PredictionTypeMismatch(
         badInput(
             concat(settings.unet.empty() ? settings.base : settings.unet, " is taken to predict ",
                    targetName(configured), ", but its output shows that it predicts ", targetName(fit.shown),

@@ -19,13 +19,13 @@ struct PredictionFit {
 PredictionFit measurePrediction(const Family& model, Precision precision);
 
 // Bad input: the model clearly predicts something other than it was opened for.
-struct OtherPrediction : Error {
-    OtherPrediction(Error refusal, Prediction prediction) : Error(std::move(refusal)), shown(prediction) {}
+struct PredictionTypeMismatch : Error {
+    PredictionTypeMismatch(Error refusal, Prediction prediction) : Error(std::move(refusal)), shown(prediction) {}
 
     Prediction shown;
 };
 
-// Throws OtherPrediction. Skips a flow model, and one that `model.convert_prediction` is to change.
+// Throws PredictionTypeMismatch. Skips a flow model, and one that `model.convert_prediction` is to change.
 void requirePredictionFits(const Family& model, Precision precision);
 
 } // namespace burnish

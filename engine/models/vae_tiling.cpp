@@ -66,12 +66,12 @@ int64_t samplingTileOf(const Recipe& recipe) {
 }
 
 at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t side) {
-    const int64_t scale = model.facts().pixelsPerLatent;
+    const int64_t scale = model.info().pixelsPerLatent;
     return inTiles(pixels, side / scale, scale, 1, std::bind_front(&Family::encodeImages, &model)).contiguous();
 }
 
 at::Tensor decodeInTiles(const Family& model, const at::Tensor& latents, int64_t side) {
-    const int64_t scale = model.facts().pixelsPerLatent;
+    const int64_t scale = model.info().pixelsPerLatent;
     return inTiles(latents, side / scale, 1, scale,
                    [&](const at::Tensor& tile) { return model.decodeLatents(tile).to(at::kFloat); });
 }

@@ -67,13 +67,13 @@ WeightDelta WeightDelta::extractAdapters(const std::function<bool(const std::str
     return taken;
 }
 
-std::map<std::string, Group> WeightDelta::formsOn(const LayerTable& layers) const {
+std::map<std::string, Group> WeightDelta::groupsOn(const LayerTable& layers) const {
     const auto weightOf = [&](const std::string& layer) { return layers.at(layer)->weight.tensor.sizes().vec(); };
     std::map<std::string, PartShapes> unassigned;
     std::vector<Group> candidates;
     for (const auto& [layer, alpha] : alphas) {
         const PartShapes& parts = unassigned[layer] = shapesOf(layer);
-        for (const Group& group : groupsGiving(parts, weightOf(layer)))
+        for (const Group& group : groupsMatching(parts, weightOf(layer)))
             if (std::ranges::count(candidates, group) == 0)
                 candidates.push_back(group);
     }
@@ -108,12 +108,12 @@ void WeightDelta::requireFits(const LayerTable& layers) const {
         if (!layers.contains(name) || !layers.at(name)->isAdaptable())
             throw mismatch(concat("there is no layer `", name, "` to adapt"));
         const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
-        const std::vector<Group> groups = groupsGiving(shapesOf(name), weight);
+        const std::vector<Group> groups = groupsMatching(shapesOf(name), weight);
         shapes.merge(trainedShapes(groups.empty() ? groupFor(shapesOf(name)) : groups.front(), *layers.at(name)));
     }
     for (const auto& [name, tensor] : tensors) {
         if (const auto layer = layers.find(layerOf(name));
-            isEmbeddingTensor(name) && isValidToken(tokenOf(name)) && layer != layers.end() && layer->second->spell)
+            isEmbeddingTensor(name) && isValidToken(tokenOf(name)) && layer != layers.end() && layer->second->tokenize)
             shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
                             layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
@@ -143,7 +143,7 @@ NamedTensors WeightDelta::applyTo(const LayerTable& layers) const {
     return applied;
 }
 
-LazyTensor WeightDelta::tuned(const std::string& name, const LazyTensor& base) const {
+LazyTensor WeightDelta::applyToTensor(const std::string& name, const LazyTensor& base) const {
     const LazyTensor& own = tensors.contains(name) ? tensors.at(name) : base;
     const std::string layer = layerOf(name);
     if (!name.ends_with(".weight") || !alphas.contains(layer))

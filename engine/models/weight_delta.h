@@ -30,13 +30,13 @@ struct WeightDelta {
 
     // For each adapter, a group that would continue it. Uses as few distinct ranks and factors as possible. The delta
     // must fit the layers.
-    std::map<std::string, Group> formsOn(const LayerTable& layers) const;
+    std::map<std::string, Group> groupsOn(const LayerTable& layers) const;
 
     void requireFits(const LayerTable& layers) const;
     // Puts its tensors and adapters into the layers of the same names, and returns those live tensors.
     NamedTensors applyTo(const LayerTable& layers) const;
     // A base model's tensor with the delta applied, and any adapter merged in.
-    LazyTensor tuned(const std::string& name, const LazyTensor& base) const;
+    LazyTensor applyToTensor(const std::string& name, const LazyTensor& base) const;
 };
 
 } // namespace burnish

@@ -1,8 +1,8 @@
 #include "nn/layer_handle.h"
 
+#include "compute/host_to_device.h"
 #include "compute/meta_trace.h"
 #include "compute/quantised.h"
-#include "compute/transfer.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -29,7 +29,7 @@ at::Tensor forwardWithAdapter(const LayerHandle& layer, const Apply& apply, cons
 
 } // namespace
 
-void LayerHandle::keep(WeightPlacement target, at::Tensor values) {
+void LayerHandle::setPlacement(WeightPlacement target, at::Tensor values) {
     if (!stored || (target == placement && !values.defined()))
         return;
     // If memory runs out below, the weight stays in its file, and can still be used.
@@ -44,7 +44,7 @@ void LayerHandle::keep(WeightPlacement target, at::Tensor values) {
         return tensor.to(to, tensor.scalar_type(), /*non_blocking=*/true);
     };
     const auto toStorage = [&](const at::Tensor& tensor) {
-        return target.place == Place::Host ? readyToUpload(tensor, device) : tensor.to(device);
+        return target.place == Place::Host ? pinForUpload(tensor, device) : tensor.to(device);
     };
     if (!values.defined())
         values = stored->read();
@@ -61,7 +61,7 @@ void LayerHandle::keep(WeightPlacement target, at::Tensor values) {
 
 NamedTensors LayerHandle::unfreeze() {
     if (stored) {
-        keep({});
+        setPlacement({});
         weight.tensor = weight.tensor.to(at::kFloat);
         stored.reset();
     }
@@ -90,21 +90,21 @@ at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {
     for (const auto& [token, vectors] : embeddings)
         added.push_back(vectors);
     if (ids.is_meta())
-        return MetaTrace::play(burnish::embedding(ids, {weight.tensor.detach()}), {added});
+        return MetaTrace::record(burnish::embedding(ids, {weight.tensor.detach()}), {added});
     const int64_t vocabularySize = weight.tensor.size(0);
     return at::where(ids.ge(vocabularySize).unsqueeze(-1),
                      at::embedding(at::cat(added), (ids - vocabularySize).clamp_min(0)),
                      burnish::embedding(ids.clamp_max(vocabularySize - 1), weight));
 }
 
-at::Tensor LayerHandle::adapterEffect() const {
+at::Tensor LayerHandle::adapterDelta() const {
     return adapter.value().delta([this] { return weight.values(); }).view(weight.tensor.sizes());
 }
 
-void LayerHandle::addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors) {
-    std::vector<int64_t> ids = spell(startsAs);
+void LayerHandle::addEmbedding(const std::string& token, const std::string& initText, int64_t vectors) {
+    std::vector<int64_t> ids = tokenize(initText);
     if (ids.empty())
-        throw badInput(concat("The embedding `", token, "` cannot start as `", startsAs, "`, which has no token."),
+        throw badInput(concat("The embedding `", token, "` cannot start as `", initText, "`, which has no token."),
                        "Give `starts_as` a word, such as `dog`.");
     for (size_t index = 0; std::ssize(ids) < vectors; ++index)
         ids.push_back(int64_t{ids[index]});

@@ -26,12 +26,12 @@ struct LayerHandle {
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
     NamedTensors
         embeddings; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
-    std::function<std::vector<int64_t>(const std::string&)> spell; // Set only on the token embedding.
+    std::function<std::vector<int64_t>(const std::string&)> tokenize; // Set only on the token embedding.
     std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
     WeightPlacement placement;
 
     // Moves a frozen weight to a placement. `values` are those of the file, if they are already read.
-    void keep(WeightPlacement target, at::Tensor values = {});
+    void setPlacement(WeightPlacement target, at::Tensor values = {});
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
 
@@ -40,10 +40,10 @@ struct LayerHandle {
     at::Tensor embedding(const at::Tensor& ids) const;
 
     bool isAdaptable() const { return kind == LayerKind::Linear || kind == LayerKind::Convolution; }
-    at::Tensor adapterEffect() const; // In the weight's shape.
+    at::Tensor adapterDelta() const; // In the weight's shape.
 
-    // Its vectors are initialised from the tokens of `startsAs`, repeated.
-    void addEmbedding(const std::string& token, const std::string& startsAs, int64_t vectors);
+    // Its vectors are initialised from the tokens of `initText`, repeated.
+    void addEmbedding(const std::string& token, const std::string& initText, int64_t vectors);
 
     NamedTensors ownTensors() const;   // Until it is unfrozen, the weight may have only a shape.
     NamedTensors addedTensors() const; // Its adapter's, and its embeddings.

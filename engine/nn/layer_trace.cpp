@@ -17,7 +17,7 @@ LayerTrace::~LayerTrace() {
     activeTrace = nullptr;
 }
 
-at::Tensor LayerTrace::pass(const std::string& layer, at::Tensor output) {
+at::Tensor LayerTrace::record(const std::string& layer, at::Tensor output) {
     if (activeTrace != nullptr)
         activeTrace->m_visits.push_back({layer, output.to(at::kFloat).square().sum().isfinite().item<bool>()});
     return output;

@@ -12,7 +12,7 @@ class LayerTrace {
 public:
     struct Visit {
         std::string layer;
-        bool isSound = true; // Its output is finite, and so is the sum of its squares.
+        bool isFinite = true; // Its output is finite, and so is the sum of its squares.
     };
 
     LayerTrace();
@@ -23,7 +23,7 @@ public:
     const std::vector<Visit>& visits() const { return m_visits; }
 
     // Every layer's output passes through here.
-    static at::Tensor pass(const std::string& layer, at::Tensor output);
+    static at::Tensor record(const std::string& layer, at::Tensor output);
 
 private:
     std::vector<Visit> m_visits;

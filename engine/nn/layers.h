@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/gradient_checkpointing.h"
-#include "compute/norms.h"
+#include "compute/norms_and_activations.h"
 #include "nn/layer_trace.h"
 #include "nn/weights.h"
 
@@ -15,7 +15,7 @@ public:
         : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
 
     at::Tensor operator()(const at::Tensor& input) const { // [..., in] -> [..., out]
-        return LayerTrace::pass(m_layer->name, m_layer->linear(input));
+        return LayerTrace::record(m_layer->name, m_layer->linear(input));
     }
 
 private:
@@ -36,7 +36,7 @@ public:
         : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size}, bias)), m_kernel(kernel) {}
 
     at::Tensor operator()(const at::Tensor& image) const { // [batch, in, height, width] -> [batch, out, ...]
-        return LayerTrace::pass(m_layer->name, m_layer->conv2d(image, m_kernel.stride, m_kernel.padding));
+        return LayerTrace::record(m_layer->name, m_layer->conv2d(image, m_kernel.stride, m_kernel.padding));
     }
 
 private:
@@ -46,17 +46,17 @@ private:
 
 class GroupNorm {
 public:
-    GroupNorm(const Weights& weights, int64_t channels, Grouping grouping)
-        : m_layer(weights.layer(LayerKind::Norm, {channels})), m_grouping(grouping) {}
+    GroupNorm(const Weights& weights, int64_t channels, GroupNormConfig normConfig)
+        : m_layer(weights.layer(LayerKind::Norm, {channels})), m_config(normConfig) {}
 
     at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
-        return LayerTrace::pass(m_layer->name,
-                                groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_grouping, activation));
+        return LayerTrace::record(m_layer->name,
+                                  groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_config, activation));
     }
 
 private:
     std::shared_ptr<LayerHandle> m_layer;
-    Grouping m_grouping;
+    GroupNormConfig m_config;
 };
 
 class LayerNorm {
@@ -65,7 +65,7 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return LayerTrace::pass(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
+        return LayerTrace::record(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
     }
 
 private:
@@ -79,7 +79,7 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return LayerTrace::pass(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
+        return LayerTrace::record(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
     }
 
 private:
@@ -90,15 +90,15 @@ private:
 class Embedding {
 public:
     // With a tokenizer, it is a token embedding, and supports textual inversion.
-    Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::spell) spell = {})
+    Embedding(const Weights& weights, int64_t count, int64_t width, decltype(LayerHandle::tokenize) tokenize = {})
         : m_layer(weights.layer(LayerKind::Embedding, {count, width}, Bias::Absent)) {
-        m_layer->spell = std::move(spell);
+        m_layer->tokenize = std::move(tokenize);
     }
 
     const NamedTensors& embeddings() const { return m_layer->embeddings; }
 
     at::Tensor operator()(const at::Tensor& ids) const {
-        return LayerTrace::pass(m_layer->name, m_layer->embedding(ids));
+        return LayerTrace::record(m_layer->name, m_layer->embedding(ids));
     }
 
 private:

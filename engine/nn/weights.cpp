@@ -3,7 +3,7 @@
 #include "compute/random.h"
 #include "core/error.h"
 #include "core/hash.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/rng_key.h"
 #include "core/text.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 // As PyTorch initialises a layer's weight, and transformers an embedding. Biases start at zero.
 at::Tensor randomTensor(const std::string& name, LayerKind kind, const Shape& shape) {
-    const uint64_t seed = RngKey{.place = static_cast<int64_t>(hash64(name))}.bits(Purpose::WeightStart);
+    const uint64_t seed = RngKey{.index = static_cast<int64_t>(hash64(name))}.bits(Purpose::WeightInit);
     if (name.ends_with(".bias"))
         return at::zeros(shape);
     if (kind == LayerKind::Norm)
@@ -102,7 +102,7 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     } else {
         layer->stored = m_readsValues ? verifiedOnReread(m_files->tensors.at(name), weight)
                                       : LazyTensor{weight.scalar_type(), shape};
-        layer->keep(placementOf(m_placements, layer->name), weight);
+        layer->setPlacement(placementOf(m_placements, layer->name), weight);
     }
     if (bias == Bias::Present)
         layer->bias = readTensor(path + ".bias", {shape.front()}).to(m_device, at::kFloat);

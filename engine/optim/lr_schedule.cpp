@@ -56,7 +56,7 @@ double LrSchedule::rateAt(int64_t step, const std::vector<Group>& groups) const 
     return peak * factorAt(step);
 }
 
-LrSchedule settleLength(Recipe& recipe, int64_t totalSteps) {
+LrSchedule resolveLrSchedule(Recipe& recipe, int64_t totalSteps) {
     if (totalSteps > maxSteps)
         throw badInput(concat("The run would have more than the limit of ", counted(maxSteps, "step"), "."),
                        "Lower `epochs`.");

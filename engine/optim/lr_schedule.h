@@ -18,7 +18,7 @@ struct LrSchedule {
 };
 
 // Resolves an `auto` warm-up, and refuses a length that cannot be trained.
-LrSchedule settleLength(Recipe& recipe, int64_t totalSteps);
+LrSchedule resolveLrSchedule(Recipe& recipe, int64_t totalSteps);
 // Restarts the schedule when a run is extended near its end, where the learning rate would have decayed to near 0.
 void restartIfDecayed(LrSchedule& schedule, Recipe& recipe, int64_t stepsDone, int64_t plannedSteps);
 void requireAGroupInEveryStep(const std::vector<Group>& groups, int64_t stepsDone, int64_t totalSteps);

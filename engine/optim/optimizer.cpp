@@ -29,7 +29,7 @@ at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, d
             continue;
         const double gain = name.ends_with(upSuffix) ? loraPlus : 1;
         std::vector<NamedTensors>& parts = partsByGain[gain];
-        if (parts.empty() || values[gain] + weight.numel() > valuesPerPart) {
+        if (parts.empty() || values[gain] + weight.numel() > valuesPerChunk) {
             parts.emplace_back();
             values[gain] = 0;
         }

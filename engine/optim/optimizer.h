@@ -10,7 +10,7 @@ namespace burnish {
 class Optimizer {
 public:
     // Measuring the update may take a copy of the weights, so they are updated a chunk at a time.
-    static constexpr int64_t valuesPerPart = 1L << 25U;
+    static constexpr int64_t valuesPerChunk = 1L << 25U;
 
     explicit Optimizer(const OptimizerSettings& settings) : m_settings(settings) {}
     virtual ~Optimizer() = default;

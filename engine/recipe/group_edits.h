@@ -1,7 +1,7 @@
 #pragma once
 
-#include "recipe/codec.h"
 #include "recipe/recipe.h"
+#include "recipe/value_codec.h"
 
 // Per-key overrides of a preset's groups. When the model or goal changes, they apply to the new preset's group at the
 // same index.

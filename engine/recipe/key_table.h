@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/codec.h"
+#include "recipe/value_codec.h"
 
 #include <algorithm>
 

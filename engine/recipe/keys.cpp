@@ -229,7 +229,7 @@ const KeyTable<Group>& groupKeys() {
         key("token", &Group::token, text(),
             {.title = "Token", .help = "The word for an embedding, which the captions must hold. Required.",
              .aliases = "token_string placeholder textual inversion", .applies = usedByMethod, .level = FormLevel::Basic}),
-        key("starts_as", &Group::startsAs, text(),
+        key("starts_as", &Group::initText, text(),
             {.title = "Initial text", .help = "Known words that an embedding starts from, such as `dog`. Without any, it starts as the token is spelt.",
              .aliases = "init_word initial_embedding_text init_words", .applies = usedByMethod}),
         key("vectors", &Group::vectors, integer(1, 75),

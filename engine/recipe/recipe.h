@@ -92,8 +92,8 @@ struct ModelSettings {
     bool operator==(const ModelSettings&) const = default;
 };
 
-inline constexpr const char* usualKeepSeparator = "|||";
-inline constexpr const char* usualSecondarySeparator = ";;;";
+inline constexpr const char* defaultKeepSeparator = "|||";
+inline constexpr const char* defaultSecondarySeparator = ";;;";
 
 struct DataSource {
     fs::path path;
@@ -103,8 +103,8 @@ struct DataSource {
     std::string captionColumn; // Empty to detect it by name.
     CaptionLines captionLines = CaptionLines::Auto;
     bool wildcards = true;
-    std::string keepSeparator = usualKeepSeparator;
-    std::string secondarySeparator = usualSecondarySeparator;
+    std::string keepSeparator = defaultKeepSeparator;
+    std::string secondarySeparator = defaultSecondarySeparator;
     bool subfolders = true;
     bool kohyaFolders = true;
     bool flip = false;
@@ -147,7 +147,7 @@ struct Group {
     double moduleDropout = 0;
     double loraPlus = 1;
     std::string token;
-    std::string startsAs;
+    std::string initText;
     int64_t vectors = 1;
 
     bool isAdapter() const { return method->isAdapter(); }

@@ -1,8 +1,8 @@
 #include "recipe/recipe_writer.h"
 
-#include "recipe/draft.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
+#include "recipe/recipe_draft.h"
 
 namespace burnish {
 namespace {

@@ -1,7 +1,7 @@
 #include "recipe/stored_recipe.h"
 
 #include "core/hash.h"
-#include "recipe/format_1.h"
+#include "recipe/format_1_migration.h"
 #include "recipe/group_edits.h"
 #include "recipe/keys.h"
 #include "recipe/recipe_diff.h"

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 #include "models/model_location.h"
 #include "models/prediction_check.h"
 
@@ -36,7 +36,7 @@ ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notif
     if (model->pipeline().knowsPrediction)
         return settings;
     WeightPlacements inFiles;
-    for (const auto& [name, layer] : model->outline())
+    for (const auto& [name, layer] : model->metaLayers())
         inFiles[name] = {Place::File};
     for (const Role role : {Role::TextEncoder, Role::Denoiser}) {
         onProgress("Detecting the prediction type", 0, 0);
@@ -49,7 +49,7 @@ ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notif
     return settings;
 }
 
-void requireBaseInPlace(const std::string& base) {
+void requireBaseExists(const std::string& base) {
     if (isGone(base))
         throw badInput(concat("The checkpoint's base model is no longer at ", base, "."),
                        "Point to its new place (--model on the command line).");

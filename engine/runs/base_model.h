@@ -22,7 +22,7 @@ void loadComponents(Family& model, const std::string& stage, const StageProgress
 ModelSettings withMeasuredPrediction(ModelSettings settings, const Notify& notify, const StageProgress& onProgress);
 
 // Throws if a checkpoint's base model has moved.
-void requireBaseInPlace(const std::string& base);
+void requireBaseExists(const std::string& base);
 
 // Throws if the base model's fingerprints differ, unless it was `askedFor`: LoRAs are often tried on related models.
 void compareBases(const Checkpoint& checkpoint, const Fingerprints& base, bool askedFor, const Notify& notify);

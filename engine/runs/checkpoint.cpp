@@ -64,12 +64,12 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
                               " neither a run nor a checkpoint."),
                        isFile(path) ? "Another tool's file goes to `burnish import`, or to `burnish sample --lora`."
                                     : "Give a run's folder, or one of those in its checkpoints/.");
-    if (auto newest = newestWhole({path}, -1, onDamaged))
+    if (auto newest = newestIntact({path}, -1, onDamaged))
         return *std::move(newest);
     throw badInput(concat(path, " has no intact checkpoint."), "Wait for the run to save one, or choose another run.");
 }
 
-std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged) {
+std::optional<Checkpoint> newestIntact(const RunFolder& run, int64_t afterStep, const Notify& onDamaged) {
     requireListable(run.checkpointsFolder());
     requireKnownFormat(run);
     const auto folders = run.checkpoints();

@@ -25,6 +25,6 @@ std::shared_ptr<File> lockForReading(const fs::path& checkpoint);
 
 // Opens and verifies a checkpoint, or a run's newest intact one. `onDamaged` hears of each that is skipped.
 Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamaged);
-std::optional<Checkpoint> newestWhole(const RunFolder& run, int64_t afterStep, const Notify& onDamaged);
+std::optional<Checkpoint> newestIntact(const RunFolder& run, int64_t afterStep, const Notify& onDamaged);
 
 } // namespace burnish

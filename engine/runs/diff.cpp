@@ -1,7 +1,7 @@
 #include "runs/diff.h"
 
 #include "core/error.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "models/family.h"
 #include "models/files/delta_reader.h"
@@ -45,7 +45,7 @@ public:
         if (m_settings.base.empty())
             throw badInput("These cannot be compared without the model that they were trained on.",
                            "Give it with --model.");
-        requireBaseInPlace(m_settings.base);
+        requireBaseExists(m_settings.base);
         m_model = openModel(m_settings, at::kMeta);
         for (const Role role : {Role::TextEncoder, Role::Denoiser})
             m_model->load(role);

@@ -37,7 +37,7 @@ void replaceFolder(const fs::path& old, const fs::path& replacement) {
 } // namespace
 
 ExportTarget ExportTarget::forEmbedding(const std::string& token) const {
-    return {wordFileBeside(path, token), false, overwrites};
+    return {embeddingFileBeside(path, token), false, overwrites};
 }
 
 void ExportTarget::requireUsable(const std::vector<fs::path>& inputs) const {

@@ -70,7 +70,7 @@ std::optional<HealthMonitor::Reading> HealthMonitor::best() const {
 }
 
 std::optional<HealthVerdict> HealthMonitor::findFaults() const {
-    if (m_consecutiveFaults < fatalFaultsInARow)
+    if (m_consecutiveFaults < maxConsecutiveFaults)
         return std::nullopt;
     return HealthVerdict{
         RunHealth::Diverging,

@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-inline constexpr int64_t fatalFaultsInARow = 3;
+inline constexpr int64_t maxConsecutiveFaults = 3;
 
 enum class RunHealth : std::uint8_t { Unknown, Learning, Stalled, Overfitting, Diverging };
 

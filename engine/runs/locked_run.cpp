@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "recipe/stored_recipe.h"
 #include "runs/format_version.h"
 
@@ -34,14 +34,14 @@ void requireEmptyFolder(const RunFolder& run) {
             throw badInput(concat(run.root, " already holds other files."), remedy);
 }
 
-std::unique_ptr<PinnedFolder> pinFolder(const RunFolder& run, LockedRun::Kind kind) {
+std::unique_ptr<FolderDescriptor> pinFolder(const RunFolder& run, LockedRun::Kind kind) {
     if (kind == LockedRun::Kind::Existing) {
         requireKnownFormat(run);
     } else {
         requireEmptyFolder(run);
         createFolder(run.root);
     }
-    return std::make_unique<PinnedFolder>(run.root);
+    return std::make_unique<FolderDescriptor>(run.root);
 }
 
 std::unique_ptr<RunLock> acquireLock(const RunFolder& run, LockedRun::Kind kind) {
@@ -65,7 +65,7 @@ LockedRun::~LockedRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
         return;
     for (const fs::path& created :
-         {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.boardFolder(),
+         {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.tensorBoardFolder(),
           m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
         removeQuietly(created);
     std::error_code ignored;
@@ -153,7 +153,7 @@ void LockedRun::moveInto(const fs::path& parent) {
     record.id = randomId();
     record.startedAt = secondsSince1970();
 
-    LockedRun fork(place().placeInside(parent).root, Kind::New);
+    LockedRun fork(place().continuationIn(parent).root, Kind::New);
     fork.begin({record, m_files.recipe, m_files.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pinned_folder.h"
+#include "core/folder_descriptor.h"
 #include "runs/metrics.h"
 #include "runs/run_lock.h"
 #include "runs/tensorboard_writer.h"
@@ -41,7 +41,7 @@ public:
     const RunRecord& record() const { return m_files.record; }
     RunLock& lock() { return *m_lock; }
     MetricsLog& metrics() { return m_metrics; }
-    TensorBoardWriter& board() { return m_tensorBoard; }
+    TensorBoardWriter& tensorBoard() { return m_tensorBoard; }
 
     // Prepares the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped. Later
     // checkpoints, which can only be damaged ones, are moved aside; returns their new paths.
@@ -65,7 +65,7 @@ private:
 
     Kind m_kind;
     bool m_madeFolder;
-    std::unique_ptr<PinnedFolder> m_pinned;
+    std::unique_ptr<FolderDescriptor> m_pinned;
     RunFolder m_folder;
     fs::path m_knownPath = m_pinned->place();
     std::unique_ptr<RunLock> m_lock;

@@ -72,8 +72,8 @@ std::vector<LossProfile::Point> LossProfile::byTimestep() const {
     return points;
 }
 
-std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
-    std::vector<Hardness> all;
+std::vector<LossProfile::ImageDifficulty> LossProfile::hardest(size_t count) const {
+    std::vector<ImageDifficulty> all;
     all.reserve(m_images.size());
     DecayingMean average; // Not 1 while the loss falls, since the expected errors lag behind it.
     for (const auto& [image, ratio] : m_images)
@@ -82,7 +82,7 @@ std::vector<LossProfile::Hardness> LossProfile::hardest(size_t count) const {
         all.push_back({image, average.sum > 0 ? ratio.value() / average.value() : 1});
     const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(count, all.size()));
     std::ranges::partial_sort(all, end, std::greater(),
-                              [](Hardness each) { return std::pair(each.ratio, each.image); });
+                              [](ImageDifficulty each) { return std::pair(each.ratio, each.image); });
     return {all.begin(), end};
 }
 

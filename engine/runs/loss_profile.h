@@ -17,7 +17,7 @@ public:
         double recentError = 0;
     };
 
-    struct Hardness {
+    struct ImageDifficulty {
         uint32_t image = 0;
         double ratio = 1; // Its recent errors over the expected ones at their timesteps.
     };
@@ -26,7 +26,7 @@ public:
     double add(const StepMetrics& metrics);
 
     std::vector<Point> byTimestep() const;
-    std::vector<Hardness> hardest(size_t count) const; // The hardest first.
+    std::vector<ImageDifficulty> hardest(size_t count) const; // The hardest first.
 
 private:
     struct DecayingMean {

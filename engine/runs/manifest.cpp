@@ -80,7 +80,7 @@ Json toJson(const Manifest& manifest) {
         {"steps", manifest.totalSteps},
         {"position",
          {{"epoch", manifest.position.epoch},
-          {"place", manifest.position.place},
+          {"place", manifest.position.index},
           {"of", manifest.epochItems},
           {"order", manifest.orderFingerprint}}},
         {"loss", manifest.loss},
@@ -97,7 +97,7 @@ Json toJson(const Manifest& manifest) {
           {"libtorch", numerics.libTorch},
           {"threads", numerics.threads},
           {"build", numerics.build},
-          {"devices_asked", numerics.devicesAsked},
+          {"devices_asked", numerics.requestedDevices},
           {"workers", numerics.workers}}},
         {"loss_scaler", nullptr},
         {"changes", Json::array()},
@@ -158,7 +158,7 @@ uint64_t Manifest::totalBytes() const {
 }
 
 double Manifest::epochs() const {
-    return static_cast<double>(position.epoch) + static_cast<double>(position.place) / static_cast<double>(epochItems);
+    return static_cast<double>(position.epoch) + static_cast<double>(position.index) / static_cast<double>(epochItems);
 }
 
 RecipeDraft Manifest::draft() const {

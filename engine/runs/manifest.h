@@ -4,8 +4,8 @@
 #include "compute/numerics_fingerprint.h"
 #include "data/data_order.h"
 #include "models/fingerprints.h"
-#include "recipe/draft.h"
 #include "recipe/recipe_diff.h"
+#include "recipe/recipe_draft.h"
 #include "runs/run_folder.h"
 #include "runs/step_metrics.h"
 

@@ -1,7 +1,7 @@
 #include "runs/run_folder.h"
 
 #include "core/error.h"
-#include "core/pinned_folder.h"
+#include "core/folder_descriptor.h"
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "runs/format_version.h"
@@ -47,7 +47,7 @@ std::optional<RunFolder> RunFolder::around(const fs::path& checkpoint) {
 }
 
 std::string RunFolder::name() const {
-    return fs::path(withFolderPlaces(root)).filename();
+    return fs::path(withRealPaths(root)).filename();
 }
 
 fs::path RunFolder::checkpoint(int64_t step) const {
@@ -118,7 +118,7 @@ Dataset RunFolder::readData() const {
         for (const nlohmann::json& image : json.at("pictures"))
             dataset.images.push_back({
                 .file = {.path = image.at("path"), .stamp = {image.at("bytes"), image.at("modified")}},
-                .facts = {image.at("hash"), {image.at("width"), image.at("height")}},
+                .info = {image.at("hash"), {image.at("width"), image.at("height")}},
                 .text = image.at("caption"),
                 .imageSettings = {.repeats = image.at("repeats"),
                                   .flip = image.value("flip", false),
@@ -139,7 +139,7 @@ void RunFolder::writeData(const Dataset& dataset) const {
     auto images = nlohmann::ordered_json::array();
     for (const DatasetImage& image : dataset.images)
         images.push_back({{"path", image.file.path},
-                          {"hash", image.facts.hash},
+                          {"hash", image.info.hash},
                           {"caption", join(image.captions(), "\n")},
                           {"repeats", image.imageSettings.repeats},
                           {"flip", image.imageSettings.flip},
@@ -147,8 +147,8 @@ void RunFolder::writeData(const Dataset& dataset) const {
                           {"held_out", image.heldOut},
                           {"prior", image.imageSettings.isRegularisation},
                           {"mask", image.maskHash},
-                          {"width", image.facts.size.width},
-                          {"height", image.facts.size.height},
+                          {"width", image.info.size.width},
+                          {"height", image.info.size.height},
                           {"bytes", image.file.stamp.bytes},
                           {"modified", image.file.stamp.modified},
                           {"format", image.isFormat1 ? 1 : 2}});

@@ -45,7 +45,7 @@ struct RunFolder {
     fs::path checkpointsFolder() const { return root / "checkpoints"; }
     fs::path samplesFolder() const { return root / "samples"; }
     fs::path targetsFolder() const { return root / "targets"; }
-    fs::path boardFolder() const { return root / "tensorboard"; }
+    fs::path tensorBoardFolder() const { return root / "tensorboard"; }
     fs::path asideFolder() const { return root / "aside"; }
     fs::path exportsFolder() const { return root / "exports"; }
     fs::path checkpoint(int64_t step) const;
@@ -56,7 +56,7 @@ struct RunFolder {
     fs::path targetCaption(size_t slot) const { return target(slot).replace_extension(".txt"); }
 
     // The new folder of a run that is continued inside `folder`.
-    RunFolder placeInside(const fs::path& folder) const {
+    RunFolder continuationIn(const fs::path& folder) const {
         return {unusedName(folder / (root.filename() += "-continued"))};
     }
 

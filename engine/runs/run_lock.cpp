@@ -85,9 +85,9 @@ void RunLock::publishPhase(Holder::Phase phase) {
         publish();
 }
 
-void RunLock::publishTrouble(const std::string& trouble) {
-    m_holder.failedSaves += trouble.empty() ? 0 : 1;
-    if (!std::exchange(m_holder.trouble, trouble).empty() || !trouble.empty())
+void RunLock::publishSaveError(const std::string& saveError) {
+    m_holder.failedSaves += saveError.empty() ? 0 : 1;
+    if (!std::exchange(m_holder.saveError, saveError).empty() || !saveError.empty())
         publish();
 }
 
@@ -97,7 +97,7 @@ void RunLock::publish() {
               {{"id", m_holder.id},
                {"phase", m_holder.phase},
                {"failed_saves", m_holder.failedSaves},
-               {"trouble", m_holder.trouble.substr(0, statusSlot.bytes / 2)}});
+               {"trouble", m_holder.saveError.substr(0, statusSlot.bytes / 2)}});
     });
 }
 
@@ -160,7 +160,7 @@ void sendCommand(const RunFolder& run, const Holder& holder, const Command& comm
         return;
     }
     if (const auto* answer = std::get_if<Answer>(&command))
-        message.update({{"go_on", answer->goOn}, {"folder", answer->otherFolder.string()}});
+        message.update({{"go_on", answer->proceed}, {"folder", answer->otherFolder.string()}});
     else
         message["request"] = std::get<Request>(command);
     write(file, commandSlot, message);

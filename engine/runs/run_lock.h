@@ -11,7 +11,7 @@ enum class Request : std::uint8_t { Train, Pause, Stop };
 
 // A reply to the trainer's question.
 struct Answer {
-    bool goOn = true;
+    bool proceed = true;
     fs::path otherFolder; // After a failed save: a folder to continue in.
 };
 
@@ -31,7 +31,7 @@ struct Holder {
     std::string id;
     Phase phase = Phase::Preparing;
     int64_t failedSaves = 0;
-    std::string trouble; // Why it cannot save; empty if it can.
+    std::string saveError; // Why it cannot save; empty if it can.
 };
 
 class RunLock {
@@ -43,7 +43,7 @@ public:
     RunLock& operator=(const RunLock&) = delete;
 
     void publishPhase(Holder::Phase phase);
-    void publishTrouble(const std::string& trouble);
+    void publishSaveError(const std::string& saveError);
     // Returns each command once. Commands for an earlier holder are ignored.
     std::optional<Command> takeCommand();
 

@@ -10,9 +10,9 @@
 namespace burnish {
 namespace {
 
-RoundScores readScores(const RunFolder& run, int64_t step) {
+StepScores readScores(const RunFolder& run, int64_t step) {
     try {
-        RoundScores bySlot;
+        StepScores bySlot;
         const nlohmann::json object = readJsonObject(run.scores(step));
         for (const nlohmann::json& each : object.at("scores"))
             bySlot[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
@@ -54,7 +54,7 @@ PngText withCaptionHashed(PngText text) {
     return text;
 }
 
-void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores) {
+void writeScores(const RunFolder& run, int64_t step, const StepScores& scores) {
     auto list = nlohmann::ordered_json::array();
     for (const auto& [slot, each] : scores) {
         list.push_back({{"sample", slot}, {"psnr", each.psnr}, {"ssim", each.ssim}});
@@ -67,12 +67,12 @@ void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores) 
 ScoreHistory readScoreHistory(const RunFolder& run) {
     ScoreHistory history;
     for (const auto& [step, folder] : run.sampleFolders())
-        if (RoundScores bySlot = readScores(run, step); !bySlot.empty())
+        if (StepScores bySlot = readScores(run, step); !bySlot.empty())
             history[step] = std::move(bySlot);
     return history;
 }
 
-Scores meanOf(const RoundScores& scores) {
+Scores meanOf(const StepScores& scores) {
     const auto count = static_cast<double>(scores.size());
     Scores mean{.lpips = 0};
     for (const auto& [slot, each] : scores)
@@ -93,7 +93,7 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
             break;
         }
     }
-    const RoundScores scores = samples.empty() ? RoundScores() : readScores(run, step); // Written before the images.
+    const StepScores scores = samples.empty() ? StepScores() : readScores(run, step); // Written before the images.
     for (SavedSample& sample : samples)
         if (scores.contains(sample.slot))
             sample.scores = scores.at(sample.slot);

@@ -13,8 +13,8 @@ struct SavedSample {
     std::optional<Scores> scores;
 };
 
-using RoundScores = std::map<size_t, Scores>;        // By slot.
-using ScoreHistory = std::map<int64_t, RoundScores>; // By step.
+using StepScores = std::map<size_t, Scores>;        // By slot.
+using ScoreHistory = std::map<int64_t, StepScores>; // By step.
 
 // Users share these PNGs, so none embeds a caption of the dataset. A target's caption is in a file beside it, and its
 // samples embed a hash, from which readSamples() restores their `prompt`.
@@ -22,11 +22,11 @@ void writeTarget(const RunFolder& run, size_t slot, const Image& image, const st
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 
-void writeScores(const RunFolder& run, int64_t step, const RoundScores& scores);
+void writeScores(const RunFolder& run, int64_t step, const StepScores& scores);
 // Skips steps whose scores are missing or damaged.
 ScoreHistory readScoreHistory(const RunFolder& run);
 // `scores` is not empty. The mean has LPIPS only if every slot has it.
-Scores meanOf(const RoundScores& scores);
+Scores meanOf(const StepScores& scores);
 
 // The samples of one step, up to the first that is missing or damaged.
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot = 0,

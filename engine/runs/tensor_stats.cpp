@@ -18,7 +18,7 @@ std::vector<StoredTensor> describeTensors(const LazyTensors& tensors) {
     return described;
 }
 
-TensorStats factsOf(const LazyTensor& tensor, size_t bins) {
+TensorStats statsOf(const LazyTensor& tensor, size_t bins) {
     const at::Tensor floats = tensor.read().to(at::kFloat);
     const std::span all(floats.const_data_ptr<float>(), floats.numel());
     auto finite = all | std::views::filter([](float value) { return std::isfinite(value); });
@@ -28,10 +28,10 @@ TensorStats factsOf(const LazyTensor& tensor, size_t bins) {
         return stats;
 
     const auto count = static_cast<double>(stats.values - stats.nonFinite);
-    stats.least = stats.most = finite.front();
+    stats.min = stats.max = finite.front();
     for (const double value : finite) {
-        stats.least = std::min(stats.least, value);
-        stats.most = std::max(stats.most, value);
+        stats.min = std::min(stats.min, value);
+        stats.max = std::max(stats.max, value);
         stats.zeros += value == 0 ? 1 : 0;
         stats.mean += value;
         stats.norm += value * value;
@@ -39,10 +39,10 @@ TensorStats factsOf(const LazyTensor& tensor, size_t bins) {
     stats.mean /= count;
     stats.norm = std::sqrt(stats.norm);
 
-    const double binsPerUnit = stats.most > stats.least ? static_cast<double>(bins) / (stats.most - stats.least) : 0;
+    const double binsPerUnit = stats.max > stats.min ? static_cast<double>(bins) / (stats.max - stats.min) : 0;
     for (const double value : finite) {
         stats.deviation += (value - stats.mean) * (value - stats.mean);
-        ++stats.histogram[std::min(bins - 1, static_cast<size_t>((value - stats.least) * binsPerUnit))];
+        ++stats.histogram[std::min(bins - 1, static_cast<size_t>((value - stats.min) * binsPerUnit))];
     }
     stats.deviation = std::sqrt(stats.deviation / count);
     return stats;
@@ -56,13 +56,13 @@ std::vector<StoredTensor> listTensors(const fs::path& checkpoint) {
     return tensors;
 }
 
-std::vector<TensorStats> examine(const std::vector<StoredTensor>& tensors, size_t bins) {
+std::vector<TensorStats> readTensorStats(const std::vector<StoredTensor>& tensors, size_t bins) {
     std::vector<TensorStats> stats;
     std::map<fs::path, LazyTensors> files;
     for (const StoredTensor& tensor : tensors) {
         if (!files.contains(tensor.file))
             files[tensor.file] = SafetensorsFile(tensor.file).lazy();
-        stats.push_back(factsOf(files[tensor.file].at(tensor.name), bins));
+        stats.push_back(statsOf(files[tensor.file].at(tensor.name), bins));
     }
     return stats;
 }

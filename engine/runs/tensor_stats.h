@@ -23,8 +23,8 @@ struct TensorStats {
     int64_t values = 0;
     int64_t zeros = 0;
     int64_t nonFinite = 0;
-    double least = 0;
-    double most = 0;
+    double min = 0;
+    double max = 0;
     double mean = 0;
     double deviation = 0;
     double norm = 0;
@@ -32,11 +32,11 @@ struct TensorStats {
 };
 
 std::vector<StoredTensor> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.
-TensorStats factsOf(const LazyTensor& tensor, size_t bins);
+TensorStats statsOf(const LazyTensor& tensor, size_t bins);
 
 // Reads only headers.
 std::vector<StoredTensor> listTensors(const fs::path& checkpoint);
 // Reads one tensor at a time.
-std::vector<TensorStats> examine(const std::vector<StoredTensor>& tensors, size_t bins);
+std::vector<TensorStats> readTensorStats(const std::vector<StoredTensor>& tensors, size_t bins);
 
 } // namespace burnish

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
-#include "formats/event_file.h"
+#include "formats/tensorboard_records.h"
 
 #include <chrono>
 
@@ -42,9 +42,9 @@ void TensorBoardWriter::start(const RunFolder& run, const MetricsLog& metrics, b
     m_run = run;
     m_valLossTag = holdsOut ? "loss/validation" : "loss/fixed_noise";
     // A running TensorBoard picks up a new file only if its name sorts later.
-    m_path = run.boardFolder() / concat("events.out.tfevents.", secondsSince1970(), ".", randomId());
+    m_path = run.tensorBoardFolder() / concat("events.out.tfevents.", secondsSince1970(), ".", randomId());
     m_bytes = 0;
-    for (const fs::path& earlier : entriesOf(run.boardFolder()))
+    for (const fs::path& earlier : entriesOf(run.tensorBoardFolder()))
         if (earlier.filename().string().starts_with("events.out.tfevents."))
             removeQuietly(earlier);
 
@@ -69,7 +69,7 @@ void TensorBoardWriter::addStep(const StepMetrics& metrics) {
     append(stepRecord(now(), metrics, m_valLossTag));
 }
 
-void TensorBoardWriter::addScores(int64_t step, const RoundScores& scores) {
+void TensorBoardWriter::addScores(int64_t step, const StepScores& scores) {
     const Scores mean = meanOf(scores);
     Scalars scalars{{"scores/psnr", mean.psnr}, {"scores/ssim", mean.ssim}};
     if (mean.lpips)

@@ -13,7 +13,7 @@ public:
     void start(const RunFolder& run, const MetricsLog& metrics, bool holdsOut);
 
     void addStep(const StepMetrics& metrics);
-    void addScores(int64_t step, const RoundScores& scores);
+    void addScores(int64_t step, const StepScores& scores);
     // These two read the image from the run.
     void addSample(int64_t step, size_t slot);
     void addTarget(size_t slot);

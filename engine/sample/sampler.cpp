@@ -1,6 +1,6 @@
 #include "sample/sampler.h"
 
-#include "compute/pixels.h"
+#include "compute/image_tensor.h"
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "core/error.h"
@@ -34,8 +34,8 @@ at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precisio
     return decodeInTiles(model, latents, tileSide);
 }
 
-Image drawImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
-                const EncodedPrompts& encoded) {
+Image generateImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
+                    const EncodedPrompts& encoded) {
     const at::NoGradGuard noGradients;
     const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps, settings.size);
     std::string_view stage;
@@ -64,14 +64,15 @@ Image drawImage(const Family& model, const SampleSettings& settings, const Sampl
     const Conditioning prompt = encode({settings.prompt});
     const Conditioning negative = encode({settings.negative, true});
 
-    const auto nextNoise = normalSource(model.facts().latentShape(settings.size), settings.seed);
-    at::Tensor latents = nextNoise().to(model.device()) * plan.firstScale;
+    const auto nextNoise = normalSource(model.info().latentShape(settings.size), settings.seed);
+    at::Tensor latents = nextNoise().to(model.device()) * plan.initialNoiseScale;
     at::Tensor lastClean;
     for (const SamplingStep& step : plan.steps) {
         enter("denoising");
         const at::Tensor times = at::full({1}, step.time, latents.options());
         const Autocast autocast(model.device(), settings.precision);
-        const at::Tensor prediction = model.guide(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
+        const at::Tensor prediction =
+            model.predictWithGuidance(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
         Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
         if (plan.clip > 0)
             estimate.clean = estimate.clean.clamp(-plan.clip, plan.clip);

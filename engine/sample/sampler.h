@@ -40,7 +40,7 @@ at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precisio
 
 // With the same settings, diffusers and a CPU generator give the same image. The text encoder runs only for what is
 // not `encoded` yet.
-Image drawImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {},
-                const EncodedPrompts& encoded = {});
+Image generateImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer = {},
+                    const EncodedPrompts& encoded = {});
 
 } // namespace burnish

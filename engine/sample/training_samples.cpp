@@ -18,7 +18,7 @@ std::vector<DatasetImage> sampledImages(const Dataset& dataset, const PreviewSet
 
 Size sampleSize(const Recipe& recipe, const DatasetImage& image) {
     const int64_t side = settled(recipe.preview.size);
-    return side == recipe.resolution ? Buckets(recipe).of(image.facts.size) : Size{side, side};
+    return side == recipe.resolution ? Buckets(recipe).of(image.info.size) : Size{side, side};
 }
 
 SampleSettings sampleSettingsOf(const Recipe& recipe, const std::string& prompt, size_t slot) {

@@ -1,9 +1,9 @@
 #include "session/dataset_preview.h"
 
 #include "core/text.h"
-#include "data/cache.h"
+#include "data/disk_cache.h"
 #include "data/image_file.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 #include "train/run_plan.h"
 
 namespace burnish {
@@ -37,7 +37,7 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
-             [model](int64_t tokens) { return model->facts().chunksFor(tokens); }, model->facts().maxTokens}};
+             [model](int64_t tokens) { return model->info().chunksFor(tokens); }, model->info().maxTokens}};
 }
 
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/scan.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 
 #include <filesystem>
 
@@ -14,7 +14,7 @@ class Family;
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
     std::function<int64_t(int64_t tokens)> chunksFor;
-    int64_t most = INT64_MAX; // Longer text is truncated.
+    int64_t maxTokens = INT64_MAX; // Longer text is truncated.
 };
 
 struct ResolvedRecipe {

@@ -4,7 +4,7 @@
 #include "compute/gpus.h"
 #include "core/error.h"
 #include "core/installation.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "train/self_test.h"
 
@@ -56,7 +56,7 @@ std::string describe(const SelfTestCheck& check) {
 DeviceReport identify(at::Device device) {
     if (device.is_cpu())
         return {device.str(), chooseDevice("cpu").name};
-    DeviceReport report{device.str(), "", redactFolders(problemWith(device).cause)};
+    DeviceReport report{device.str(), "", redactFolders(probeDevice(device).cause)};
     if (device.index() < std::ssize(cudaReport().gpus)) {
         const Gpu& gpu = cudaReport().gpus.at(device.index());
         report.name =

@@ -178,7 +178,7 @@ std::string describeChange(double relativeChange) {
     return (relativeChange < 1 ? formatShort(100 * relativeChange) : formatFixed(100 * relativeChange, 0)) + " %";
 }
 
-std::string describeSpeed(const Forecast& forecast) {
+std::string describeSpeed(const EtaEstimate& forecast) {
     const double seconds = forecast.secondsPerStep;
     return seconds < 1 ? formatFixed(1 / seconds, 1) + " steps/s" : formatFixed(seconds, 1) + " s/step";
 }

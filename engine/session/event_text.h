@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runs/catalogue.h"
 #include "runs/diff.h"
 #include "runs/health_monitor.h"
+#include "runs/run_summaries.h"
 #include "train/events.h"
 
 // The text of events, runs and diffs, shared by the terminal and the window.
@@ -38,7 +38,7 @@ std::string describeTime(int64_t secondsSince1970);
 // "12.5 %", or "from zero" if the original norm was zero.
 std::string describeChange(double relativeChange);
 // "7.5 steps/s" or "12.0 s/step".
-std::string describeSpeed(const Forecast& forecast);
+std::string describeSpeed(const EtaEstimate& forecast);
 // Three significant digits, with no exponent.
 std::string describeLoss(double loss);
 

@@ -47,12 +47,12 @@ void importSchedule(Recipe& recipe, const TensorFile& file, int64_t step, const 
     if (!file.optimizer || file.optimizer->groups.empty())
         return;
     const SavedOptimizer::Group& first = file.optimizer->groups.front();
-    if (first.presentRate == first.rate)
+    if (first.currentRate == first.rate)
         return;
     notify(notices::ImportCaveat::ScheduleUnknown);
-    if (first.presentRate > 0 && first.rate > 0 && !file.optimizer->moments.empty())
+    if (first.currentRate > 0 && first.rate > 0 && !file.optimizer->moments.empty())
         for (Group& group : recipe.groups)
-            group.learningRate *= first.presentRate / first.rate;
+            group.learningRate *= first.currentRate / first.rate;
 }
 
 void importOptimizerSettings(OptimizerSettings& settings, const std::vector<SavedOptimizer::Group>& groups,
@@ -69,8 +69,8 @@ void importOptimizerSettings(OptimizerSettings& settings, const std::vector<Save
 
 Recipe recipeFor(const RecipeDraft& requested, const TensorFile& file, const ImportedState& imported,
                  const Family& model, const Notify& notify) {
-    Recipe recipe = requested.defaults(model.facts().preset);
-    recipe.groups = groupsFor(imported, model.outline(), recipe.groups);
+    Recipe recipe = requested.defaults(model.info().preset);
+    recipe.groups = groupsFor(imported, model.metaLayers(), recipe.groups);
     if (imported.step > 0)
         importSchedule(recipe, file, imported.step, notify);
     if (!imported.state.optimizer.empty())
@@ -111,7 +111,7 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
     if (!imported.adapters.empty())
         carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
     if (std::ranges::any_of(names, isEmbeddingTensor))
-        carried.push_back(counted(std::ssize(wordsAmong(imported.state.weights)), "embedding"));
+        carried.push_back(counted(std::ssize(embeddingsByToken(imported.state.weights)), "embedding"));
     if (!imported.state.averages.empty())
         carried.push_back(concat("the EMA (to go on with `ema` ", recipe.ema, ")"));
     if (!imported.state.optimizer.empty())
@@ -130,18 +130,18 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
 std::string importRun(const ImportRequest& request, const Notify& notify, const StageProgress& onProgress) {
     const TensorFile file = openSource(request);
     fetchMissing(request.draft.model(), notify, onProgress);
-    const RecipeDraft draft = overStatedSettings(request.draft, file.path);
+    const RecipeDraft draft = withMetadataSettings(request.draft, file.path);
     const std::unique_ptr<Family> model =
         openModel(withMeasuredPrediction(draft.model(), notify, onProgress), at::kMeta);
-    if (const fs::path beside = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
-        !file.optimizer && isFile(beside))
-        notify(notices::OptimizerFileIgnored{beside});
+    if (const fs::path optimizerFile = (isFolder(file.path) ? file.path : file.path.parent_path()) / "optimizer.bin";
+        !file.optimizer && isFile(optimizerFile))
+        notify(notices::OptimizerFileIgnored{optimizerFile});
     requireKnownPreset(request.draft, *model);
     LockedRun locked(request.out, LockedRun::Kind::New);
     loadComponents(*model, "Reading the base model", onProgress);
     ImportedState imported = importState(file, *model, request.trustsOrder, notify, onProgress);
     const Recipe recipe = recipeFor(draft, file, imported, *model, notify);
-    applyGroupAlphas(imported, matchGroups(recipe.groups, model->outline()));
+    applyGroupAlphas(imported, matchGroups(recipe.groups, model->metaLayers()));
     if (const auto trigger = file.metadata.find("modelspec.trigger_phrase"); trigger != file.metadata.end())
         notify(notices::TriggerFound{trigger->second});
     onProgress("Writing the checkpoint", 0, 0);

@@ -10,7 +10,7 @@
 #include "models/files/metadata_settings.h"
 #include "models/prediction_check.h"
 #include "models/vae_tiling.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "runs/base_model.h"
 #include "runs/saved_state.h"
 #include "sample/sampler.h"
@@ -63,7 +63,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
                            std::optional<Size> trained) {
     if (!request.steps || !request.guidance)
         requireKnownDistillation(model.pipeline());
-    const int64_t side = recipe.preview.size.value_or(model.facts().resolution);
+    const int64_t side = recipe.preview.size.value_or(model.info().resolution);
     SampleSettings settings{
         .prompt = request.prompt,
         .negative = request.negative.value_or(recipe.preview.negative),
@@ -75,21 +75,21 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .precision = recipe.precision,
         .tileSide = samplingTileOf(recipe),
     };
-    model.facts().requireSide(settings.size.width, "--width");
-    model.facts().requireSide(settings.size.height, "--height");
+    model.info().requireSide(settings.size.width, "--width");
+    model.info().requireSide(settings.size.height, "--height");
     // Refuses a bad sampler before the weights are read.
     model.schedule().plan(settings.sampler, settings.steps, settings.size);
     return settings;
 }
 
 void warnAboutPrompts(const SampleSettings& settings, const Family& model, const Notify& notify) {
-    const ModelFacts& facts = model.facts();
-    if (!facts.readsText && !settings.prompt.empty())
+    const ModelInfo& info = model.info();
+    if (!info.readsText && !settings.prompt.empty())
         notify(notices::SettingHasNoEffect{notices::Ineffective::Prompt});
-    if (!facts.readsNegative && !settings.negative.empty())
+    if (!info.readsNegative && !settings.negative.empty())
         notify(notices::SettingHasNoEffect{notices::Ineffective::NegativePrompt});
-    if (model.countTokens(settings.prompt) > facts.maxTokens)
-        notify(notices::PromptTruncated{facts.maxTokens});
+    if (model.countTokens(settings.prompt) > info.maxTokens)
+        notify(notices::PromptTruncated{info.maxTokens});
 }
 
 std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
@@ -131,7 +131,7 @@ void InferenceSession::apply(const WeightDelta& delta, double strength) {
     const LayerTable layers = m_model->trainableLayers();
     for (const auto& [name, layer] : layers) {
         if (layer->adapter && delta.alphas.contains(name)) { // A layer holds one adapter, so merge the first.
-            layer->unfreeze().at(name + ".weight").add_(layer->adapterEffect());
+            layer->unfreeze().at(name + ".weight").add_(layer->adapterDelta());
             m_changed.push_back(name + ".weight");
         }
     }
@@ -146,10 +146,10 @@ void InferenceSession::apply(const WeightDelta& delta, double strength) {
     }
 }
 
-ImageFile InferenceSession::draw(const SampleRequest& request, const Report& report) {
+ImageFile InferenceSession::generate(const SampleRequest& request, const Report& report) {
     try {
         return generateWithOpenModel(request, report);
-    } catch (const OtherPrediction& other) {
+    } catch (const PredictionTypeMismatch& other) {
         if (m_model->pipeline().knowsPrediction)
             throw;
         ModelSettings measured = m_settings;
@@ -178,14 +178,14 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
     else
-        requireBaseInPlace(draft.model().base);
+        requireBaseExists(draft.model().base);
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
     fetchMissing(draft.model(), notify, [&](const std::string& stage, int64_t done, int64_t total) {
         report(StageReached{stage, done, total});
     });
     if (!checkpoint && !request.lora.empty())
-        draft = overStatedSettings(draft, lora.path);
+        draft = withMetadataSettings(draft, lora.path);
 
     report(DeviceChosen{choice.name, choice.reason});
     if (!m_model || m_settings != draft.model() || m_model->device() != choice.device) {
@@ -193,7 +193,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         m_settings = draft.model();
         m_model = openForSampling(m_settings, choice.device);
     }
-    Recipe recipe = draft.resolve(m_model->facts().preset);
+    Recipe recipe = draft.resolve(m_model->info().preset);
     recipe.precision = precisionFor(request, recipe, choice.device);
     const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
                             {isDeterministic(choice.device, recipe), recipe.tf32});
@@ -221,7 +221,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     }
 
     ImageFile generated{.text = settings.asText(), .size = settings.size};
-    generated.image = drawImage(*m_model, settings, [&](std::string_view, int64_t done) {
+    generated.image = generateImage(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
     if (request.strength != 1)
@@ -232,7 +232,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
 void sampleToFile(const SampleRequest& request, const Report& report) {
     const fs::path out = resolvePath(request.out);
     prepareOutput(out);
-    const ImageFile generated = InferenceSession().draw(request, report);
+    const ImageFile generated = InferenceSession().generate(request, report);
     writePng(out, generated.image, generated.text);
 }
 

@@ -40,7 +40,7 @@ public:
     using Report = std::function<void(const Event&)>; // It may throw to cancel the image.
 
     // Returns the image, with the settings as PNG text. Ignores `request.out`.
-    ImageFile draw(const SampleRequest& request, const Report& report);
+    ImageFile generate(const SampleRequest& request, const Report& report);
 
 private:
     ImageFile generateWithOpenModel(const SampleRequest& request, const Report& report);

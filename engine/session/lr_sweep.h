@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "runs/base_model.h"
 
 namespace burnish {

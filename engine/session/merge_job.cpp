@@ -83,9 +83,9 @@ RecipeDraft draftFor(const MergeRequest& request, const std::vector<Source>& sou
     }
     if (!request.model.empty())
         draft.addLiteral("model.base", request.model, "--model");
-    requireBaseInPlace(draft.model().base);
+    requireBaseExists(draft.model().base);
     fetchMissing(draft.model(), notify, onProgress);
-    return firstCheckpoint != sources.end() ? draft : overStatedSettings(draft, sources.front().file);
+    return firstCheckpoint != sources.end() ? draft : withMetadataSettings(draft, sources.front().file);
 }
 
 WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, const Family& model,
@@ -93,7 +93,7 @@ WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, c
     const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
     WeightDelta delta = source.checkpoint ? weightDeltaOf(*source.checkpoint, kind)
                                           : readDelta(openWeights(source.file), kind, &model, notify);
-    delta.requireFits(model.outline());
+    delta.requireFits(model.metaLayers());
     if (source.checkpoint)
         compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);
     if (request.kind == Resize && delta.alphas.empty())
@@ -119,17 +119,17 @@ MergeResult mergeSources(const MergeRequest& request, bool isOneRun, const std::
     MergeOptions options{request.rank, request.kind == Average, request.kind == Extract,
                          request.kind == Average && request.rank == 0 && isOneRun};
     MergeResult first = mergeDeltas(deltas, options, model, onProgress);
-    if (!std::exchange(options.averagesParts, false) || first.keptInAll().share() >= minKeptShare)
+    if (!std::exchange(options.averagesParts, false) || first.totalRetained().share() >= minKeptShare)
         return first;
     MergeResult byDeltas = mergeDeltas(deltas, options, model, onProgress);
-    return byDeltas.keptInAll().share() > first.keptInAll().share() ? std::move(byDeltas) : std::move(first);
+    return byDeltas.totalRetained().share() > first.totalRetained().share() ? std::move(byDeltas) : std::move(first);
 }
 
 MergeOutcome reportOnMerge(const MergeResult& merged) {
     MergeOutcome report;
-    const Kept all = merged.keptInAll();
+    const RetainedNorm all = merged.totalRetained();
     for (const auto& [name, kept] : merged.kept) {
-        if (!std::isfinite(kept.wholeSquares))
+        if (!std::isfinite(kept.totalSquares))
             throw badInput(concat("The change to `", name, "` is not finite."),
                            "`burnish inspect` shows which source is at fault.");
         if (kept.share() < report.minKept && std::ranges::count(merged.leftOut, name) == 0) {
@@ -137,7 +137,7 @@ MergeOutcome reportOnMerge(const MergeResult& merged) {
             report.minKeptLayer = layerOf(name);
         }
     }
-    if (merged.delta.tensors.empty() || (all.wholeSquares == 0 && !merged.kept.empty()))
+    if (merged.delta.tensors.empty() || (all.totalSquares == 0 && !merged.kept.empty()))
         throw badInput("The result would change nothing in the base model.",
                        "Check the sources, their weights and the base.");
     report.kept = all.share();
@@ -167,9 +167,9 @@ std::string describeOrigin(MergeOp kind, const std::vector<Source>& sources, dou
 
 // Gives the run groups that would continue training the delta.
 void makeRun(LockedRun& locked, const WeightDelta& delta, Recipe recipe, const Family& model, const Notify& notify) {
-    const ImportedState state{.state = {.weights = delta.tensors}, .adapters = delta.formsOn(model.outline())};
+    const ImportedState state{.state = {.weights = delta.tensors}, .adapters = delta.groupsOn(model.metaLayers())};
     const double firstRate = recipe.groups.front().learningRate;
-    recipe.groups = groupsFor(state, model.outline(), recipe.groups);
+    recipe.groups = groupsFor(state, model.metaLayers(), recipe.groups);
     if (recipe.optimizer.spec().findsLearningRate)
         for (Group& group : recipe.groups)
             group.learningRate = firstRate;

@@ -1,12 +1,12 @@
 #include "session/plan_views.h"
 
 #include "compute/matmul_throughput.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "data/data_order.h"
-#include "data/hold_out.h"
+#include "data/validation_split.h"
 #include "interop/export_delta.h"
-#include "runs/pruning.h"
+#include "runs/checkpoint_retention.h"
 #include "train/disk_forecast.h"
 #include "train/plan_summary.h"
 #include "train/sanity_checks.h"
@@ -18,6 +18,11 @@ namespace {
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
     const at::Device device = options.device.device;
+    const auto numericsText = [&](const Recipe& recipe) -> std::string {
+        if (options.vramBytes)
+            return describePrecision(recipe) + ".";
+        return device.is_cpu() ? "" : describeNumerics(recipe);
+    };
     Channel channel;
     try {
         const RunPlan plan = planRun({draft}, *openModel(draft.model(), device), options, channel);
@@ -30,14 +35,14 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
                              .hostBytes = plan.memory.hostBytes,
                              .microBatch = settled(recipe.microBatch)};
         if (!options.vramBytes)
-            forecast.stepSeconds = plan.memory.stepCost.seconds(productRate(device, recipe.precision));
-        forecast.numerics = numericsOf(recipe);
+            forecast.stepSeconds = plan.memory.stepCost.seconds(matmulFlopsPerSecond(device, recipe.precision));
+        forecast.numerics = numericsText(recipe);
         return forecast;
     } catch (const NoPlanFits& refusal) {
         RunForecast forecast{.peakBytes = refusal.leanest.peakBytes,
                              .availableBytes = refusal.leanest.availableBytes,
                              .refusal = Error(refusal)};
-        forecast.numerics = numericsOf(refusal.recipe);
+        forecast.numerics = numericsText(refusal.recipe);
         return forecast;
     }
 }
@@ -46,11 +51,11 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
 
 ModelPlan planModel(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
-    const LayerTable layers = model->outline();
-    ModelPlan plan{.defaults = draft.defaults(model->facts().preset), .unusedKeys = model->facts().unusedKeys};
+    const LayerTable layers = model->metaLayers();
+    ModelPlan plan{.defaults = draft.defaults(model->info().preset), .unusedKeys = model->info().unusedKeys};
     for (const auto& [name, layer] : layers) {
         const at::Tensor& weight = layer->weight.tensor;
-        plan.takesEmbeddings |= layer->spell != nullptr;
+        plan.takesEmbeddings |= layer->tokenize != nullptr;
         plan.layers.push_back(
             {name, countValues(layer->ownTensors()), layer->isAdaptable() ? weight.sizes().vec() : Shape()});
     }
@@ -99,7 +104,7 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
         Dataset slim; // Only the fields that holdOut() reads, since there may be 100,000 images.
         for (const DatasetImage& image : dataset.images)
             if (!image.leftOut)
-                slim.images.push_back({.facts = image.facts, .imageSettings = image.imageSettings});
+                slim.images.push_back({.info = image.info, .imageSettings = image.imageSettings});
         holdOut(slim, recipe.validate.holdOut);
         items = slim.itemsPerEpoch();
     }
@@ -108,16 +113,16 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
             schedule};
 }
 
-int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
+int64_t checkpointsKept(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
     const Recipe& recipe = plan.resolved.recipe;
     const PlannedSaves saves = plannedSaves(recipe, itemsPerEpoch, 0, steps);
     const Retention retention{recipe.save, static_cast<int64_t>(freeDiskBytes / plan.checkpointBytes)};
-    return retention.keptOf(saves.all, saves.withSamples, plan.exportBytes > 0);
+    return retention.keptCount(saves.all, saves.withSamples, plan.exportBytes > 0);
 }
 
 std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {
-    const int64_t kept = checkpointsLeft(plan, steps, itemsPerEpoch, freeDiskBytes);
-    const int64_t wanted = checkpointsLeft(plan, steps, itemsPerEpoch, UINT64_MAX);
+    const int64_t kept = checkpointsKept(plan, steps, itemsPerEpoch, freeDiskBytes);
+    const int64_t wanted = checkpointsKept(plan, steps, itemsPerEpoch, UINT64_MAX);
     const std::string free = concat("The drive has ", formatBytes(freeDiskBytes), " free");
     if (const uint64_t bytes = kept * (plan.checkpointBytes + plan.exportBytes); bytes > freeDiskBytes)
         return concat(free, ", but the checkpoints need ", formatBytes(bytes),

@@ -8,18 +8,18 @@
 // show one before the others are ready.
 namespace burnish {
 
-struct LayerFacts {
+struct LayerInfo {
     std::string name;
     int64_t values = 0;
     std::vector<int64_t> adaptableShape; // Of its weight; empty if it cannot take an adapter.
 
-    bool operator==(const LayerFacts&) const = default;
+    bool operator==(const LayerInfo&) const = default;
 };
 
 // What a draft would train, as far as the model's configs tell.
 struct ModelPlan {
     Recipe defaults;
-    std::vector<LayerFacts> layers;
+    std::vector<LayerInfo> layers;
     std::set<std::string> unusedKeys;
     bool takesEmbeddings = false;
     std::optional<Error> problem; // Why the run would be refused. The fields below are then empty.
@@ -64,7 +64,7 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset);
 
 // The most checkpoints that a new run keeps, not counting timed saves or the best by validation loss. Without a
 // dataset, `itemsPerEpoch` is 0, and per-epoch saves are not counted.
-int64_t checkpointsLeft(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
+int64_t checkpointsKept(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // A sentence if the drive is too small for all of them, and otherwise nothing.
 std::string describeDiskShortage(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes);
 // Free space on the folder's drive. The folder need not exist yet.

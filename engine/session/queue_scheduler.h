@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runs/catalogue.h"
+#include "runs/run_summaries.h"
 #include "session/queue_file.h"
-#include "train/trainer.h"
+#include "train/run_training.h"
 
 #include <variant>
 

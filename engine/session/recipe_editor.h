@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/user_choices.h"
+#include "recipe/recipe_choices.h"
 #include "session/setup_queries.h"
 
 namespace burnish {

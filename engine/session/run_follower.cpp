@@ -1,15 +1,15 @@
 #include "session/run_follower.h"
 
-#include "core/pinned_folder.h"
+#include "core/folder_descriptor.h"
 #include "core/text.h"
 #include "recipe/recipe_writer.h"
-#include "runs/catalogue.h"
 #include "runs/format_version.h"
 #include "runs/metrics.h"
+#include "runs/run_summaries.h"
 #include "runs/samples.h"
 #include "session/setup_queries.h"
-#include "train/current_error.h"
 #include "train/eta_estimator.h"
+#include "train/exception_to_error.h"
 
 #include <utility>
 
@@ -53,7 +53,7 @@ private:
         if (auto holder = holderOf(m_run); holder || m_next.root.empty() || !m_next.exists())
             return holder;
         m_run = std::exchange(m_next, {});
-        m_pinned = std::make_unique<PinnedFolder>(m_run.root);
+        m_pinned = std::make_unique<FolderDescriptor>(m_run.root);
         m_started = false;
         m_channel->post(RunMoved{m_run.root});
         return holderOf(m_run);
@@ -135,17 +135,17 @@ private:
             m_channel->post(RunPaused());
         if (before.phase == Holder::Phase::Paused && before.phase != holder.phase)
             m_channel->post(RunContinued());
-        if (holder.trouble.empty())
+        if (holder.saveError.empty())
             m_awaitsAnswer = false;
         else if (holder.failedSaves != before.failedSaves && !std::exchange(m_awaitsAnswer, true))
-            m_channel->post(SaveFailed{m_step, failure(holder.trouble, "The trainer keeps trying by itself.")});
+            m_channel->post(SaveFailed{m_step, failure(holder.saveError, "The trainer keeps trying by itself.")});
     }
 
     void forward(const Command& command) {
         if (const auto* answer = std::get_if<Answer>(&command)) {
             m_awaitsAnswer = false;
             if (!answer->otherFolder.empty())
-                m_next = m_run.placeInside(answer->otherFolder);
+                m_next = m_run.continuationIn(answer->otherFolder);
         } else if (const auto* request = std::get_if<Request>(&command);
                    request != nullptr && *request == Request::Pause && m_holder.phase == Holder::Phase::Paused) {
             m_channel->post(RunPaused());
@@ -158,7 +158,7 @@ private:
     }
 
     RunFolder m_run;
-    std::unique_ptr<PinnedFolder> m_pinned = std::make_unique<PinnedFolder>(m_run.root); // It may be renamed.
+    std::unique_ptr<FolderDescriptor> m_pinned = std::make_unique<FolderDescriptor>(m_run.root); // It may be renamed.
     Channel* m_channel;
     RunFolder m_next; // The folder that the trainer has been told to move to.
     Holder m_holder;

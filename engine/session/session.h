@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/run_follower.h"
-#include "train/trainer.h"
+#include "train/run_training.h"
 
 #include <thread>
 

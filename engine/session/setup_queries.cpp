@@ -4,13 +4,13 @@
 #include "compute/gpus.h"
 #include "core/text.h"
 #include "data/scan.h"
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 #include "models/model_location.h"
-#include "runs/catalogue.h"
 #include "runs/checkpoint.h"
-#include "runs/file_report.h"
 #include "runs/format_version.h"
+#include "runs/run_summaries.h"
 #include "runs/samples.h"
+#include "runs/weights_report.h"
 #include "train/run_plan.h"
 
 namespace burnish {
@@ -23,11 +23,11 @@ AvailableDevices findDevices() {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
-        devices.best = {kindOf(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
+        devices.best = {deviceModelName(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
     }
     for (const Gpu& gpu : cudaReport().gpus)
         devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
-    if (cudaReport().wantsLibraries)
+    if (cudaReport().needsLibraries)
         devices.wanted = pinnedCudaLibraries();
     return devices;
 }
@@ -39,13 +39,13 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint) {
     requireKnownFormat(run);
     const RunSummary summary = summariseRun(run);
     RecipeDraft draft =
-        summary.newestWhole() != nullptr ? readManifest(summary.newestWhole()->folder).draft() : RecipeDraft();
+        summary.newestIntact() != nullptr ? readManifest(summary.newestIntact()->folder).draft() : RecipeDraft();
     if (isFile(run.recipe()))
         draft.addFile(run.recipe());
     return draft.resolveStored();
 }
 
-bool isAtItsEnd(const fs::path& runOrCheckpoint) {
+bool isAtLastStep(const fs::path& runOrCheckpoint) {
     if (isRun(runOrCheckpoint))
         return summariseRun({runOrCheckpoint}).status == RunStatus::Finished;
     const Manifest manifest = readManifest(runOrCheckpoint);

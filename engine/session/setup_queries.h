@@ -19,7 +19,7 @@ AvailableDevices findDevices();
 Recipe storedRecipe(const fs::path& runOrCheckpoint);
 
 // Whether a resume from it has no step left to make.
-bool isAtItsEnd(const fs::path& runOrCheckpoint);
+bool isAtLastStep(const fs::path& runOrCheckpoint);
 
 // A caption from the run's dataset; empty if it has none.
 std::string firstPrompt(const RunFolder& run);

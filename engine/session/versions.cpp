@@ -3,8 +3,8 @@
 #include "compute/device.h"
 #include "compute/gpus.h"
 #include "core/installation.h"
-#include "core/machine.h"
-#include "core/system_facts.h"
+#include "core/os_resources.h"
+#include "core/system_description.h"
 #include "core/text.h"
 
 #include <algorithm>
@@ -30,7 +30,7 @@ std::string describeFeatures() {
 }
 
 std::string describeLibTorch() {
-    const CudaRequirements needs = cudaNeeds();
+    const CudaRequirements needs = cudaRequirements();
     return concat(numericsOf({}).libTorch,
                   needs.version > 0 ? ", for CUDA " + formatCudaVersion(needs.version) : ", without CUDA",
                   needs.capability > 0 ? " and compute capability " + formatCapability(needs.capability) + " or later"

@@ -100,7 +100,7 @@ Answer Channel::ask(Event question, std::optional<std::chrono::seconds> timeout)
         pollRelay();
         std::unique_lock lock(m_mutex);
         if (m_commandSent.wait_for(lock, pollInterval, [&] { return m_answer || m_detached; }))
-            return std::exchange(m_answer, std::nullopt).value_or(Answer{.goOn = false});
+            return std::exchange(m_answer, std::nullopt).value_or(Answer{.proceed = false});
     }
     return {};
 }

@@ -1,11 +1,11 @@
 #include "train/checkpoint_writer.h"
 
 #include "compute/arena.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "interop/export_delta.h"
-#include "runs/pruning.h"
-#include "train/current_error.h"
+#include "runs/checkpoint_retention.h"
+#include "train/exception_to_error.h"
 
 namespace burnish {
 namespace {
@@ -66,14 +66,14 @@ void CheckpointWriter::wait() {
 void CheckpointWriter::write() {
     const fs::path folder = m_run->folder().checkpoint(m_job.manifest.step);
     m_run->metrics().sync();
-    if (m_job.placedAt != folder) {
+    if (m_job.writtenTo != folder) {
         if (isFolder(folder)) // As when one is put back from the trash.
             m_channel->notify(notices::CheckpointMovedAside{m_run->moveAside(folder)});
         m_job.manifest.runId = m_run->record().id;
         m_job.manifest.parent = m_run->record().parent;
         m_job.manifest.savedAt = secondsSince1970();
         m_job.manifest = writeCheckpoint(folder, m_job.manifest, m_job.state);
-        m_job.placedAt = folder;
+        m_job.writtenTo = folder;
     }
     if (m_job.isPinned)
         writeNotes(folder, {.pinned = true});
@@ -103,7 +103,7 @@ void CheckpointWriter::relocate(const fs::path& otherFolder) {
     if (m_run->isDeleted())
         m_channel->notify(notices::RunFolderDeleted{left, m_job.manifest.step});
     m_run->moveInto(otherFolder.empty() ? left.parent_path() : otherFolder);
-    m_job.placedAt.clear();
+    m_job.writtenTo.clear();
     m_channel->post(RunMoved{m_run->place().root});
 }
 
@@ -113,16 +113,16 @@ void CheckpointWriter::retryUntilSaved(const std::function<void()>& firstTry) {
         Answer answer;
         try {
             attempt();
-            m_run->lock().publishTrouble("");
+            m_run->lock().publishSaveError("");
             return;
         } catch (const Error& error) { // Other exceptions, such as a dead GPU's, are not worth a retry.
             if (error.kind() == ErrorKind::Divergence)
                 throw;
-            m_run->lock().publishTrouble(error.problem());
+            m_run->lock().publishSaveError(error.problem());
             if (!m_run->isDeleted() || backoff > std::chrono::seconds(1)) // Retry a deletion once, unasked.
                 answer = m_channel->ask(SaveFailed{m_job.manifest.step, error},
                                         m_interactive ? std::nullopt : std::optional(backoff));
-            if (!answer.goOn)
+            if (!answer.proceed)
                 throw SaveAbandoned(
                     failure(concat("Step ", m_job.manifest.step, " was not saved. ", error.problem()), error.remedy()));
         }

@@ -19,16 +19,16 @@ struct SaveAbandoned : Error {
 class CheckpointWriter {
 public:
     // `sourceLock` is the read lock of the checkpoint that the run starts from, which is held until the first save.
-    CheckpointWriter(LockedRun& run, const Family& model, const SaveSettings& settings, bool attended,
+    CheckpointWriter(LockedRun& run, const Family& model, const SaveSettings& settings, bool interactive,
                      std::shared_ptr<File> sourceLock, Channel& channel)
-        : m_run(&run), m_model(&model), m_settings(settings), m_interactive(attended), m_channel(&channel),
+        : m_run(&run), m_model(&model), m_settings(settings), m_interactive(interactive), m_channel(&channel),
           m_sourceLock(std::move(sourceLock)) {}
 
     struct Job {
         Manifest manifest;
         SavedState state;
         bool isPinned = false;
-        fs::path placedAt; // Empty until it has been renamed into place.
+        fs::path writtenTo; // Empty until it has been renamed into place.
     };
 
     // Returns once the state is copied. If the copy would not fit in memory, it saves in the foreground.

@@ -1,25 +1,25 @@
 #include "train/checkpointer.h"
 
 #include "adapters/tensor_names.h"
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "recipe/stored_recipe.h"
-#include "runs/pruning.h"
+#include "runs/checkpoint_retention.h"
 
 #include <utility>
 
 namespace burnish {
 
-Checkpointer::Checkpointer(OpenedRun& run, const RunPlan& plan, const Family& model, bool attended, Channel& channel)
+Checkpointer::Checkpointer(OpenedRun& run, const RunPlan& plan, const Family& model, bool interactive, Channel& channel)
     : m_folder(*run.folder), m_plan(plan), m_model(model), m_channel(channel),
-      m_writer(m_folder, model, plan.recipe.save, attended,
+      m_writer(m_folder, model, plan.recipe.save, interactive,
                run.source.checkpoint ? std::move(run.source.checkpoint->readLock) : nullptr, channel),
       m_storedRecipe(plan.recipe) {}
 
 bool Checkpointer::isDue(const TrainProgress& progress) const {
     const SaveSettings& save = m_plan.recipe.save;
     return (save.everySteps > 0 && progress.step % save.everySteps == 0) ||
-           (save.everyEpochs > 0 && progress.position.place == 0 && progress.position.epoch % save.everyEpochs == 0) ||
+           (save.everyEpochs > 0 && progress.position.index == 0 && progress.position.epoch % save.everyEpochs == 0) ||
            (save.everyMinutes > 0 && m_sinceSave.seconds() >= 60 * save.everyMinutes);
 }
 

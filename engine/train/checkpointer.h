@@ -11,7 +11,7 @@ public:
     enum class Mode : std::uint8_t { Background, Blocking };
 
     // Takes over the read lock of the run's source checkpoint.
-    Checkpointer(OpenedRun& run, const RunPlan& plan, const Family& model, bool attended, Channel& channel);
+    Checkpointer(OpenedRun& run, const RunPlan& plan, const Family& model, bool interactive, Channel& channel);
 
     // By the step, epoch or time interval.
     bool isDue(const TrainProgress& progress) const;

@@ -15,7 +15,7 @@ struct UsedVariants {
 
 // SDXL's size and crop conditioning. The corner is measured in the resized and flipped image.
 CropInfo cropInfoOf(const DatasetImage& image, const Crop& crop) {
-    const Size original = image.facts.size;
+    const Size original = image.info.size;
     const int64_t left = crop.mirrored ? original.width - crop.left - crop.kept.width : crop.left;
     return {original, left * crop.scaled.width / crop.kept.width, crop.top * crop.scaled.height / crop.kept.height,
             crop.scaled};
@@ -155,7 +155,7 @@ std::vector<const DatasetImage*> DataLoader::validationImages() const {
     for (const DatasetImage& image : m_plan.dataset->images)
         if (image.heldOut == anyHeldOut && !image.imageSettings.isRegularisation)
             pool.push_back(&image);
-    std::ranges::sort(pool, {}, [](const DatasetImage* image) { return std::tie(image->facts.hash, image->text); });
+    std::ranges::sort(pool, {}, [](const DatasetImage* image) { return std::tie(image->info.hash, image->text); });
     const ValidateSettings& settings = m_plan.recipe.validate;
     std::vector<const DatasetImage*> chosen(
         settings.everySteps > 0 ? std::max(settings.draws, m_plan.dataset->heldOutCount()) : 0);
@@ -171,9 +171,9 @@ std::vector<Example> DataLoader::validationExamples() {
     for (const DatasetImage* image : images) {
         const int64_t index = std::ssize(examples);
         Example& example = examples.emplace_back(makeExample(
-            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.place = index}));
-        example.time = m_model.schedule().sampleTimestep(
-            placeAmong(uniformTimesteps, (static_cast<double>(index) + 0.5) / static_cast<double>(images.size())));
+            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.index = index}));
+        example.time = m_model.schedule().sampleTimestep(timestepFraction(
+            uniformTimesteps, (static_cast<double>(index) + 0.5) / static_cast<double>(images.size())));
         example.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
         example.image = image->id();
         example.cropInfo = cropInfoOf(*image, cropOf(*image, m_buckets));

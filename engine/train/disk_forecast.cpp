@@ -1,10 +1,10 @@
 #include "train/disk_forecast.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "interop/export_delta.h"
 #include "optim/optimizer.h"
-#include "runs/pruning.h"
+#include "runs/checkpoint_retention.h"
 
 #include <numeric>
 
@@ -66,8 +66,8 @@ DiskForecast forecastDisk(const RunPlan& plan, const LoadedModel& model, const N
     // One extra, since pruning follows the save, and one more for the best checkpoint.
     const int64_t beyondKept = plan.recipe.validate.holdOut > 0 ? 2 : 1;
     const int64_t planned =
-        std::min(saves.all, retention.keptOf(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
-    const int64_t maxKept = retention.keptOf(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
+        std::min(saves.all, retention.keptCount(saves.all, saves.withSamples, adaptersOnly) + beyondKept);
+    const int64_t maxKept = retention.keptCount(maxSteps, saves.withSamples, adaptersOnly) + beyondKept;
     const uint64_t bytesPerSave =
         forecast.checkpointBytes + (adaptersOnly ? exportBytes(model.groups, model.family->pipeline()) : 0);
     forecast.plannedBytes = planned * bytesPerSave + sampleBytes(plan);

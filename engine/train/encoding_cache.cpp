@@ -31,15 +31,15 @@ EncodingCache::EncodingCache(const RunPlan& plan, const LoadedModel& model, uint
       m_numericsKey(
           concat(describeForEncodings(plan.numerics), " ", plan.recipe.tf32, plan.recipe.deterministic.value(), " ")),
       m_vaeKey(concat(model.family->cacheKey(Role::Autoencoder), encodingTileOf(plan.recipe), " ")),
-      m_maxMemoryBytes(plan.memory.isClose() ? 16UL << 20U : 256UL << 20U) {
-    m_cache.leaveFree(reserveBytes);
+      m_maxMemoryBytes(plan.memory.isTight() ? 16UL << 20U : 256UL << 20U) {
+    m_cache.reserveSpace(reserveBytes);
 }
 
 std::string EncodingCache::keyOf(const View& view) const {
     const auto& [image, crop] = view;
     const std::array numbers{crop.left,        crop.top,          crop.kept.width,
                              crop.kept.height, crop.scaled.width, crop.scaled.height};
-    return Cache::keyOf(concat("latents ", decoderVersions(), m_numericsKey, m_vaeKey, image->facts.hash,
+    return Cache::keyOf(concat("latents ", decoderVersions(), m_numericsKey, m_vaeKey, image->info.hash,
                                join(numbers, " "), crop.mirrored ? " mirrored" : ""));
 }
 
@@ -119,7 +119,7 @@ at::Tensor EncodingCache::mask(const View& view) {
                                       .view({1, 1, crop.scaled.height, crop.scaled.width, 3})
                                       .select(4, 0) /
                                   255;
-        stored = insert(key, {{"mask", at::avg_pool2d(shares, m_model.facts().pixelsPerLatent)}});
+        stored = insert(key, {{"mask", at::avg_pool2d(shares, m_model.info().pixelsPerLatent)}});
     }
     return stored->at("mask").clamp_min(m_plan.recipe.loss.unmasked);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/cache.h"
 #include "data/crop.h"
+#include "data/disk_cache.h"
 #include "sample/sampler.h"
 #include "train/loaded_model.h"
 #include "train/workers/worker_group.h"

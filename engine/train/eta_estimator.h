@@ -14,7 +14,7 @@ public:
     void recordValidation(double seconds, int64_t everySteps) {
         m_validationSecondsPerStep = seconds / static_cast<double>(everySteps);
     }
-    std::optional<Forecast> estimate(int64_t stepsLeft, int64_t sampleRoundsLeft) const;
+    std::optional<EtaEstimate> estimate(int64_t stepsLeft, int64_t sampleRoundsLeft) const;
 
 private:
     std::deque<double> m_stepSeconds;

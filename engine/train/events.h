@@ -61,14 +61,14 @@ struct RunStarted {
     std::shared_ptr<const Dataset> dataset = std::make_shared<Dataset>();
 };
 
-struct Forecast {
+struct EtaEstimate {
     double secondsPerStep = 0;
     double secondsLeft = 0;
 };
 
 struct StepFinished {
     StepMetrics metrics;
-    std::optional<Forecast> forecast; // Absent until there are enough steps to tell.
+    std::optional<EtaEstimate> forecast; // Absent until there are enough steps to tell.
 };
 
 struct SampleReady {

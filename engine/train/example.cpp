@@ -1,6 +1,6 @@
 #include "train/example.h"
 
-#include "compute/pixels.h"
+#include "compute/image_tensor.h"
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "models/vae_tiling.h"
@@ -12,7 +12,7 @@
 namespace burnish {
 
 // The distributions are those of Esser et al. 2024, section 3.1.
-double placeAmong(const TimestepSettings& timesteps, double uniform) {
+double timestepFraction(const TimestepSettings& timesteps, double uniform) {
     double fraction = uniform;
     if (timesteps.distribution == TimeDistribution::LogitNormal)
         fraction =
@@ -21,14 +21,14 @@ double placeAmong(const TimestepSettings& timesteps, double uniform) {
     if (timesteps.distribution == TimeDistribution::Mode)
         fraction =
             1 - uniform - timesteps.modeScale * (std::pow(std::cos(std::numbers::pi * uniform / 2), 2) - 1 + uniform);
-    fraction = shifted(std::clamp(fraction, 0.0, 1.0), timesteps.shift.value_or(1));
+    fraction = shiftTimestep(std::clamp(fraction, 0.0, 1.0), timesteps.shift.value_or(1));
     return std::lerp(timesteps.min / TimestepSettings::span, timesteps.max / TimestepSettings::span,
                      std::min(fraction, 1 - 1e-9));
 }
 
 Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
                     double noiseOffset, TimestepSettings timesteps) {
-    const int64_t scale = model.facts().pixelsPerLatent;
+    const int64_t scale = model.info().pixelsPerLatent;
     if (!timesteps.shift)
         timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
     const at::Tensor noise = randomNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
@@ -36,7 +36,7 @@ Example makeExample(const Family& model, const at::Tensor& latents, std::string 
         noise.add_(randomNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), noiseOffset);
     return {.latents = latents,
             .noise = noise,
-            .time = model.schedule().sampleTimestep(placeAmong(timesteps, rngKey.uniform(Purpose::Time))),
+            .time = model.schedule().sampleTimestep(timestepFraction(timesteps, rngKey.uniform(Purpose::Time))),
             .caption = std::move(caption),
             .rngKey = rngKey};
 }
@@ -55,14 +55,14 @@ std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Exam
     std::map<std::pair<Shape, int64_t>, size_t> openPartByShape;
     for (size_t index = 0; index < batch.size(); ++index) {
         const Example& example = batch[index];
-        const int64_t chunks = model.facts().chunksFor(model.countTokens(example.caption));
+        const int64_t chunks = model.info().chunksFor(model.countTokens(example.caption));
         size_t& part = openPartByShape.try_emplace({example.latents.sizes().vec(), chunks}, parts.size()).first->second;
-        if (part == parts.size() || parts[part].places.size() == maxSize) {
+        if (part == parts.size() || parts[part].indices.size() == maxSize) {
             part = parts.size();
             parts.emplace_back();
         }
         parts[part].examples.push_back(example);
-        parts[part].places.push_back(index);
+        parts[part].indices.push_back(index);
     }
     return parts;
 }

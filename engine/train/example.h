@@ -27,7 +27,7 @@ Example makeExample(const Family& model, const at::Tensor& latents, std::string 
                     double noiseOffset = 0, TimestepSettings timesteps = {});
 
 // Maps a uniform number in [0, 1) through the timestep distribution and its shift, to a fraction of all timesteps.
-double placeAmong(const TimestepSettings& timesteps, double uniform);
+double timestepFraction(const TimestepSettings& timesteps, double uniform);
 
 using EncoderInput = std::variant<Image, std::string>;
 
@@ -37,7 +37,7 @@ NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Encode
 // Examples that pass through the model together, and their indices in the batch.
 struct MicroBatch {
     std::vector<Example> examples;
-    std::vector<size_t> places;
+    std::vector<size_t> indices;
 };
 
 // Groups examples by latent size and number of text chunks. Padding a caption to another's length would make its loss

@@ -2,7 +2,7 @@
 
 #include "compute/arena.h"
 #include "compute/device_lease.h"
-#include "data/cache.h"
+#include "data/disk_cache.h"
 #include "nn/networks/lpips.h"
 #include "train/run_plan.h"
 

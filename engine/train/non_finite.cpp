@@ -34,7 +34,7 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
     const LayerTrace trace;
     const bool lossIsFinite = std::isfinite(accumulateGradients(model, examples, objective).loss);
 
-    if (const auto first = std::ranges::find(trace.visits(), false, &LayerTrace::Visit::isSound);
+    if (const auto first = std::ranges::find(trace.visits(), false, &LayerTrace::Visit::isFinite);
         first != trace.visits().end())
         return concat("the ", lossIsFinite ? "gradient" : "loss", " is not finite, and the first layer affected is `",
                       first->layer, "`");
@@ -51,8 +51,8 @@ void SkippedStepLimit::record(int64_t step, const std::string& fault) {
     while (m_recentSteps.front() <= step - windowSteps)
         m_recentSteps.pop_front();
     const int64_t count = std::ssize(m_recentSteps);
-    if (count >= fatalFaultsInARow && m_recentSteps[count - fatalFaultsInARow] == step - fatalFaultsInARow + 1)
-        throw divergence(concat(fatalFaultsInARow, " steps in a row could not be used. At step ", step, " ", fault));
+    if (count >= maxConsecutiveFaults && m_recentSteps[count - maxConsecutiveFaults] == step - maxConsecutiveFaults + 1)
+        throw divergence(concat(maxConsecutiveFaults, " steps in a row could not be used. At step ", step, " ", fault));
     if (count >= maxSkippedInWindow) // Between them the run still learns, so its state is worth saving.
         throw failure(concat(count, " of the last ", std::min(step, windowSteps), " steps could not be used. At step ",
                              step, " ", fault, "."),

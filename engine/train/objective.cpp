@@ -1,8 +1,8 @@
 #include "train/objective.h"
 
 #include "compute/gradient_checkpointing.h"
+#include "compute/host_to_device.h"
 #include "compute/precision.h"
-#include "compute/transfer.h"
 
 namespace burnish {
 namespace {

@@ -71,7 +71,7 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
     const BatchShard shard = reducer != nullptr ? reducer->begin(batch.size()) : BatchShard{0, batch.size()};
     const auto parts = microBatchesOf(model, batch.subspan(shard.first, shard.count), objective.microBatch);
     std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
-    std::vector<size_t> places{batch.size()};
+    std::vector<size_t> indices{batch.size()};
     for (const MicroBatch& part : parts) {
         if (objective.betweenMicroBatches && &part != &parts.front())
             objective.betweenMicroBatches();
@@ -84,16 +84,16 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
             (loss * lossScale).backward();
         onDevice.front() += loss.detach();
         onDevice.push_back(each.errors);
-        for (const size_t batchIndex : part.places)
-            places.push_back(shard.first + batchIndex);
+        for (const size_t batchIndex : part.indices)
+            indices.push_back(shard.first + batchIndex);
     }
     if (reducer != nullptr)
         reducer->reduceRemaining();
 
     const at::Tensor onHost = at::cat(onDevice).cpu();
     std::vector<float> scalars(batch.size() + 1);
-    for (size_t index = 0; index < places.size(); ++index)
-        scalars[places[index]] = onHost.const_data_ptr<float>()[index];
+    for (size_t index = 0; index < indices.size(); ++index)
+        scalars[indices[index]] = onHost.const_data_ptr<float>()[index];
     if (reducer != nullptr)
         reducer->finish(scalars);
     return {scalars.back(), {scalars.begin(), scalars.end() - 1}};

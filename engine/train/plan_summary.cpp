@@ -48,16 +48,16 @@ Phrases lossySavings(const Recipe& recipe) {
 std::string describeTraining(const RunPlan& plan) {
     const Shapes& tensors = plan.trainedShapes;
     const int64_t heldOut = plan.dataset->heldOutCount();
-    const int64_t classCount = plan.dataset->classCount();
+    const int64_t regularisationCount = plan.dataset->regularisationCount();
     return concat("Training ", describeWhatIsTrained(plan.recipe), ". That is ",
                   counted(countValues(tensors), "parameter"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                  counted(std::ssize(plan.dataset->images) - heldOut - classCount, "image"),
+                  counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
                   heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
                   " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
                   std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
-                  classCount > 0
-                      ? concat(" Each image brings one of ", counted(classCount, "regularisation image"), " along.")
-                      : "",
+                  regularisationCount > 0 ? concat(" Each image brings one of ",
+                                                   counted(regularisationCount, "regularisation image"), " along.")
+                                          : "",
                   plan.device.device.is_cpu() ? "" : " " + describeNumerics(plan.recipe));
 }
 

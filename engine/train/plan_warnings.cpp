@@ -10,12 +10,12 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
         channel.notify(notices::ReportLine{finding});
     const auto hasNoCaption = [](const DatasetImage& image) { return !image.leftOut && image.caption().empty(); };
     if (const int64_t count = std::ranges::count_if(plan.dataset->images, hasNoCaption);
-        count > 0 && model.facts().readsText)
+        count > 0 && model.info().readsText)
         channel.notify(notices::ImagesFlawed{notices::ImageFlaw::Uncaptioned, count});
 
-    if (!model.facts().readsNegative && !plan.recipe.preview.negative.empty())
+    if (!model.info().readsNegative && !plan.recipe.preview.negative.empty())
         channel.notify(notices::SettingHasNoEffect{notices::Ineffective::PreviewNegative});
-    const int64_t maxTokens = model.facts().maxTokens;
+    const int64_t maxTokens = model.info().maxTokens;
     const auto isCut = [&](const DatasetImage& image) {
         return maxTokens < INT64_MAX && model.countTokens(image.caption()) > maxTokens;
     };
@@ -24,7 +24,7 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
                                                   first->file.name});
 
     const Buckets buckets(plan.recipe);
-    const auto isSmall = [&](const DatasetImage& image) { return isTooSmall(image.facts.size, buckets); };
+    const auto isSmall = [&](const DatasetImage& image) { return isTooSmall(image.info.size, buckets); };
     if (const int64_t count = std::ranges::count_if(plan.dataset->images, isSmall); count > 0)
         channel.notify(notices::ImagesFlawed{notices::ImageFlaw::Upscaled, count});
 

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "core/write_lock.h"
 #include "data/image_file.h"
-#include "data/sources/candidates.h"
+#include "data/sources/image_discovery.h"
 #include "models/prediction_check.h"
 #include "runs/base_model.h"
 #include "sample/training_samples.h"
@@ -21,7 +21,7 @@ std::vector<std::string> promptsOf(const DataSource& source, const Family& model
     for (const std::string& line : split(source.caption, '\n'))
         if (!trimmed(line).empty())
             prompts.emplace_back(trimmed(line));
-    if (prompts.empty() && model.facts().readsText)
+    if (prompts.empty() && model.info().readsText)
         throw badInput(
             concat("There are no regularisation images in ", source.path, ", and no `caption` to generate them from."),
             "Give that item of `data` one, such as `a photo of a dog`, or correct its path.");
@@ -69,7 +69,8 @@ void generateInto(const DataSource& source, const Family& model, const Recipe& r
         if (isFile(file) && readImage(file).text == text)
             continue;
         updateEncodedPrompts(encoded, model, settings);
-        writePng(file, drawImage(model, settings, [&](std::string_view, int64_t) { channel.poll(); }, encoded), text);
+        writePng(file,
+                 generateImage(model, settings, [&](std::string_view, int64_t) { channel.poll(); }, encoded), text);
     }
     for (const fs::path& entry : entriesOf(partial))
         if (!wanted.contains(entry))

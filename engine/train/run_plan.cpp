@@ -4,8 +4,8 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
-#include "data/hold_out.h"
 #include "data/rescan.h"
+#include "data/validation_split.h"
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
 #include "recipe/stored_recipe.h"
@@ -16,16 +16,16 @@
 namespace burnish {
 namespace {
 
-void resolveSizes(Recipe& recipe, const ModelFacts& facts) {
-    const int64_t resolution = recipe.resolution.value_or(facts.resolution);
+void resolveSizes(Recipe& recipe, const ModelInfo& info) {
+    const int64_t resolution = recipe.resolution.value_or(info.resolution);
     const int64_t sampleSide = recipe.preview.size.value_or(resolution);
-    facts.requireSide(resolution, "resolution");
-    facts.requireSide(sampleSide, "preview.size");
+    info.requireSide(resolution, "resolution");
+    info.requireSide(sampleSide, "preview.size");
 
     recipe.resolution = resolution;
-    settleBuckets(recipe.buckets, resolution, facts.sideStep);
+    settleBuckets(recipe.buckets, resolution, info.sizeMultiple);
     recipe.preview.size = sampleSide;
-    recipe.model.prediction = facts.prediction;
+    recipe.model.prediction = info.prediction;
     if (recipe.microBatch)
         recipe.microBatch = std::min(*recipe.microBatch, recipe.imagesPerStep());
     for (Group& group : recipe.groups) {
@@ -71,7 +71,7 @@ Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceC
 
 // A position in one data order means nothing in another.
 Position resumePosition(const Manifest& resumed, const std::string& orderFingerprint, Channel& channel) {
-    if (resumed.position.place == 0 || orderFingerprint == resumed.orderFingerprint)
+    if (resumed.position.index == 0 || orderFingerprint == resumed.orderFingerprint)
         return resumed.position;
     channel.notify(notices::Restart::OtherDataOrder);
     return {resumed.position.epoch, 0};
@@ -132,7 +132,7 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
     RunPlan plan{settleRecipe(source.draft, model), options.device, numericsOf(options.device)};
     if (!options.vramBytes)
         requirePrecision(options.device.device, plan.recipe.precision);
-    else if (source.draft.resolve(model.facts().preset).precision == Precision::Auto)
+    else if (source.draft.resolve(model.info().preset).precision == Precision::Auto)
         plan.recipe.precision = Precision::Bf16;
 
     const Recipe unplanned = plan.recipe;
@@ -144,10 +144,10 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
 }
 
 Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
-    const Recipe requested = draft.resolve(model.facts().preset);
+    const Recipe requested = draft.resolve(model.info().preset);
     Recipe recipe = requested;
     requireTrainable(recipe);
-    resolveSizes(recipe, model.facts());
+    resolveSizes(recipe, model.info());
     resolveComponents(recipe.model, model.pipeline().settings);
     if (recipe.precision == Precision::Auto)
         recipe.precision = bestPrecision(model.device());
@@ -159,7 +159,7 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
 
 LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed, Position start) {
     const int64_t startStep = resumed != nullptr ? resumed->step : 0;
-    LrSchedule schedule = settleLength(recipe, plannedSteps(recipe, itemsPerEpoch, startStep, start));
+    LrSchedule schedule = resolveLrSchedule(recipe, plannedSteps(recipe, itemsPerEpoch, startStep, start));
     if (resumed != nullptr && !resumed->isImported())
         restartIfDecayed(schedule, recipe, startStep, resumed->totalSteps);
     requireAGroupInEveryStep(recipe.groups, startStep, schedule.totalSteps);

@@ -65,9 +65,9 @@ void startWithoutCheckpoint(OpenedRun& opened, Channel& channel) {
 // run.yaml overrides the checkpoint's recipe: it holds the user's edits, and changes that no checkpoint has seen yet.
 OpenedRun resumeInPlace(const RunFolder& run, std::optional<Checkpoint> newest, Channel& channel) {
     OpenedRun opened{.folder = std::make_unique<LockedRun>(run.root, LockedRun::Kind::Existing), .isNew = false};
-    if (newest && newestWhole(run, newest->manifest.step, [](const Notice&) {}))
+    if (newest && newestIntact(run, newest->manifest.step, [](const Notice&) {}))
         throw badInput(concat(run.root, " has saved a later checkpoint meanwhile."), "Resume again.");
-    opened.source.checkpoint = newest ? std::move(newest) : newestWhole(run, -1, channel.notifyCallback());
+    opened.source.checkpoint = newest ? std::move(newest) : newestIntact(run, -1, channel.notifyCallback());
     if (opened.source.checkpoint) {
         opened.record = recordOf(run, opened.source.checkpoint->manifest);
         opened.source.draft = opened.source.checkpoint->manifest.draft();
@@ -89,7 +89,7 @@ OpenedRun resumeInPlace(const RunFolder& run, std::optional<Checkpoint> newest, 
 // A checkpoint that cannot be verified counts as intact, so that it is left alone.
 bool hasLaterCheckpoint(const RunFolder& run, int64_t step, const Notify& notify) {
     try {
-        return newestWhole(run, step, notify).has_value();
+        return newestIntact(run, step, notify).has_value();
     } catch (const Error&) {
         return true;
     }

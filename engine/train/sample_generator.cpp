@@ -5,9 +5,9 @@
 #include "data/augmentation.h"
 #include "data/image_file.h"
 #include "runs/samples.h"
-#include "sample/scoring.h"
+#include "sample/image_similarity.h"
 #include "sample/training_samples.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 #include "train/memory/memory_recovery.h"
 
 namespace burnish {
@@ -21,9 +21,9 @@ SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, 
         settings.images = 0;
     for (const DatasetImage& image : sampledImages(*plan.dataset, settings)) {
         const size_t slot = m_slots.size();
-        Image target = prepareImage(image, cropToCover(image.facts.size, sampleSize(plan.recipe, image)));
+        Image target = prepareImage(image, cropToCover(image.info.size, sampleSize(plan.recipe, image)));
         writeTarget(paths, slot, target, image.caption());
-        folder.board().addTarget(slot);
+        folder.tensorBoard().addTarget(slot);
         m_slots.push_back({image.caption(), std::move(target)});
     }
     for (size_t stale = m_slots.size(); isFile(paths.target(stale)); ++stale) {
@@ -65,9 +65,9 @@ void SampleGenerator::write(const Image& image, const SampleSettings& settings) 
     if (m_scores.contains(m_nextSlot))
         writeScores(m_folder.folder(), m_step, m_scores);
     writePng(path, image, m_slots[m_nextSlot].target ? withCaptionHashed(settings.asText()) : settings.asText());
-    m_folder.board().addSample(m_step, m_nextSlot);
+    m_folder.tensorBoard().addSample(m_step, m_nextSlot);
     if (m_scores.contains(m_nextSlot) && (m_nextSlot + 1 == m_slots.size() || !m_slots[m_nextSlot + 1].target))
-        m_folder.board().addScores(m_step, m_scores);
+        m_folder.tensorBoard().addScores(m_step, m_scores);
 }
 
 double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
@@ -92,7 +92,7 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
             SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, prompt, slot);
             if (target)
                 settings.size = target->size;
-            Image image = drawImage(*m_model.family, settings, poll, m_encoded);
+            Image image = generateImage(*m_model.family, settings, poll, m_encoded);
             stage = "scoring";
             std::optional<Scores> scores;
             if (target)

@@ -39,7 +39,7 @@ private:
     // The state of the latest round of samples.
     int64_t m_step = -1;
     size_t m_nextSlot = 0;
-    RoundScores m_scores;
+    StepScores m_scores;
 };
 
 } // namespace burnish

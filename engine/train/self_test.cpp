@@ -6,7 +6,7 @@
 #include "compute/random.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 #include "train/self_test_run.h"
 
 #include <ATen/ATen.h>

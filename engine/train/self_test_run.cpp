@@ -47,7 +47,7 @@ SelfTestRun::SelfTestRun(at::Device device, Precision precision, Batch batch)
 
 std::vector<Example> SelfTestRun::examplesOf(int64_t step) const {
     const std::array captions{"a red circle", "water, river", "tree", ""};
-    const Shape shape = m_model->facts().latentShape({m_batch.side, m_batch.side});
+    const Shape shape = m_model->info().latentShape({m_batch.side, m_batch.side});
     std::vector<Example> examples;
     for (int64_t index = 0; index < m_batch.images; ++index) {
         const RngKey rngKey{m_recipe.seed, step, index};

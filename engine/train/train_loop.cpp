@@ -2,7 +2,7 @@
 
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 
 #include <utility>
 
@@ -23,13 +23,14 @@ std::vector<ExampleMetrics> exampleMetricsOf(const std::vector<Example>& example
 } // namespace
 
 TrainLoop::TrainLoop(const RunPlan& plan, const LoadedModel& model, TrainState start, DataLoader& loader,
-                     const Validator& validator, WorkerGroup& workers, OpenedRun& run, bool attended, Channel& channel)
+                     const Validator& validator, WorkerGroup& workers, OpenedRun& run, bool interactive,
+                     Channel& channel)
     : m_plan(plan), m_model(*model.family), m_loader(loader), m_validator(validator), m_workers(workers),
       m_folder(*run.folder), m_channel(channel), m_progress(std::move(start.progress)),
       m_trainStep(m_model, plan.recipe, model.groups, std::move(start.tensors), start.scaler, model.lpips.get(),
                   workers.collective()),
       m_samples(plan, model, m_folder, loader.prompts(), channel),
-      m_checkpointer(run, plan, m_model, attended, channel),
+      m_checkpointer(run, plan, m_model, interactive, channel),
       m_recovery(plan, m_model, m_trainStep, m_checkpointer, channel) {
     channel.setRelay([this](bool paused) { return pollRunLock(paused); });
     m_trainStep.setPoll([this] { m_channel.throwIfStopping(); });
@@ -151,7 +152,7 @@ void TrainLoop::validate() {
 
 void TrainLoop::log(const StepMetrics& metrics) {
     m_folder.metrics().append(metrics);
-    m_folder.board().addStep(metrics);
+    m_folder.tensorBoard().addStep(metrics);
     m_eta.recordStep(metrics.seconds);
     m_channel.post(StepFinished{
         metrics, m_eta.estimate(m_lastStep - metrics.step, m_samples.roundsBetween(metrics.step, m_lastStep))});
@@ -190,7 +191,7 @@ void TrainLoop::saveUnsavedSteps() {
 void TrainLoop::saveAfterFailure(const Error& error) {
     const bool hasDiverged = error.kind() == ErrorKind::Divergence;
     try {
-        if (m_trainStep.isConsistent() && hasUnsavedSteps() && (!hasDiverged || areWeightsSound())) {
+        if (m_trainStep.isConsistent() && hasUnsavedSteps() && (!hasDiverged || areWeightsHealthy())) {
             m_channel.notify(notices::SavingBeforeFailure{m_progress.step, error});
             saveUnsavedSteps();
         } else if (m_progress.weightsChanged && hasDiverged && hasUnsavedSteps()) {
@@ -203,7 +204,7 @@ void TrainLoop::saveAfterFailure(const Error& error) {
 }
 
 // Skipped steps change nothing, so the weights are discarded only if the validation loss shows that they diverged.
-bool TrainLoop::areWeightsSound() {
+bool TrainLoop::areWeightsHealthy() {
     if (m_validator.isOn() && !m_progress.validation)
         m_progress.validation = m_validator.measure(); // No polling: a stop must not cancel the save.
     return m_progress.weightsChanged && m_progress.validation &&

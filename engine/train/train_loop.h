@@ -13,7 +13,7 @@ class TrainLoop {
 public:
     // The run's folder must have been readied with begin().
     TrainLoop(const RunPlan& plan, const LoadedModel& model, TrainState start, DataLoader& loader,
-              const Validator& validator, WorkerGroup& workers, OpenedRun& run, bool attended, Channel& channel);
+              const Validator& validator, WorkerGroup& workers, OpenedRun& run, bool interactive, Channel& channel);
     ~TrainLoop() { m_channel.setRelay({}); }
     TrainLoop(const TrainLoop&) = delete;
     TrainLoop& operator=(const TrainLoop&) = delete;
@@ -39,7 +39,7 @@ private:
     void save(Checkpointer::Mode mode);
     void saveUnsavedSteps();
     void saveAfterFailure(const Error& error);
-    bool areWeightsSound();
+    bool areWeightsHealthy();
 
     std::optional<Command> pollRunLock(bool paused);
     void pollCommands();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/distributed_launch.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 
 namespace burnish {
 
@@ -13,7 +13,7 @@ struct TrainRequest {
     int64_t stopAt = 0;       // 0 for the run's end.
     fs::path from;            // A run or a checkpoint to resume from.
     bool weightsOnly = false; // Takes only its weights and its recipe, into a new run that starts at step 0.
-    bool attended = false;    // A user is there to answer questions.
+    bool interactive = false; // A user is there to answer questions.
     std::optional<Launch> launch;
 };
 

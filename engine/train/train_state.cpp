@@ -117,15 +117,15 @@ std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recip
 
 // An interactive run waits for the user's confirmation.
 void confirmChanges(ChangesFound changes, const Manifest& manifest, const Recipe& planned, const RunPlan& plan,
-                    bool attended, Channel& channel) {
+                    bool interactive, Channel& channel) {
     if (!manifest.isImported() && manifest.numerics.device != plan.numerics.device) // It may be a hundred times slower.
         changes.settings.push_back({"device", asJson(manifest.numerics.device), asJson(plan.numerics.device)});
     if (changes.settings.empty() && changes.dataEdits.empty())
         return;
     addLrCurves(changes, manifest, planned, plan);
-    if (!attended)
+    if (!interactive)
         channel.post(changes);
-    else if (!channel.ask(changes).goOn)
+    else if (!channel.ask(changes).proceed)
         throw StopRequested();
 }
 
@@ -169,7 +169,7 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
                              describeDataEdits(run.source, plan)};
     requireStepsLeft(plan, request, found.settings.empty() && found.dataEdits.empty() && !run.isNew);
     if (!plan.isFallback())
-        confirmChanges(found, manifest, planned, plan, request.attended, channel);
+        confirmChanges(found, manifest, planned, plan, request.interactive, channel);
 
     SavedState tensors = readAverages(checkpoint);
     tensors.optimizer = readOptimizerState(plan.recipe.optimizer, optimizerStateOf(checkpoint), weights);

@@ -1,7 +1,7 @@
 #include "data/image_file.h"
 #include "formats/safetensors.h"
-#include "runs/catalogue.h"
-#include "sample/scoring.h"
+#include "runs/run_summaries.h"
+#include "sample/image_similarity.h"
 #include "support/program.h"
 #include "support/tiny_run.h"
 

@@ -1,4 +1,4 @@
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "support/local_index.h"
 #include "support/program.h"
 

@@ -13,7 +13,7 @@
 #include "compute/random.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "train/train_step.h"
 
 #include <ATen/ATen.h>
@@ -60,9 +60,9 @@ struct Workload {
             text[name] = tensor.cpu();
         model = openModel(recipe.model, device);
         model->load(Role::Denoiser);
-        const int64_t side = std::min(largestSide, recipe.resolution.value_or(model->facts().resolution));
+        const int64_t side = std::min(largestSide, recipe.resolution.value_or(model->info().resolution));
         size = {side, side};
-        latents = randomNormal(model->facts().latentShape(size), 0);
+        latents = randomNormal(model->info().latentShape(size), 0);
     }
 };
 
@@ -115,7 +115,7 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     const int64_t steps = std::stoll(arguments.at(5));
     chooseKernels(isDeterministic(device, recipe), recipe.tf32 && device.is_cuda());
     if (job == "rate")
-        return {productRate(device, recipe.precision)};
+        return {matmulFlopsPerSecond(device, recipe.precision)};
 
     Workload workload(recipe, device, 512);
     if (job == "sample") {
@@ -125,7 +125,8 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
         return timeSteps(steps, [&] {
             const Autocast autocast(device, recipe.precision);
             const at::Tensor time = at::full({1}, 500.0, device);
-            workload.model->guide(workload.latents.to(device), time, workload.text, workload.text, 7.5).cpu();
+            workload.model->predictWithGuidance(workload.latents.to(device), time, workload.text, workload.text, 7.5)
+                .cpu();
         });
     }
 

@@ -6,7 +6,7 @@
 #include "support/pause_meter.h"
 #include "support/studio.h"
 #include "support/tiny_run.h"
-#include "ui/charts/step_chart.h"
+#include "ui/charts/interactive_step_plot.h"
 #include "ui/theme.h"
 
 #include <iostream>
@@ -40,7 +40,7 @@ void lengthen(const RunFolder& run) {
 }
 
 // A frame is a move of the pointer, and all the drawing that follows from it.
-std::string drag(StepChart& chart, ChartState& chartState) {
+std::string drag(InteractiveStepPlot& chart, ChartState& chartState) {
     constexpr size_t frames = 200;
     chartState.zoomTo({0, 0.95 * million});
     QTest::qWait(300);
@@ -78,9 +78,10 @@ int pan() {
     std::cout << "A million steps open in " << opening.elapsed() << " ms, with a longest pause of " << pauses.take()
               << " ms\n";
     ChartState& chartState = studio.workspace().run.chartState();
-    std::cout << "Panning the loss: " << drag(studio.find<StepChart>("lossPlot"), chartState) << '\n';
+    std::cout << "Panning the loss: " << drag(studio.find<InteractiveStepPlot>("lossPlot"), chartState) << '\n';
     studio.selectTab("runViews", 1);
-    std::cout << "Panning all charts in view: " << drag(studio.find<StepChart>("lossChart"), chartState) << '\n';
+    std::cout << "Panning all charts in view: " << drag(studio.find<InteractiveStepPlot>("lossChart"), chartState)
+              << '\n';
     return 0;
 }
 

@@ -2,7 +2,7 @@
 #include "session/plan_views.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 #include "train/run_plan.h"
 
 using namespace burnish;
@@ -307,7 +307,7 @@ void TestGpuMemory::givesItsMemoryBack() {
     QCOMPARE(standInReservedBytes(), 0);
 
     std::optional<InferenceSession> inference(std::in_place);
-    inference->draw({.checkpoint = run.folder.root, .device = standInName, .steps = 1}, [](const Event&) {});
+    inference->generate({.checkpoint = run.folder.root, .device = standInName, .steps = 1}, [](const Event&) {});
     QVERIFY(standInReservedBytes() > 0 && standInReservedBytes() < takeStandInPeakBytes());
     inference.reset();
     QCOMPARE(standInReservedBytes(), 0);

@@ -3,11 +3,11 @@
 #include "compute/attention.h"
 #include "compute/cpu/kernels.h"
 #include "compute/linear_ops.h"
-#include "compute/norms.h"
+#include "compute/norms_and_activations.h"
 #include "compute/quantised.h"
 #include "compute/random.h"
-#include "compute/rotary.h"
-#include "core/machine.h"
+#include "compute/rope.h"
+#include "core/os_resources.h"
 #include "support/golden.h"
 
 #include <ATen/Parallel.h>
@@ -145,13 +145,14 @@ void TestOperators::gegluMatches() {
 
 void TestOperators::rmsNormRopeMatches() {
     for (const int64_t width : {24, 6}) {
-        const at::Tensor rotation = rotationAt(at::arange(37).unsqueeze(1), {width}, 100, at::kCPU);
+        const at::Tensor rotation = ropeTable(at::arange(37).unsqueeze(1), {width}, 100, at::kCPU);
         const auto plain = [&](const Tensors& t) {
             const at::Tensor pairs = at::view_as_complex(at::rms_norm(t[0], width, t[1], 1e-3).unflatten(3, {-1, 2}));
             return at::view_as_real(pairs * at::complex(rotation[0], rotation[1])).flatten(3);
         };
-        QVERIFY(agree([&](const Tensors& t) { return normAndRotate(t[0], t[1], 1e-3, rotation, Pairing::Neighbours); },
-                      plain, randomTensors({{2, 37, 3, width}, {width}})));
+        QVERIFY(
+            agree([&](const Tensors& t) { return rmsNormRope(t[0], t[1], 1e-3, rotation, RopeLayout::Interleaved); },
+                  plain, randomTensors({{2, 37, 3, width}, {width}})));
     }
 }
 
@@ -197,7 +198,7 @@ void TestOperators::bitsDoNotDependOnThreads() {
             inputs, at::kFloat);
     };
     const auto restore = qScopeGuard([threads = at::get_num_threads()] { at::set_num_threads(threads); });
-    if (!cpu::suits(inputs[0], {}))
+    if (!cpu::supports(inputs[0], {}))
         QSKIP("This processor takes LibTorch's kernels.");
     QVERIFY(std::ranges::equal(onThreads(1), onThreads(3), &at::Tensor::equal));
 }

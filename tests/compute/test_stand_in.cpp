@@ -245,7 +245,7 @@ void TestStandIn::samplesAsTheCpuDoes() {
         std::vector<Image> images;
         for (const char* sampler : {"ddim", "ddpm", "euler"}) {
             request.sampler = sampler;
-            images.push_back(inference.draw(request, [](const Event&) {}).image);
+            images.push_back(inference.generate(request, [](const Event&) {}).image);
             request.useEma = true;
             request.strength /= 2;
         }
@@ -271,7 +271,7 @@ void TestStandIn::sampleMatchesTheRuns() {
     const auto sampleIn = [&](Precision asked) {
         const SampleRequest request{
             .checkpoint = run.folder.root, .device = standInName, .prompt = "tree", .seed = 1, .precision = asked};
-        return InferenceSession().draw(request, [](const Event&) {}).image.rgb;
+        return InferenceSession().generate(request, [](const Event&) {}).image.rgb;
     };
     QVERIFY(sampleIn(Precision::Auto) == run.all<SampleReady>().back().image.rgb);
     if (precision == "bf16") // The errors of fp16 are too small to show in 8 bits.

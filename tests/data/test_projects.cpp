@@ -1,5 +1,5 @@
 #include "data/dataset_report.h"
-#include "data/hold_out.h"
+#include "data/validation_split.h"
 #include "support/datasets.h"
 
 using namespace burnish;

@@ -81,9 +81,9 @@ void TestSources::readsTheMessyFixtures() {
     for (const DatasetImage& image : dataset.images) {
         const nlohmann::json& entry = expected["pictures"].at(image.file.name);
         QCOMPARE(image.captions(), std::vector{entry["caption"].get<std::string>()});
-        QCOMPARE(image.facts.size, (Size{entry["width"], entry["height"]}));
+        QCOMPARE(image.info.size, (Size{entry["width"], entry["height"]}));
         QCOMPARE(image.imageSettings.repeats, entry["repeats"].get<int64_t>());
-        const Image quarters = prepareImage(image, cropToCover(image.facts.size, {2, 2}));
+        const Image quarters = prepareImage(image, cropToCover(image.info.size, {2, 2}));
         for (size_t index = 0; index < quarters.rgb.size(); ++index)
             QVERIFY2(std::abs(quarters.rgb[index] - entry["quarters"][index / 3][index % 3].get<int>()) <= 8,
                      image.file.name.c_str());
@@ -484,11 +484,11 @@ void TestSources::detectsAFileReplacedWithTheSameSizeAndTime() {
     const std::string bytes = contentOf(testsFolder() / "fixtures/formats/plain.bmp");
     const fs::path file = scratch.write("a.bmp", bytes);
     const auto time = fs::last_write_time(file);
-    const std::string before = scanDataset({{file}}).images.at(0).facts.hash;
+    const std::string before = scanDataset({{file}}).images.at(0).info.hash;
     QTest::qWait(20); // The system's clock for files is coarse.
     damage(file);
     fs::last_write_time(file, time);
-    QVERIFY(scanDataset({{file}}).images.at(0).facts.hash != before);
+    QVERIFY(scanDataset({{file}}).images.at(0).info.hash != before);
 }
 
 REGISTER_SUITE(TestSources)

@@ -132,7 +132,7 @@ void TestTensorFile::readsTheStateOfTraining() {
     const TensorFile file(fixture("lightning.ckpt"));
     QCOMPARE(file.metadata, (Metadata{{"epoch", "1"}, {"global_step", "3"}}));
     const SavedOptimizer::Group& group = file.optimizer->groups.at(0);
-    QCOMPARE((std::vector{group.rate, group.presentRate, group.beta1, group.beta2, group.epsilon, group.weightDecay}),
+    QCOMPARE((std::vector{group.rate, group.currentRate, group.beta1, group.beta2, group.epsilon, group.weightDecay}),
              (std::vector{0.01, 0.005, 0.8, 0.9, 1e-6, 0.1}));
     QVERIFY(group.isDecayDecoupled);
     QCOMPARE(file.schedule->stepsDone, 3);

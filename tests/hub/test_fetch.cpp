@@ -1,7 +1,7 @@
 #include "core/hub_cache.h"
 #include "core/stopwatch.h"
 #include "hub/cache_lock.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 #include "support/local_hub.h"
 
 #include <future>

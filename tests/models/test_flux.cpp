@@ -1,6 +1,6 @@
 #include "compute/precision.h"
 #include "core/hub_cache.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 #include "nn/networks/t5.h"
 #include "nn/tokenizers/qwen_tokenizer.h"
 #include "nn/tokenizers/t5_tokenizer.h"
@@ -127,7 +127,7 @@ void TestFlux::realT5MatchesTransformers() {
     QCOMPARE(firstMisread(T5Tokenizer({folder}, 32128), flanT5()), ""); // From its tokenizer.json.
 
     const at::Device device = chooseDevice("").device;
-    WeightReader reader(secondTextName, WeightFiles(folder), device);
+    WeightReader reader(textEncoder2Name, WeightFiles(folder), device);
     const T5Encoder encoder(Weights(reader), T5Config(ConfigFile(folder / "config.json")));
     QVERIFY(!reader.warning());
     const NamedTensors golden = SafetensorsFile(flanT5() / "t5.safetensors").readAll();
@@ -170,7 +170,7 @@ void TestFlux::shiftFollowsTheImagesSize() {
     const auto model = openModel({.base = tinyModel("tiny-flux1")}, at::kCPU);
     for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
         const auto timeWith =
-            [&, latents = at::zeros(model->facts().latentShape({side, side}))](std::optional<double> chosen) {
+            [&, latents = at::zeros(model->info().latentShape({side, side}))](std::optional<double> chosen) {
                 return makeExample(*model, latents, "", {1, 2, 3}, 0, {.shift = chosen}).time / 1000;
             };
         const double plain = timeWith(1);
@@ -233,7 +233,7 @@ void TestFlux::samplesTheSameInLittleMemory() {
     for (const Role role : allRoles)
         lean->load(role, placements);
     const SampleSettings job{"water", "", "euler", 2, 3.5, 1, {16, 16}};
-    QVERIFY(drawImage(*lean, job) == drawImage(*loadedModel(settings), job));
+    QVERIFY(generateImage(*lean, job) == generateImage(*loadedModel(settings), job));
 }
 
 void TestFlux::offloadsNoMoreThanTheHostHolds() {

@@ -84,7 +84,7 @@ void TestFluxFiles::kohyaLoraMatchesDiffusers() {
                                     .guidance = 3.5,
                                     .width = 32,
                                     .height = 32};
-        const Image image = InferenceSession().draw(request, [](const Event&) {}).image;
+        const Image image = InferenceSession().generate(request, [](const Event&) {}).image;
         QVERIFY(psnr(at::tensor(image.rgb, at::kByte), golden["with kohya"].flatten()) >= 55);
     }
 
@@ -227,7 +227,7 @@ void TestFluxFiles::tellsKleinsApartOrAsks() {
                              .tokenizer = base};
     };
     const auto isBase = [](const ModelSettings& settings) {
-        return openModel(settings, at::kCPU)->facts().readsNegative;
+        return openModel(settings, at::kCPU)->info().readsNegative;
     };
     QVERIFY(isBase(named("flux-2-klein-base-4b")) && isBase(named("flux-2-klein-base-9b-fp8")));
     QVERIFY(!isBase(named("flux-2-klein-4b")) && !isBase(named("flux-2-klein-9b-fp8")));
@@ -256,9 +256,7 @@ void TestFluxFiles::schnellReads256Tokens() {
     const fs::path schnell = scratch.copy(tinyModel("tiny-flux1"), "schnell");
     const fs::path config = schnell / "transformer/config.json";
     writeJson(config, ConfigFile(config).with({{"guidance_embeds", false}}).values());
-    const auto tokensOf = [](const ModelSettings& settings) {
-        return openModel(settings, at::kCPU)->facts().maxTokens;
-    };
+    const auto tokensOf = [](const ModelSettings& settings) { return openModel(settings, at::kCPU)->info().maxTokens; };
     QCOMPARE(tokensOf({.base = schnell}), 256);
     QCOMPARE(tokensOf({.base = tinyModel("tiny-flux1")}), 512);
     QCOMPARE(tokensOf({.base = schnell, .isOfFormat1 = true}), 512);
@@ -364,7 +362,7 @@ void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
                 told += concat(describe(given->notice),
                                isFolder(repositoryFolder("org/" + name)) ? " too late" : " in time");
         };
-        InferenceSession().draw({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
+        InferenceSession().generate({.model = "org/" + name, .steps = 1, .width = 8, .height = 8}, listen);
         VERIFY_CONTAINS(told, "Its licence: Apache 2.0. in time");
         QVERIFY(hub.server.requests("-twice.safetensors").empty());
     }

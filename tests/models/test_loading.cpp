@@ -91,7 +91,7 @@ void TestLoading::earlyConfigsMean512Pixels() {
     const ModelCopy copy;
     for (const auto& [version, latentSide] : {std::pair{"0.6.0", 64}, {"0.9.0.dev0", 16}, {"0.10.2", 16}}) {
         copy.setConfig("unet/config.json", "_diffusers_version", version);
-        QCOMPARE(openModel({.base = copy.folder}, at::kCPU)->facts().resolution, 4 * latentSide);
+        QCOMPARE(openModel({.base = copy.folder}, at::kCPU)->info().resolution, 4 * latentSide);
     }
 }
 

@@ -125,8 +125,8 @@ void TestModelFiles::tellsTheFamilyAndPredictionOfABareFile() {
         bare("tiny-sd14", {{"model.diffusion_model.output_blocks.11.1.transformer_blocks.0.norm1.bias", spread}},
              {.family = "sd2"});
     QVERIFY(!sd2.knowsPrediction && predictionOf(sd2) == "epsilon");
-    QVERIFY(sd2.tokenizers.at(textName).padsWithZero);
-    QCOMPARE(bare("tiny-sd2", {}).parts.at(textName).config.count("num_hidden_layers", 0), 3);
+    QVERIFY(sd2.tokenizers.at(textEncoderName).padsWithZero);
+    QCOMPARE(bare("tiny-sd2", {}).parts.at(textEncoderName).config.count("num_hidden_layers", 0), 3);
 
     const Pipeline xl = bare("tiny-sdxl", {{"v_pred", LazyTensor::of(at::empty({0}))}});
     QVERIFY(xl.family->id == "sdxl");
@@ -196,7 +196,7 @@ void TestModelFiles::repairsLayersThatNeverRun() {
         QVERIFY(text.at("text_model.encoder.layers.2.mlp.fc1.weight").isfinite().all().item<bool>());
     }
     const Pipeline bare = openPipeline({.base = savedAs(scratch / "bare.safetensors", cut, {})});
-    QCOMPARE(bare.parts.at(textName).config.count("num_hidden_layers", 0), 3);
+    QCOMPARE(bare.parts.at(textEncoderName).config.count("num_hidden_layers", 0), 3);
 
     const fs::path damaged = withNan("encoder.layers.1.");
     VERIFY_CONTAINS(errorOf([&] { loadedModel({.base = damaged}); }), "not finite");
@@ -261,7 +261,7 @@ void TestModelFiles::burnTreeHoldsSidesThenValues() {
 }
 
 void TestModelFiles::suppliesThePublishedTokenizer() {
-    const ClipTokenizer tokenizer({}, publishedTokens, 8);
+    const ClipTokenizer tokenizer({}, clipVocabularySize, 8);
     QCOMPARE(tokenizer.chunk(tokenizer.tokenize("a photo of a cat"), 0),
              (Shape{49406, 320, 1125, 539, 320, 2368, 49407, 49407}));
     QCOMPARE(ClipTokenizer({}, 3514, 16).fingerprint(),

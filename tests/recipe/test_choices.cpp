@@ -1,6 +1,6 @@
+#include "recipe/recipe_choices.h"
 #include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
-#include "recipe/user_choices.h"
 #include "support/support.h"
 
 using namespace burnish;

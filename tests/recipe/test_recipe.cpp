@@ -1,4 +1,4 @@
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "recipe/recipe_writer.h"
 #include "support/support.h"
 

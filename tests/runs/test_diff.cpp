@@ -1,7 +1,7 @@
 #include "formats/safetensors.h"
 #include "nn/layer_handle.h"
 #include "runs/tensor_stats.h"
-#include "session/sample_pairs.h"
+#include "session/diff_samples.h"
 #include "support/tiny_run.h"
 
 #include <ATen/ATen.h>
@@ -140,13 +140,13 @@ void TestDiff::computesTensorStats() {
                      {{"b.10", at::tensor({-1.0F, 0.0F, 0.0F, 5.0F, NAN}).to(at::kHalf)}, {"b.9", at::ones({0})}});
     const std::vector<StoredTensor> tensors = listTensors(scratch.path());
     QCOMPARE(tensors.at(1).name + tensors.at(1).type, "b.10F16");
-    const TensorStats facts = examine(tensors, 3).at(1);
-    QCOMPARE(concat(facts.values, " ", facts.zeros, " ", facts.nonFinite, " ", facts.least, " ", facts.most, " ",
-                    facts.mean),
-             "5 2 1 -1 5 1");
-    QCOMPARE(facts.deviation, std::sqrt(5.5));
-    QCOMPARE(facts.norm, std::sqrt(26.0));
-    QCOMPARE(facts.histogram, (std::vector<int64_t>{3, 0, 1}));
+    const TensorStats stats = readTensorStats(tensors, 3).at(1);
+    QCOMPARE(
+        concat(stats.values, " ", stats.zeros, " ", stats.nonFinite, " ", stats.min, " ", stats.max, " ", stats.mean),
+        "5 2 1 -1 5 1");
+    QCOMPARE(stats.deviation, std::sqrt(5.5));
+    QCOMPARE(stats.norm, std::sqrt(26.0));
+    QCOMPARE(stats.histogram, (std::vector<int64_t>{3, 0, 1}));
 }
 
 REGISTER_SUITE(TestDiff)

@@ -1,6 +1,6 @@
 #include "core/hash.h"
-#include "runs/catalogue.h"
 #include "runs/diff.h"
+#include "runs/run_summaries.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
 #include "session/event_text.h"
@@ -71,7 +71,7 @@ void TestFormat1::isListedIntact() {
     Verifier verifier;
     const RunSummary summary = summariseRun(requireRun(run.folder.root), &verifier);
     QCOMPARE(summary.record.id, "605925538cc117af");
-    QCOMPARE(describe(summary, summary.newestWhole()), "Stopped, step 4 of 6 saved");
+    QCOMPARE(describe(summary, summary.newestIntact()), "Stopped, step 4 of 6 saved");
     QCOMPARE(std::ssize(summary.checkpoints), 2);
     const CheckpointSummary& first = summary.checkpoints.front();
     const CheckpointSummary& last = summary.checkpoints.back();
@@ -187,7 +187,7 @@ void TestFormat1::newerRunIsRefusedAndLeftAlone() {
     VERIFY_CONTAINS(std::get<RunFailed>(channel.takeEvents().back()).error.withRemedy(), update);
 
     const RunSummary listed = listRuns(run.scratch.path(), {}).at(0);
-    VERIFY_CONTAINS(describe(listed, listed.newestWhole()), "newer Burnish");
+    VERIFY_CONTAINS(describe(listed, listed.newestIntact()), "newer Burnish");
     QCOMPARE(listed.checkpoints.at(1).isNewer, inManifest != "{}");
     for (const int64_t step : {2, 4})
         VERIFY_CONTAINS(errorOf([&] { writeNotes(run.folder.checkpoint(step), {.pinned = true}); }), update);

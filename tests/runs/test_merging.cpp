@@ -46,7 +46,7 @@ WeightDelta deltaAt(const fs::path& path) {
 // ΔW of the trained layer, as a matrix.
 at::Tensor changeIn(const fs::path& path) {
     static const at::Tensor base = loadedModel({.base = miniSd()})->storedTensor(concat(mergedLayer, ".weight"));
-    return (deltaAt(path).tuned(concat(mergedLayer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
+    return (deltaAt(path).applyToTensor(concat(mergedLayer, ".weight"), LazyTensor::of(base)).read() - base).flatten(1);
 }
 
 // The best that a matrix of this rank can keep (Eckart and Young 1936).

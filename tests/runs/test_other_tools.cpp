@@ -78,7 +78,7 @@ NamedTensors updatesBy(const fs::path& file, const NamedTensors& parts, const Fa
             continue;
         const std::string weight = layerOf(name) + ".weight";
         const at::Tensor base = model.storedTensor(weight);
-        updates[weight] = delta.tuned(weight, LazyTensor::of(base)).read() - base;
+        updates[weight] = delta.applyToTensor(weight, LazyTensor::of(base)).read() - base;
     }
     return updates;
 }
@@ -123,7 +123,7 @@ void TestOtherTools::arriveAtOurMerge() {
 }
 
 void TestOtherTools::exclamationMarkIsText() {
-    const ClipTokenizer tokenizer({.padsWithZero = true}, publishedTokens, 16);
+    const ClipTokenizer tokenizer({.padsWithZero = true}, clipVocabularySize, 16);
     const nlohmann::json recorded = toolsCases("tokens");
     for (const auto& [text, ids] : recorded.items())
         QCOMPARE(join(tokenizer.chunk(tokenizer.tokenize(text), 0), " "), join(ids.get<Shape>(), " "));

@@ -22,13 +22,13 @@ void TestSampler::drawsDiffusersImages() {
     const auto model = golden.load(allRoles);
     int index = 0;
     for (const nlohmann::json& job : golden.input("samples")) {
-        const Image image = drawImage(*model, {job["prompt"],
-                                               job["negative"],
-                                               job["sampler"],
-                                               job["steps"],
-                                               job["guidance"],
-                                               job["seed"],
-                                               {job["width"], job["height"]}});
+        const Image image = generateImage(*model, {job["prompt"],
+                                                   job["negative"],
+                                                   job["sampler"],
+                                                   job["steps"],
+                                                   job["guidance"],
+                                                   job["seed"],
+                                                   {job["width"], job["height"]}});
         const at::Tensor theirs = golden[std::to_string(index++)];
         QCOMPARE(image.size, (Size{theirs.size(1), theirs.size(0)}));
         const double decibels = psnr(at::tensor(image.rgb, at::kByte), theirs.flatten());
@@ -43,7 +43,7 @@ void TestSampler::refusesWhatItCannotDraw() {
     VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("heun", 20, {}); }),
                     "no sampler `heun` for this model. Choose ddim, ddpm, euler, euler_a");
     VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("ddim", 1000, {}); }), "from 1 to 999");
-    VERIFY_CONTAINS(errorOf([&] { model->facts().requireSide(66, "--width"); }),
+    VERIFY_CONTAINS(errorOf([&] { model->info().requireSide(66, "--width"); }),
                     "--width is 66, but this model needs a multiple of 4");
 }
 

@@ -33,7 +33,7 @@ inline at::Tensor water(SampleRequest request) {
     request.steps = 4;
     request.guidance = 2;
     request.width = request.height = 16;
-    return at::tensor(InferenceSession().draw(request, [](const Event&) {}).image.rgb, at::kByte);
+    return at::tensor(InferenceSession().generate(request, [](const Event&) {}).image.rgb, at::kByte);
 }
 
 } // namespace burnish::testing

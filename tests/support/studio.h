@@ -18,7 +18,7 @@ public:
         QApplication::setActiveWindow(&window);
     }
 
-    static Places placesOf(const fs::path& runs, const fs::path& home) {
+    static AppPaths placesOf(const fs::path& runs, const fs::path& home) {
         return {home, runs, home / "studio.ini", programPath()};
     }
 

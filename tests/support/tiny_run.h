@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 #include "runs/checkpoint.h"
 #include "runs/metrics.h"
 #include "session/session.h"
@@ -36,7 +36,7 @@ inline std::string stateOf(const fs::path& checkpoint) {
     const Manifest manifest = readManifest(checkpoint);
     const LossScaler scaler = manifest.scaler.value_or(LossScaler());
     std::string state =
-        concat(manifest.position.epoch, " ", manifest.position.place, " ", scaler.scale, " ", scaler.goodSteps);
+        concat(manifest.position.epoch, " ", manifest.position.index, " ", scaler.scale, " ", scaler.goodSteps);
     for (const auto& [name, file] : manifest.files)
         state += contentOf(checkpoint / name);
     return state;

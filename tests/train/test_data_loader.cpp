@@ -88,7 +88,7 @@ void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
     for (size_t index = 0; index < 40; ++index) {
         const Size oblong = index == 0 ? Size{10, 40} : Size{30, 20};
         dataset.images.push_back(
-            {.facts = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .imageSettings = {index == 3 ? 4 : 1}});
+            {.info = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .imageSettings = {index == 3 ? 4 : 1}});
         items.insert(items.end(), dataset.images.back().imageSettings.repeats, index);
     }
     const Buckets buckets = bucketsAt(512);
@@ -121,7 +121,7 @@ void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
 }
 
 void TestDataLoader::usesEachVariant() {
-    const DatasetImage image{.facts = {.size = {300, 100}},
+    const DatasetImage image{.info = {.size = {300, 100}},
                              .text = "a, b, c, d, e\nother",
                              .imageSettings = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
     const CaptionSettings settings{.dropout = 0.25, .shuffle = true, .keepTags = 2};

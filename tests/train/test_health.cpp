@@ -1,4 +1,4 @@
-#include "runs/catalogue.h"
+#include "runs/run_summaries.h"
 #include "session/run_review.h"
 #include "support/golden.h"
 #include "support/tiny_run.h"

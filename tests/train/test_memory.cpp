@@ -107,7 +107,7 @@ void TestMemory::savingLeavesTheGradientsAlone() {
                 tensor.fill_(0.01);
         const RequiresGradGuard requiresGrad(matched, 1);
         const Example example =
-            makeExample(*family, randomNormal(family->facts().latentShape({16, 16}), 0), "water", {});
+            makeExample(*family, randomNormal(family->info().latentShape({16, 16}), 0), "water", {});
         accumulateGradients(*family, std::vector(3, example), Objective::of(recipe, nullptr));
         std::vector<at::Tensor> gradients;
         for (const auto& [name, tensor] : trained)

@@ -1,8 +1,8 @@
 #include "core/write_lock.h"
 #include "data/masks.h"
-#include "runs/catalogue.h"
 #include "runs/diff.h"
 #include "runs/export_target.h"
+#include "runs/run_summaries.h"
 #include "runs/saved_state.h"
 #include "session/event_text.h"
 #include "session/import_job.h"
@@ -144,7 +144,7 @@ void TestMethods::embeddingBesideALoraGetsAFileOfItsOwn() {
             .tensors = uncopied(
                 {{embeddingTensor("text_encoder.embeddings.token_embedding", token),
                   model->trainableLayers().at("text_encoder.embeddings.token_embedding")->embeddings.at("zxy")}})};
-        VERIFY_CONTAINS(errorOf([&] { odd.requireFits(model->outline()); }), "does not fit this model");
+        VERIFY_CONTAINS(errorOf([&] { odd.requireFits(model->metaLayers()); }), "does not fit this model");
     }
 }
 
@@ -355,7 +355,7 @@ void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {
                         "since step 2");
         const RunSummary summary = summariseRun(run.folder);
         QCOMPARE(summary.status, RunStatus::Finished);
-        QCOMPARE(describe(summary, summary.newestWhole()), "Finished early, at step 6 of 50");
+        QCOMPARE(describe(summary, summary.newestIntact()), "Finished early, at step 6 of 50");
     }
     QCOMPARE(run.resume({"validate.patience=0"}, 7), "");
     QCOMPARE(summariseRun(run.folder).status, RunStatus::Stopped);

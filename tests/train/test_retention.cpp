@@ -1,4 +1,4 @@
-#include "runs/pruning.h"
+#include "runs/checkpoint_retention.h"
 #include "runs/samples.h"
 #include "session/plan_views.h"
 #include "session/setup_queries.h"
@@ -96,7 +96,7 @@ void TestRetention::everyStepWithSamplesHasACheckpoint() {
     const ModelPlan plan = planModel(run.request.draft);
     QCOMPARE(run.train(), "");
     QCOMPARE(run.savedSteps(), (std::vector<int64_t>{2, 4, 6, 8, 10, 11}));
-    QCOMPARE(checkpointsLeft(plan, 11, 16, UINT64_MAX), 6);
+    QCOMPARE(checkpointsKept(plan, 11, 16, UINT64_MAX), 6);
     QCOMPARE(describeDiskShortage(plan, 11, 16, UINT64_MAX), "");
     VERIFY_CONTAINS(describeDiskShortage(plan, 11, 16, 4 * plan.checkpointBytes),
                     plan.exportBytes > 0 ? "the checkpoints need" : "keeps 3 of its 6");
@@ -136,7 +136,7 @@ void TestRetention::aFullRunKeepsWhatItsDiskAllows() {
     for (const auto& [capacity, kept] : {std::pair(16, 8), {9, 4}, {4, 3}, {3, 2}, {2, 1}}) {
         const Retention retention{.capacity = capacity};
         QCOMPARE(8 - std::ssize(surplusSteps(checkpoints, retention)), kept);
-        QCOMPARE(retention.keptOf(8, 8, false), kept);
+        QCOMPARE(retention.keptCount(8, 8, false), kept);
     }
     QCOMPARE(surplusSteps(checkpoints, {.capacity = 8}), (std::vector<int64_t>{1, 3, 5, 7}));
 }

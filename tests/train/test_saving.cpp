@@ -1,4 +1,4 @@
-#include "runs/pruning.h"
+#include "runs/checkpoint_retention.h"
 #include "support/tiny_run.h"
 #include "train/disk_forecast.h"
 
@@ -66,7 +66,7 @@ TinyRun::Settings settings() {
 
 // Trains as the window does, and gives each failed save the answer. Returns the events.
 std::vector<Event> attention(TrainRequest request, Faults& plan, const std::function<Answer()>& answer) {
-    request.attended = true;
+    request.interactive = true;
     Channel channel;
     faults = &plan;
     std::jthread trainer([&] {
@@ -150,7 +150,7 @@ void TestSaving::survivesEachFailure() {
         const RunSummary left = summariseRun(run.folder, &verifier);
         QVERIFY(recovering || std::ranges::all_of(left.checkpoints, &CheckpointSummary::isWhole));
         for (const CheckpointSaved& saved : run.all<CheckpointSaved>())
-            QVERIFY(left.newestWhole()->step >= saved.step);
+            QVERIFY(left.newestIntact()->step >= saved.step);
 
         QCOMPARE(run.folder.exists() ? run.resume() : run.train(), "");
         QVERIFY2(run.stateAt(3) == unbroken.stateAt(3), qPrintable(QString::number(failing)));

@@ -1,6 +1,6 @@
 #include "optim/lr_schedule.h"
 #include "optim/optimizer.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "support/golden.h"
 #include "train/train_step.h"
 

@@ -25,7 +25,7 @@ namespace {
 struct Format1Run : TinyRun {
     Format1Run() { scratch.copy(dataCase("format-1/run"), "run"); }
 
-    std::string goOn(int64_t stopAt, bool weightsOnly = false) {
+    std::string proceed(int64_t stopAt, bool weightsOnly = false) {
         TrainRequest asked{.devices = "cpu", .stopAt = stopAt, .from = folder.root};
         asked.weightsOnly = weightsOnly;
         asked.draft.addLiteral("model.base", miniSd(), "the test");
@@ -54,7 +54,7 @@ void TestStoredData::aRunOfFormat1GoesOnAsItBegan() {
     Format1Run run;
     const Dataset stored = run.folder.readData();
     for (const int64_t stopAt : {3, 6}) { // The second time, data.json is one that this release has written.
-        QCOMPARE(run.goOn(stopAt), "");
+        QCOMPARE(run.proceed(stopAt), "");
         QCOMPARE(run.dataEdits(), "");
         QCOMPARE(run.folder.readData().fingerprint(), stored.fingerprint());
         QCOMPARE(sidesOf(run.folder.readData()), sidesOf(stored));
@@ -73,16 +73,16 @@ void TestStoredData::editsToItsDataAreNoticed() {
     writeDurably(run.images / "new.png", png());
     writeDurably(run.images / "new.txt", "a [trigger] kite");
     writeDurably(run.images / "_controls/new.depth.png", png(1));
-    QCOMPARE(run.goOn(2), "");
+    QCOMPARE(run.proceed(2), "");
     VERIFY_CONTAINS(run.dataEdits(), "added (new.png)");
     VERIFY_CONTAINS(run.dataEdits(), "removed (a.png)");
     VERIFY_CONTAINS(run.dataEdits(), "1 caption edited (wild.png)");
     QCOMPARE(run.folder.readData().images.back().caption(), "a zxy kite");
-    QCOMPARE(run.goOn(3), "");
+    QCOMPARE(run.proceed(3), "");
     QCOMPARE(run.dataEdits(), "");
 
     writeDurably(run.images / "polish.txt", "another \xBF\xF3\xB3w");
-    VERIFY_CONTAINS(run.goOn(4), "polish.txt is not in UTF-8");
+    VERIFY_CONTAINS(run.proceed(4), "polish.txt is not in UTF-8");
 }
 
 void TestStoredData::itsGivenTableMayBeInALegacyEncoding() {
@@ -101,7 +101,7 @@ void TestStoredData::itsGivenTableMayBeInALegacyEncoding() {
 
 void TestStoredData::aNewRunFromItsWeightsReadsTheDataAnew() {
     Format1Run run;
-    VERIFY_CONTAINS(run.goOn(1, true), "metadata.csv is not in UTF-8");
+    VERIFY_CONTAINS(run.proceed(1, true), "metadata.csv is not in UTF-8");
 }
 
 void TestStoredData::anImageReplacedInDisguiseIsListed() {

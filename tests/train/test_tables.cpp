@@ -79,7 +79,7 @@ void TestTables::familyHasAPresetForEveryGoal_data() {
 
 void TestTables::familyHasAPresetForEveryGoal() {
     const FamilySpec& family = familyUnderTest();
-    const LayerTable layers = openModel({.base = tinyModelOf(family)}, at::kMeta)->outline();
+    const LayerTable layers = openModel({.base = tinyModelOf(family)}, at::kMeta)->metaLayers();
     for (const char* goal : {"auto", "subject", "style", "full"}) {
         RecipeDraft draft;
         draft.addAssignment(concat("goal=", goal));

@@ -2,7 +2,7 @@
 #include "models/files/weights_source.h"
 #include "optim/lr_schedule.h"
 #include "optim/table.h"
-#include "recipe/draft.h"
+#include "recipe/recipe_draft.h"
 #include "sample/sampler.h"
 #include "support/golden.h"
 #include "train/train_step.h"
@@ -115,7 +115,7 @@ void TestTechniques::methodMatchesItsReference() {
     group.match.clear();
     for (const std::string layer : cases("adapted"))
         group.match.push_back("unet." + layer);
-    QVERIFY(shapesOf(matchGroups({group}, model->outline())) == shapesOf(tensors));
+    QVERIFY(shapesOf(matchGroups({group}, model->metaLayers())) == shapesOf(tensors));
 
     TensorFile gradientsFile = openWeights(recordingOf(name + "-gradients.safetensors"));
     gradientsFile.path = recordingOf(name + ".safetensors"); // A word is named after its file.
@@ -259,11 +259,12 @@ void TestTechniques::timestepsFallAsInDiffusers() {
     const TimestepSettings settings = recipeOfRow().timesteps;
     std::vector<float> deciles;
     for (int tenths = 1; tenths < 10; ++tenths)
-        deciles.push_back(static_cast<float>(placeAmong(settings, tenths / 10.0)));
+        deciles.push_back(static_cast<float>(timestepFraction(settings, tenths / 10.0)));
     std::ranges::sort(deciles);
     QVERIFY(isWithin(relativeError(at::tensor(deciles), resultOfRow()), 2e-3, "deciles"));
     for (const double end : {0.0, std::nextafter(1.0, 0.0)})
-        QVERIFY(placeAmong(settings, end) >= settings.min / 1000 && placeAmong(settings, end) < settings.max / 1000);
+        QVERIFY(timestepFraction(settings, end) >= settings.min / 1000 &&
+                timestepFraction(settings, end) < settings.max / 1000);
 }
 
 void TestTechniques::samplerDrawsDiffusersImage_data() {
@@ -278,7 +279,8 @@ void TestTechniques::samplerDrawsDiffusersImage() {
     nlohmann::json scheduler = readJsonObject(config);
     scheduler.update(job["scheduler"]);
     writeDurably(config, scheduler.dump());
-    const Image image = drawImage(*load({.base = scratch / "model"}), {"tree", "", job["sampler"], 7, 2, 1, {32, 32}});
+    const Image image =
+        generateImage(*load({.base = scratch / "model"}), {"tree", "", job["sampler"], 7, 2, 1, {32, 32}});
     const double decibels = psnr(at::tensor(image.rgb, at::kByte), resultOfRow().flatten());
     qInfo("%.1f dB", decibels);
     QVERIFY(decibels >= 55);

@@ -157,25 +157,25 @@ void TestTrainer::pausesContinuesAndSavesOnStop() {
 }
 
 void TestTrainer::givesWayOnlyToAWindow_data() {
-    QTest::addColumn<bool>("attended");
+    QTest::addColumn<bool>("interactive");
     QTest::newRow("in a terminal") << false;
     QTest::newRow("in the window") << true;
 }
 
 void TestTrainer::givesWayOnlyToAWindow() {
-    QFETCH(const bool, attended);
+    QFETCH(const bool, interactive);
     const int own = getpriority(PRIO_PROCESS, 0);
     if (own > 9)
         QSKIP("The tests already run at a low priority.");
     TinyRun run({loraGroups, "steps=100000"});
-    run.request.attended = attended;
+    run.request.interactive = interactive;
     run.request.devices = "cpu";
     Session session(run.request);
     QVERIFY(waitFor<StepFinished>(session));
     const auto givesWay = [&](const fs::path& thread) {
         return getpriority(PRIO_PROCESS, std::stoi(thread.filename())) == own + 10;
     };
-    QCOMPARE(std::ranges::any_of(entriesOf("/proc/self/task"), givesWay), attended);
+    QCOMPARE(std::ranges::any_of(entriesOf("/proc/self/task"), givesWay), interactive);
     QCOMPARE(getpriority(PRIO_PROCESS, 0), own);
 }
 

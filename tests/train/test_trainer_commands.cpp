@@ -1,4 +1,4 @@
-#include "formats/event_file.h"
+#include "formats/tensorboard_records.h"
 #include "runs/locked_run.h"
 #include "session/setup_queries.h"
 #include "support/tiny_run.h"
@@ -22,7 +22,7 @@ namespace {
 
 // The messages of the run's only event file, or none if a checksum is wrong.
 std::vector<std::string> boardMessages(const RunFolder& run) {
-    const std::vector<fs::path> files = entriesOf(run.boardFolder());
+    const std::vector<fs::path> files = entriesOf(run.tensorBoardFolder());
     const std::string bytes = files.size() == 1 ? contentOf(files.front()) : "";
     const auto numberAt = [&](size_t offset) {
         uint32_t number = 0;

@@ -1,7 +1,7 @@
 #include "core/hash.h"
 #include "core/rng_key.h"
-#include "data/hold_out.h"
-#include "runs/catalogue.h"
+#include "data/validation_split.h"
+#include "runs/run_summaries.h"
 #include "session/run_review.h"
 #include "support/tiny_run.h"
 
@@ -36,7 +36,7 @@ std::set<std::string> heldOutOf(const Dataset& dataset) {
     std::set<std::string> hashes;
     for (const DatasetImage& image : dataset.images)
         if (image.heldOut)
-            hashes.insert(image.facts.hash);
+            hashes.insert(image.info.hash);
     return hashes;
 }
 
@@ -128,7 +128,8 @@ void TestValidation::heldOutImagesKeepTheirSide() {
     const auto datasetOf = [](std::string_view hashes) {
         Dataset dataset;
         for (const char hash : hashes)
-            dataset.images.push_back({.facts = {.hash = std::string(1, hash), .look = {hash64(std::string(1, hash))}}});
+            dataset.images.push_back(
+                {.info = {.hash = std::string(1, hash), .perceptualHash = {hash64(std::string(1, hash))}}});
         return dataset;
     };
     Dataset known = datasetOf("dbcb");
@@ -181,7 +182,7 @@ void TestValidation::hardestImageIsFound() {
     LossProfile profile;
     for (int64_t step = 1; step <= 300; ++step)
         profile.add(imaginedStep(step));
-    const std::vector<LossProfile::Hardness> hardest = profile.hardest(2);
+    const std::vector<LossProfile::ImageDifficulty> hardest = profile.hardest(2);
     QCOMPARE(hardest[0].image, 7);
     QVERIFY(hardest[0].ratio > 1.3 && hardest[1].ratio < 1.1);
 }

@@ -501,8 +501,8 @@ void TestWorkers::readsSlurmsVariables() {
     qunsetenv("SLURM_STEP_NUM_TASKS");
 
     QVERIFY(isAloneInABatchScript);
-    QCOMPARE(concat(launch.rank, " of ", launch.size, ", ", launch.localRank, " of ", launch.localSize, " at ",
-                    launch.host, ":", launch.port),
+    QCOMPARE(concat(launch.rank, " of ", launch.worldSize, ", ", launch.localRank, " of ", launch.localWorldSize,
+                    " at ", launch.host, ":", launch.port),
              "9 of 11, 1 of 3 at rack1-gpu03:23456");
     VERIFY_CONTAINS(errorText, "SLURM_PROCID is `11`, and must be a number from 0 to 10");
 }

@@ -1,4 +1,4 @@
-#include "core/library.h"
+#include "core/shared_library.h"
 #include "session/setup_queries.h"
 #include "support/local_index.h"
 #include "support/studio.h"

@@ -1,6 +1,6 @@
 #include "support/support.h"
 #include "ui/charts/chart_csv.h"
-#include "ui/charts/step_chart.h"
+#include "ui/charts/interactive_step_plot.h"
 #include "ui/theme.h"
 
 using namespace burnish;
@@ -52,7 +52,7 @@ void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
     const RunHistory history =
         historyOf(50'000, [](int64_t step) { return step == 31'337 ? 90 : 1 + static_cast<double>(step % 7) / 10; });
     ChartState chartState(history);
-    StepChart chart(chartState, Metric::Loss);
+    InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
     bool found = false;
@@ -73,7 +73,7 @@ void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
 void TestCurves::newPointsNeverUndoAZoom() {
     RunHistory history = historyOf(100, [](int64_t) { return 1; });
     ChartState chartState(history);
-    StepChart chart(chartState, Metric::Loss);
+    InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
     const auto at = [&](double step) { return QPoint(qRound(chart.xAxis->coordToPixel(step)), 100); };
@@ -101,7 +101,7 @@ void TestCurves::theScaleFollowsTheLossUntilChosen() {
     RunHistory history(RunStarted{.firstValLoss = 1});
     ChartState chartState(history);
     history.add(StepMetrics{.step = 1, .validation = Validation{0.2}});
-    StepChart chart(chartState, Metric::Loss);
+    InteractiveStepPlot chart(chartState, Metric::Loss);
     const auto scale = [&] {
         chart.replot();
         return chart.yAxis->scaleType();
@@ -117,7 +117,7 @@ void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
     const RunHistory history = historyOf(4, [](int64_t step) { return step == 4 ? 3.0 : 1.0; });
     ChartState chartState(history);
     chartState.setSettings({.normalisesTimesteps = false});
-    StepChart chart(chartState, Metric::Loss);
+    InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.replot();
     const QCPGraph& raw = *chart.graph(0);
     const QCPGraph& smoothed = *chart.graph(1);
@@ -130,7 +130,7 @@ void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
 void TestCurves::theWheelZoomsOnlyWithCtrl() {
     const RunHistory history = historyOf(100, [](int64_t) { return 1.0; });
     ChartState chartState(history);
-    StepChart chart(chartState, Metric::Loss);
+    InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.replot();
     const auto viewAfterTurning = [&](Qt::KeyboardModifiers modifiers) {
         QWheelEvent turn(chart.rect().center(), {}, {}, {0, 120}, Qt::NoButton, modifiers, Qt::NoScrollPhase, false);

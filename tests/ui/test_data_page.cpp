@@ -1,7 +1,7 @@
 #include "runs/run_folder.h"
 #include "support/datasets.h"
 #include "support/studio.h"
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
@@ -76,7 +76,7 @@ void TestDataPage::opensADroppedFolder() {
     QCOMPARE(studio.text("dataSummary"), "22 images, all with captions, 5 problems");
     VERIFY_CONTAINS(studio.text("plan"), "in 2 steps of up to 16. The run takes 600 steps");
     QTRY_COMPARE_WITH_TIMEOUT(studio.tile("images", Qt::DecorationRole).size(), QSize(80, 48), patience);
-    QCOMPARE(studio.model().index(0, 0).data(ImageModel::factsRole).toString(), "3 tokens · 80×48");
+    QCOMPARE(studio.model().index(0, 0).data(ImageListModel::infoRole).toString(), "3 tokens · 80×48");
     QCOMPARE(qobject_cast<QCPBars*>(studio.find<QCustomPlot>("bucketPlot").plottable())->dataMainValue(0), 22.0);
     studio.click(0);
     VERIFY_CONTAINS(studio.text("imageFacts"), "96×64 → 80×48, 9 % cut");

@@ -143,11 +143,11 @@ void TestDesktop::staysAwakeWhileARunTrainsAndTellsWhenItEnds() {
 
 void TestDesktop::showsWhatTheDriverReports() {
     const fs::path programs = QCoreApplication::applicationDirPath().toStdString();
-    Gauges gauges(programs / "libfake_nvml.so", fakeDriverFolder() / "libcuda.so.1");
+    HardwareMonitor gauges(programs / "libfake_nvml.so", fakeDriverFolder() / "libcuda.so.1");
     gauges.read();
     QTest::qWait(100);
     VERIFY_CONTAINS(StatusBar::describe(gauges.read()), "GPU 87 %, 9 GiB of 24 GiB, 71 °C  ·  CPU ");
-    QVERIFY(Gauges("no such library").read().gpus.empty());
+    QVERIFY(HardwareMonitor("no such library").read().gpus.empty());
 }
 
 REGISTER_SUITE(TestDesktop)

@@ -1,7 +1,7 @@
 #include "support/studio.h"
 #include "support/tiny_run.h"
-#include "ui/conversions.h"
 #include "ui/dialogs/export_dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QDesktopServices>

@@ -1,9 +1,9 @@
 #include "core/hub_cache.h"
-#include "hub/fetch.h"
+#include "hub/model_download.h"
 #include "interop/export.h"
 #include "support/local_hub.h"
 #include "support/studio.h"
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/dialogs/model_dialog.h"
 #include "ui/dialogs/model_list.h"
 #include "ui/theme.h"
@@ -317,13 +317,13 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     QTRY_VERIFY_WITH_TIMEOUT(offers("model.text_tokens field") && offers("model.transformer field"), patience);
     QVERIFY(!offers("model.clip_skip field") && !offers("model.unet field"));
 
-    const auto facts = [&] {
-        return studio.find<TileView>("images").model()->index(0, 0).data(ImageModel::factsRole).toString();
+    const auto info = [&] {
+        return studio.find<TileView>("images").model()->index(0, 0).data(ImageListModel::infoRole).toString();
     };
-    QVERIFY(!facts().contains("too long"));
+    QVERIFY(!info().contains("too long"));
     setup.set("model.text_tokens", "16");
     setup.set("data.0.trigger", "one two three four five six seven eight nine ten eleven twelve");
-    QTRY_VERIFY_WITH_TIMEOUT(facts().contains("tokens, too long"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(info().contains("tokens, too long"), patience);
 }
 
 void TestModelDialog::takesAFolderOrAFile() {

@@ -2,7 +2,7 @@
 #include "session/inference_session.h"
 #include "support/studio.h"
 #include "support/tiny_run.h"
-#include "ui/playground/contact_sheet.h"
+#include "ui/playground/xy_grid_model.h"
 #include "ui/theme.h"
 
 #include <QAbstractItemModelTester>
@@ -27,7 +27,7 @@ void TestPlaygroundPage::generatesASheetAndPinsTheWinner() {
     TinyRun run({loraGroups, "save={every_steps: 2, keep: 0}"});
     QCOMPARE(run.train(), "");
     Studio studio(run.scratch.path());
-    auto& sheet = *qobject_cast<ContactSheet*>(studio.find<QTableView>("sheet").model());
+    auto& sheet = *qobject_cast<XyGridModel*>(studio.find<QTableView>("sheet").model());
     const QAbstractItemModelTester tester(&sheet);
     QVERIFY(studio.press("playground"));
     QTRY_VERIFY_WITH_TIMEOUT(!studio.find<QLineEdit>("playPrompt").text().isEmpty(), patience);

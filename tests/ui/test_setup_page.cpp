@@ -129,7 +129,7 @@ void TestSetupPage::searchKnowsOtherTrainersNames() {
     QFETCH(const QString, key);
     RecipeDraft draft;
     draft.addData({exampleImages()});
-    std::vector<Setting> found = formOf(RecipeChoices(draft, draft.defaults("sd")));
+    std::vector<Setting> found = formSettingsOf(RecipeChoices(draft, draft.defaults("sd")));
     std::erase_if(found, [](const Setting& setting) { return !matches(setting, QTest::currentDataTag()); });
     QVERIFY(std::ranges::count(found, key.toStdString(), &Setting::key) == 1);
     QVERIFY(found.size() < 10);

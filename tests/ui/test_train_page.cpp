@@ -1,7 +1,7 @@
 #include "support/program.h"
 #include "support/studio.h"
 #include "support/tiny_run.h"
-#include "ui/charts/step_chart.h"
+#include "ui/charts/interactive_step_plot.h"
 #include "ui/checkpoints/run_tree.h"
 #include "ui/dialogs/doctor_dialog.h"
 #include "ui/theme.h"
@@ -59,7 +59,7 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
     studio.selectTab("runViews", 1);
     QVERIFY(studio.type("smoothing", "0\n"));
     QCOMPARE(studio.find<QSlider>("smoothingSlider").value(), 0);
-    auto& loss = studio.find<StepChart>("lossChart");
+    auto& loss = studio.find<InteractiveStepPlot>("lossChart");
     loss.replot();
     const auto at = [&](double step) { return QPoint(qRound(loss.xAxis->coordToPixel(step)), 40); };
 
@@ -118,7 +118,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QVERIFY(studio.chooseFile(home / "rates"));
         QTRY_VERIFY_WITH_TIMEOUT(isFile(home / "rates.png"), patience);
         QCOMPARE(QImage(toQString(home / "rates.png")).width(),
-                 2 * studio.find<StepChart>("rateChart").parentWidget()->width());
+                 2 * studio.find<InteractiveStepPlot>("rateChart").parentWidget()->width());
         std::map<QRgb, int> pixels;
         const QImage image(toQString(home / "rates.png"));
         for (int place = 0; place < image.width() * image.height(); ++place)

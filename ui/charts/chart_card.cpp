@@ -3,7 +3,7 @@
 #include "ui/charts/chart_csv.h"
 #include "ui/charts/chart_legend.h"
 #include "ui/charts/chart_text.h"
-#include "ui/charts/step_chart.h"
+#include "ui/charts/interactive_step_plot.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
@@ -13,14 +13,14 @@ namespace burnish {
 ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
     : m_chartState(&chartState), m_metric(metric), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
       m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend),
-      m_title(yieldingLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
-    auto* chart = new StepChart(chartState, metric);
+      m_title(elidedLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
+    auto* chart = new InteractiveStepPlot(chartState, metric);
     chart->setObjectName(name);
     m_legend->setObjectName(name + "Legend");
     m_logarithmic->setCheckable(true);
     m_logarithmic->setToolTip(tr("Logarithmic scale"));
     m_save->setMenu(exportMenu());
-    m_tools = holding(row({m_reset, m_logarithmic, m_save}, 0));
+    m_tools = widgetWithLayout(row({m_reset, m_logarithmic, m_save}, 0));
     setStyleClass(this, "card");
     setLayout(column({row({Grow{m_title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
     layout()->setContentsMargins(16, 8, 8, 4);
@@ -46,8 +46,8 @@ void ChartCard::showTitle() {
     m_title->setToolTip(hint);
     m_logarithmic->setAccessibleName(tr("Logarithmic scale of %1").arg(title));
     m_save->setAccessibleName(tr("Export %1").arg(title));
-    findChild<StepChart*>()->setAccessibleName(title);
-    findChild<StepChart*>()->setAccessibleDescription(hint);
+    findChild<InteractiveStepPlot*>()->setAccessibleName(title);
+    findChild<InteractiveStepPlot*>()->setAccessibleDescription(hint);
 }
 
 QMenu* ChartCard::exportMenu() {
@@ -71,7 +71,7 @@ QMenu* ChartCard::exportMenu() {
 
 void ChartCard::exportImage(const fs::path& file) {
     constexpr double density = 2;
-    auto* chart = findChild<StepChart*>();
+    auto* chart = findChild<InteractiveStepPlot*>();
     QImage image(size() * density, QImage::Format_RGB32);
     image.setDevicePixelRatio(density);
     image.fill(colour::surface);

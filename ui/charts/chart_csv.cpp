@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "ui/charts/chart_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <cmath>
 

@@ -19,7 +19,7 @@ void ChartSettingsPanel::change(Value ChartSettings::* setting, Value value) {
 ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& overlays)
     : m_chartState(&chartState), m_slider(named(new QSlider(Qt::Horizontal), "smoothingSlider", tr("Smoothing"))),
       m_smoothing(named(new QDoubleSpinBox, "smoothing", tr("Smoothing"))),
-      m_axis(chooser(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
+      m_axis(comboBox(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
       m_outliers(checkBox(tr("Ignore outliers"), "outliers")),
       m_normalised(checkBox(tr("Even out timesteps"), "evened")) {
     m_slider->setRange(0, 99);

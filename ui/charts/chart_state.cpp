@@ -1,6 +1,6 @@
 #include "ui/charts/chart_state.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <cmath>

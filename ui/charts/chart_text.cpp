@@ -1,7 +1,7 @@
 #include "ui/charts/chart_text.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <cmath>
 

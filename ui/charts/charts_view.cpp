@@ -2,7 +2,7 @@
 
 #include "ui/charts/chart_card.h"
 #include "ui/charts/chart_settings_panel.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/series_plot.h"
@@ -36,7 +36,7 @@ ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
     QLabel* title = label(tr("Loss by timestep"), "heading");
     title->setToolTip(tr("Low timesteps teach fine detail, and high ones the layout."));
     m_timesteps->setAccessibleName(title->text());
-    m_timesteps->setSpan(timestepSpan);
+    m_timesteps->setMaxX(timestepSpan);
     m_timesteps->setLogarithmic(true);
     m_cards.push_back(card(column({title, Grow{m_timesteps}}, 6)));
     m_timesteps->setMinimumHeight(160);
@@ -48,7 +48,7 @@ ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
     panel->setFixedWidth(panelWidth);
     QBoxLayout* charts = column({m_differenceCard, Grow{m_grid}});
     charts->setContentsMargins(0, 0, 4, 0);
-    setLayout(row({Grow{scrolling(charts)}, panel}, 8));
+    setLayout(row({Grow{scrollArea(charts)}, panel}, 8));
 
     auto* refreshTimer = new QTimer(this);
     connect(refreshTimer, &QTimer::timeout, this, &ChartsView::plotTimesteps);

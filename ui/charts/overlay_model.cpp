@@ -2,7 +2,7 @@
 
 #include "runs/run_lock.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 namespace burnish {

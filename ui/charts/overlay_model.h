@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/catalogue.h"
+#include "runs/run_summaries.h"
 #include "ui/background_job.h"
 #include "ui/charts/chart_state.h"
 

@@ -3,7 +3,7 @@
 #include "session/event_text.h"
 #include "session/run_follower.h"
 #include "session/setup_queries.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <cmath>
 

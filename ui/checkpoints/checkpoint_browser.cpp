@@ -1,10 +1,10 @@
 #include "ui/checkpoints/checkpoint_browser.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/export_dialog.h"
 #include "ui/dialogs/merge_dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/file_dialogs.h"
 
 #include <QAction>
@@ -83,7 +83,7 @@ std::vector<const CheckpointSummary*> CheckpointBrowser::selectedCheckpoints() c
 
     std::vector<const CheckpointSummary*> checkpoints;
     for (const Row& row : rows) {
-        checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : m_tree->runs().newestWhole(*row.run));
+        checkpoints.push_back(row.checkpoint != nullptr ? row.checkpoint : m_tree->runs().newestIntact(*row.run));
         if (checkpoints.back() == nullptr || m_tree->runs().isDamaged({row.run, checkpoints.back()}))
             return {};
     }

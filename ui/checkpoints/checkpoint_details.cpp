@@ -1,7 +1,7 @@
 #include "ui/checkpoints/checkpoint_details.h"
 
 #include "runs/samples.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 namespace {

@@ -1,6 +1,6 @@
 #include "ui/checkpoints/diff_samples_panel.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/tile_view.h"

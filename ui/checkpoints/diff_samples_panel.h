@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/sample_pairs.h"
+#include "session/diff_samples.h"
 #include "ui/background_job.h"
 
 #include <QStandardItemModel>

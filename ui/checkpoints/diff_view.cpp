@@ -3,7 +3,7 @@
 #include "session/event_text.h"
 #include "ui/checkpoints/diff_samples_panel.h"
 #include "ui/checkpoints/heat_map.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/tables.h"
@@ -36,19 +36,19 @@ Comparison compareFolders(const fs::path& a, const fs::path& b, const fs::path& 
     return result;
 }
 
-void addCheckpointItems(QComboBox& chooser, const std::vector<RunSummary>& runs, const fs::path& chosen) {
+void addCheckpointItems(QComboBox& comboBox, const std::vector<RunSummary>& runs, const fs::path& chosen) {
     for (const RunSummary& run : runs)
         for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
             if (checkpoint.isWhole())
-                chooser.addItem(DiffView::tr("Step %L1 of %2").arg(checkpoint.step).arg(toQt(run.folder.filename())),
-                                toQt(checkpoint.folder));
-    chooser.setCurrentIndex(std::max(0, chooser.findData(toQt(chosen))));
+                comboBox.addItem(DiffView::tr("Step %L1 of %2").arg(checkpoint.step).arg(toQt(run.folder.filename())),
+                                 toQt(checkpoint.folder));
+    comboBox.setCurrentIndex(std::max(0, comboBox.findData(toQt(chosen))));
 }
 
 } // namespace
 
 DiffView::DiffView()
-    : m_a(chooser("A", "A")), m_b(chooser("B", "B")), m_summary(named(paragraph(), "diffSummary")),
+    : m_a(comboBox("A", "A")), m_b(comboBox("B", "B")), m_summary(named(paragraph(), "diffSummary")),
       m_locate(button(tr("Choose the base model…"), "locateBase")), m_results(new QWidget), m_heatMap(new HeatMap),
       m_tabs(new QTabWidget),
       m_tensors(sortableTable(m_tensorRows, {tr("Tensor"), tr("Compared by"), tr("Change")}, "changedTensors")),

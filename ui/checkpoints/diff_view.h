@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runs/catalogue.h"
 #include "runs/diff.h"
+#include "runs/run_summaries.h"
 #include "ui/background_job.h"
 
 #include <QStandardItemModel>

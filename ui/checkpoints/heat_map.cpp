@@ -1,7 +1,7 @@
 #include "ui/checkpoints/heat_map.h"
 
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QMouseEvent>

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/plot_style.h"
@@ -111,25 +111,25 @@ void InspectView::examineCurrent() {
         return;
     }
     m_examining.start([tensor = m_tensors.at(current.data(orderRole).toInt())](
-                          const auto&) { return examine({tensor}, bins).front(); },
+                          const auto&) { return readTensorStats({tensor}, bins).front(); },
                       [this](const TensorStats& stats) { showStats(stats); });
 }
 
 void InspectView::showStats(const TensorStats& stats) {
     m_stats->setText(twoColumns(
         {{"Values", concat(stats.values, ", of which ", stats.zeros, " zero and ", stats.nonFinite, " not finite")},
-         {"Range", concat(formatShort(stats.least), " to ", formatShort(stats.most))},
+         {"Range", concat(formatShort(stats.min), " to ", formatShort(stats.max))},
          {"Mean", formatShort(stats.mean)},
          {"Standard deviation", formatShort(stats.deviation)},
          {"Norm", formatShort(stats.norm)}}));
-    const double span = stats.most > stats.least ? stats.most - stats.least : 1;
+    const double span = stats.max > stats.min ? stats.max - stats.min : 1;
     const double width = span / bins;
     m_bars->data()->clear();
     m_bars->setWidth(0.85 * width);
     for (size_t bin = 0; bin < bins; ++bin)
-        m_bars->addData(stats.least + (static_cast<double>(bin) + 0.5) * width,
+        m_bars->addData(stats.min + (static_cast<double>(bin) + 0.5) * width,
                         static_cast<double>(stats.histogram[bin]));
-    m_plot->xAxis->setRange(stats.least - width, stats.least + span + width);
+    m_plot->xAxis->setRange(stats.min - width, stats.min + span + width);
     m_plot->yAxis->setRange(0, 1.05 * static_cast<double>(std::max<int64_t>(1, std::ranges::max(stats.histogram))));
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }

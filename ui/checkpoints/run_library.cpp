@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "runs/run_lock.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QFont>
@@ -133,7 +133,7 @@ bool RunTreeModel::isDamaged(const Row& row) const {
     return row.checkpoint != nullptr && !m_details.damage(*row.checkpoint).empty();
 }
 
-const CheckpointSummary* RunTreeModel::newestWhole(const RunSummary& run) const {
+const CheckpointSummary* RunTreeModel::newestIntact(const RunSummary& run) const {
     for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
         if (!isDamaged({&run, &checkpoint}))
             return &checkpoint;
@@ -141,13 +141,13 @@ const CheckpointSummary* RunTreeModel::newestWhole(const RunSummary& run) const 
 }
 
 bool RunTreeModel::forks(const Row& row) const {
-    return row.checkpoint != nullptr && row.checkpoint != newestWhole(*row.run);
+    return row.checkpoint != nullptr && row.checkpoint != newestIntact(*row.run);
 }
 
 RunTreeModel::RowAction RunTreeModel::actionOf(const Row& row) const {
     if (isDamaged(row) || row.run->status == RunStatus::FromNewerBurnish)
         return RowAction::None;
-    const CheckpointSummary* newest = newestWhole(*row.run);
+    const CheckpointSummary* newest = newestIntact(*row.run);
     if (forks(row))
         return row.checkpoint->step < row.checkpoint->totalSteps ? RowAction::Fork : RowAction::Extend;
     if (row.run->status == RunStatus::Training)
@@ -173,7 +173,7 @@ QString RunTreeModel::text(const Row& row, int column) const {
         return QStringList{{}, tr("Resume"), tr("Resume as fork"), tr("Train more…"), tr("Watch")}.at(
             static_cast<int>(actionOf(row)));
     if (column == Remarks && row.checkpoint == nullptr)
-        return toQt(describe(*row.run, newestWhole(*row.run)));
+        return toQt(describe(*row.run, newestIntact(*row.run)));
     if (column == Remarks && isDamaged(row))
         return row.checkpoint->isNewer ? tr("From a newer Burnish") : tr("Damaged");
     return row.checkpoint != nullptr ? checkpointText(*row.checkpoint, column) : runText(*row.run, column);

@@ -35,7 +35,7 @@ public:
     QModelIndex indexOf(const fs::path& folder) const;
     bool isDamaged(const Row& row) const;
     // Unlike RunSummary's, this takes verified checksums into account. May be null.
-    const CheckpointSummary* newestWhole(const RunSummary& run) const;
+    const CheckpointSummary* newestIntact(const RunSummary& run) const;
     bool forks(const Row& row) const;
     RowAction actionOf(const Row& row) const;
 

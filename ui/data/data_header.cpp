@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "data/dataset_report.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QMenu>
@@ -49,10 +49,10 @@ DataHeader::DataHeader(RunSetup& setup)
     connect(remove->menu(), &QMenu::aboutToShow, this, [this, remove] { listDatasets(*remove->menu()); });
     connect(&setup, &RunSetup::changed, remove, [remove, &setup] { remove->setDisabled(setup.isLocked()); });
     connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::revertDatasets);
-    connect(m_reload, &QPushButton::clicked, &setup.data(), &OpenDataset::reload);
+    connect(m_reload, &QPushButton::clicked, &setup.data(), &DatasetDocument::reload);
     connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
-    connect(&setup.data(), &OpenDataset::progressed, this, &DataHeader::showProgress);
-    connect(&setup.data(), &OpenDataset::closed, this, [this] { showProgress(0, 0); });
+    connect(&setup.data(), &DatasetDocument::progressed, this, &DataHeader::showProgress);
+    connect(&setup.data(), &DatasetDocument::closed, this, [this] { showProgress(0, 0); });
 }
 
 void DataHeader::listDatasets(QMenu& menu) {
@@ -81,7 +81,7 @@ void DataHeader::showSummary() {
     m_reload->setVisible(!scanning);
     m_reload->setEnabled(!m_setup.editor().isSaving());
     const Dataset& dataset = m_setup.data().dataset();
-    const auto isLarge = [](const DatasetImage& image) { return image.facts.size.width > 128; };
+    const auto isLarge = [](const DatasetImage& image) { return image.info.size.width > 128; };
     m_starterHint->setVisible(m_setup.model() == starterModel && std::ranges::any_of(dataset.images, isLarge));
     if (scanning) {
         m_summary->setText(tr("Checking images…"));

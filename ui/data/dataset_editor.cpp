@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "data/caption.h"
-#include "train/current_error.h"
-#include "ui/conversions.h"
+#include "train/exception_to_error.h"
 #include "ui/data/caption_journal.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 
@@ -29,10 +29,10 @@ private:
     std::function<void(bool forwards)> m_apply;
 };
 
-DatasetEditor::DatasetEditor(OpenDataset& data, fs::path journal) : m_data(data), m_journal(std::move(journal)) {
+DatasetEditor::DatasetEditor(DatasetDocument& data, fs::path journal) : m_data(data), m_journal(std::move(journal)) {
     m_writer.setMaxThreadCount(1);
-    connect(&data, &OpenDataset::started, this, [this] { m_isScanStale = isSaving(); });
-    connect(&data, &OpenDataset::scanned, this, &DatasetEditor::onScanned);
+    connect(&data, &DatasetDocument::started, this, [this] { m_isScanStale = isSaving(); });
+    connect(&data, &DatasetDocument::scanned, this, &DatasetEditor::onScanned);
 }
 
 // Undo must not rewrite files that are not in view.

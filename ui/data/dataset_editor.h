@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/open_dataset.h"
+#include "ui/data/dataset_document.h"
 
 #include <QThreadPool>
 #include <QUndoStack>
@@ -15,7 +15,7 @@ class DatasetEditor : public QObject {
     Q_OBJECT
 
 public:
-    DatasetEditor(OpenDataset& data, fs::path journal);
+    DatasetEditor(DatasetDocument& data, fs::path journal);
     ~DatasetEditor() override { m_writer.waitForDone(); }
 
     QUndoStack& history() { return m_history; }
@@ -42,7 +42,7 @@ private:
     void showTexts(const Rewrite& rewrite, bool after);
     void forget(const QUndoCommand* command);
 
-    OpenDataset& m_data;
+    DatasetDocument& m_data;
     fs::path m_journal;
     std::set<fs::path> m_datasets; // Those that the undo history belongs to.
     BackgroundJob m_loadingJournal;

@@ -2,13 +2,13 @@
 
 #include "core/text.h"
 #include "data/dataset_report.h"
-#include "ui/conversions.h"
 #include "ui/data/bucket_chart.h"
 #include "ui/data/filter_bar.h"
 #include "ui/data/image_details.h"
 #include "ui/data/image_grid.h"
 #include "ui/data/replace_bar.h"
 #include "ui/data/tag_list.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QPlainTextEdit>
@@ -62,8 +62,8 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
         if (m_grid->selectionModel()->hasSelection() && tabs->currentWidget() == m_chart)
             tabs->setCurrentWidget(m_details);
     });
-    connect(&m_model, &ImageModel::modelReset, this, showSelection);
-    connect(&setup.data(), &OpenDataset::closed, tabs, [this, tabs] { tabs->setCurrentWidget(m_chart); });
+    connect(&m_model, &ImageListModel::modelReset, this, showSelection);
+    connect(&setup.data(), &DatasetDocument::closed, tabs, [this, tabs] { tabs->setCurrentWidget(m_chart); });
     connect(m_grid, &ImageGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
     connect(m_details, &ImageDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
     connect(m_details, &ImageDetails::editRequested, this, [this] {
@@ -76,7 +76,7 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     connect(&setup, &RunSetup::resolved, this, [this](const ResolvedRecipe& resolved) { m_model.setRecipe(resolved); });
     connect(&setup, &RunSetup::changed, this, &DatasetView::showStatistics);
     connect(&setup, &RunSetup::changed, this, showSelection);
-    for (const auto signal : {&OpenDataset::closed, &OpenDataset::scanned})
+    for (const auto signal : {&DatasetDocument::closed, &DatasetDocument::scanned})
         connect(&setup.data(), signal, this, &DatasetView::showFindings);
 }
 

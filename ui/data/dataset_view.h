@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/run_setup.h"
 
 #include <QWidget>
@@ -31,7 +31,7 @@ private:
     void showFindings();
 
     RunSetup& m_setup;
-    ImageModel m_model;
+    ImageListModel m_model;
     FilterBar* m_filters;
     ImageGrid* m_grid;
     QPlainTextEdit* m_problems;

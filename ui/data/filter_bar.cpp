@@ -34,8 +34,8 @@ constexpr int problemsChip = static_cast<int>(ImageFilter::Problems);
 
 } // namespace
 
-FilterBar::FilterBar(const OpenDataset& dataset, ImageModel& model)
-    : m_data(dataset), m_model(model), m_search(lineField(tr("Search"), "search")) {
+FilterBar::FilterBar(const DatasetDocument& dataset, ImageListModel& model)
+    : m_data(dataset), m_model(model), m_search(lineEdit(tr("Search"), "search")) {
     QBoxLayout* line = row({}, 2);
     for (const Chip& chip : chips()) {
         QPushButton* each = button({}, chip.name, "chip");
@@ -53,7 +53,7 @@ FilterBar::FilterBar(const OpenDataset& dataset, ImageModel& model)
     connect(m_search, &QLineEdit::textChanged, &m_debounce, qOverload<>(&QTimer::start));
     connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::apply);
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, qOverload<>(&QWidget::setFocus));
-    connect(&dataset, &OpenDataset::closed, this, [this] { // A filter left on would hide the next images.
+    connect(&dataset, &DatasetDocument::closed, this, [this] { // A filter left on would hide the next images.
         const QSignalBlocker blocker(m_search);
         m_chips.button(0)->setChecked(true);
         m_search->clear();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/delayed_call.h"
 
 #include <QButtonGroup>
@@ -15,7 +15,7 @@ class FilterBar : public QWidget {
     Q_OBJECT
 
 public:
-    FilterBar(const OpenDataset& dataset, ImageModel& model);
+    FilterBar(const DatasetDocument& dataset, ImageListModel& model);
 
     void searchForTag(const QString& tag);
     void showCounts();
@@ -27,8 +27,8 @@ signals:
 private:
     void apply();
 
-    const OpenDataset& m_data;
-    ImageModel& m_model;
+    const DatasetDocument& m_data;
+    ImageListModel& m_model;
     QButtonGroup m_chips;
     QLineEdit* m_search;
     DelayedCall m_debounce{150, [this] { apply(); }};

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "data/augmentation.h"
 #include "data/dataset_report.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
@@ -50,8 +50,8 @@ private:
     QRectF m_kept; // As fractions of the image.
 };
 
-ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
-    : m_data(dataset), m_model(model), m_view(new CropView), m_name(yieldingLabel("heading", Qt::ElideLeft)),
+ImageDetails::ImageDetails(const DatasetDocument& dataset, const ImageListModel& model)
+    : m_data(dataset), m_model(model), m_view(new CropView), m_name(elidedLabel("heading", Qt::ElideLeft)),
       m_info(named(paragraph({}, "quiet"), "imageFacts")), m_captions(readOnlyText({}, {}, "text")),
       m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
       m_hint(centred(label(tr("Select an image to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
@@ -69,12 +69,12 @@ ImageDetails::ImageDetails(const OpenDataset& dataset, const ImageModel& model)
 }
 
 QString ImageDetails::describe(const DatasetImage& image) const {
-    const Size size = image.facts.size;
+    const Size size = image.info.size;
     const Size bucket = m_model.buckets().of(size);
-    const int64_t cut = std::lround(100 * shareCroppedAway(size, m_model.buckets()));
+    const int64_t cut = std::lround(100 * croppedFraction(size, m_model.buckets()));
     const int64_t tokens = m_model.tokens().count(image.caption());
     const int64_t chunks = m_model.tokens().chunksFor(tokens);
-    const int64_t maxTokens = m_model.tokens().most;
+    const int64_t maxTokens = m_model.tokens().maxTokens;
     const ImageSettings& imageSettings = image.imageSettings;
     return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
@@ -103,11 +103,11 @@ void ImageDetails::showImages(const std::vector<size_t>& images) {
     m_leaveOut->setEnabled(!m_data.isScanning());
     m_leaveOut->setText((image.leftOut ? tr("Put back") : tr("Leave out")) +
                         (images.size() > 1 ? tr(" %L1").arg(images.size()) : ""));
-    m_view->setCrop(image.facts.size, cropOf(image, m_model.buckets()));
+    m_view->setCrop(image.info.size, cropOf(image, m_model.buckets()));
     if (std::exchange(m_shownPath, image.file.path) == image.file.path)
         return;
     m_view->setImage({});
-    m_loading.start([file = image.file, size = image.facts.size](
+    m_loading.start([file = image.file, size = image.info.size](
                         const auto&) { return renderCrop(file, {.kept = size, .scaled = size}, viewSide); },
                     [this](const QImage& rendered) { m_view->setImage(rendered); });
 }

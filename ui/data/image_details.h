@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 
 #include <QWidget>
 
@@ -15,7 +15,7 @@ class ImageDetails : public QWidget {
     Q_OBJECT
 
 public:
-    ImageDetails(const OpenDataset& dataset, const ImageModel& model);
+    ImageDetails(const DatasetDocument& dataset, const ImageListModel& model);
 
     // The first is shown; Leave out applies to all.
     void showImages(const std::vector<size_t>& images);
@@ -29,8 +29,8 @@ private:
 
     QString describe(const DatasetImage& image) const;
 
-    const OpenDataset& m_data;
-    const ImageModel& m_model;
+    const DatasetDocument& m_data;
+    const ImageListModel& m_model;
     std::string m_shownPath;
     CropView* m_view;
     QLabel* m_name;

@@ -1,6 +1,6 @@
 #include "ui/data/image_grid.h"
 
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 
@@ -50,7 +50,7 @@ public:
         }
         const int side = option.rect.width() - 2 * inset - 2;
         const QRect frame(option.rect.topLeft() + QPoint(inset, inset), QSize(side, side));
-        const bool leftOut = index.data(ImageModel::leftOutRole).toBool();
+        const bool leftOut = index.data(ImageListModel::leftOutRole).toBool();
         painter->setOpacity(leftOut ? 0.3 : 1);
         drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
         painter->setOpacity(1);
@@ -68,10 +68,10 @@ public:
         QFont small = option.font;
         small.setPointSizeF(8.5);
         painter->setFont(small);
-        if (const bool unsaved = index.data(ImageModel::unsavedRole).toBool(); unsaved || leftOut)
+        if (const bool unsaved = index.data(ImageListModel::unsavedRole).toBool(); unsaved || leftOut)
             write(unsaved ? ImageGrid::tr("Saving…") : ImageGrid::tr("Left out"), colour::accent);
         else
-            write(index.data(ImageModel::factsRole).toString(), colour::quiet);
+            write(index.data(ImageListModel::infoRole).toString(), colour::quiet);
         painter->restore();
     }
 

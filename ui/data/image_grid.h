@@ -4,7 +4,7 @@
 
 namespace burnish {
 
-// The grid for an ImageModel. A double click, Return or F2 edits a caption in place.
+// The grid for an ImageListModel. A double click, Return or F2 edits a caption in place.
 class ImageGrid : public TileView {
     Q_OBJECT
 

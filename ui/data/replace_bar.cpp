@@ -1,7 +1,7 @@
 #include "ui/data/replace_bar.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QCheckBox>
@@ -19,9 +19,9 @@ QString closeGaps(QString text) {
 
 } // namespace
 
-ReplaceBar::ReplaceBar(const OpenDataset& dataset, const ImageModel& model, DatasetEditor& editor)
-    : m_data(dataset), m_model(model), m_editor(editor), m_find(lineField(tr("Find"), "find")),
-      m_replacement(lineField(tr("Replace with"), "replacement")), m_matchCase(new QCheckBox(tr("Match case"))),
+ReplaceBar::ReplaceBar(const DatasetDocument& dataset, const ImageListModel& model, DatasetEditor& editor)
+    : m_data(dataset), m_model(model), m_editor(editor), m_find(lineEdit(tr("Find"), "find")),
+      m_replacement(lineEdit(tr("Replace with"), "replacement")), m_matchCase(new QCheckBox(tr("Match case"))),
       m_wholeWords(new QCheckBox(tr("Whole words"))), m_replace(button({}, "replaceAll", "primary")) {
     m_wholeWords->setChecked(true);
     m_replace->setToolTip(tr("Only in the images that are shown"));
@@ -32,9 +32,9 @@ ReplaceBar::ReplaceBar(const OpenDataset& dataset, const ImageModel& model, Data
         connect(field, &QLineEdit::textChanged, this, recountSoon);
     for (const QCheckBox* box : {m_matchCase, m_wholeWords})
         connect(box, &QCheckBox::toggled, this, recountSoon);
-    connect(&model, &ImageModel::modelReset, this, recountSoon);
-    connect(&dataset, &OpenDataset::scanned, this, recountSoon);
-    connect(&dataset, &OpenDataset::edited, this, recountSoon);
+    connect(&model, &ImageListModel::modelReset, this, recountSoon);
+    connect(&dataset, &DatasetDocument::scanned, this, recountSoon);
+    connect(&dataset, &DatasetDocument::edited, this, recountSoon);
     connect(m_replace, &QPushButton::clicked, this, [this] { m_editor.setCaptions(replacements()); });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/image_model.h"
+#include "ui/data/image_list_model.h"
 #include "ui/delayed_call.h"
 
 #include <QWidget>
@@ -16,7 +16,7 @@ class ReplaceBar : public QWidget {
     Q_OBJECT
 
 public:
-    ReplaceBar(const OpenDataset& dataset, const ImageModel& model, DatasetEditor& editor);
+    ReplaceBar(const DatasetDocument& dataset, const ImageListModel& model, DatasetEditor& editor);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -25,8 +25,8 @@ private:
     std::map<size_t, std::string> replacements() const;
     void showCount();
 
-    const OpenDataset& m_data;
-    const ImageModel& m_model;
+    const DatasetDocument& m_data;
+    const ImageListModel& m_model;
     DatasetEditor& m_editor;
     QLineEdit* m_find;
     QLineEdit* m_replacement;

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "data/dataset_report.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tables.h"
 
@@ -10,12 +10,12 @@
 
 namespace burnish {
 
-TagList::TagList(const OpenDataset& dataset) : m_data(dataset) {
+TagList::TagList(const DatasetDocument& dataset) : m_data(dataset) {
     QTreeView* table = sortableTable(m_rows, {tr("Tag"), tr("Images")}, "tags");
     setLayout(column({table}));
     connect(table, &QTreeView::clicked, this,
             [this](const QModelIndex& index) { emit chosen(index.siblingAtColumn(0).data().toString()); });
-    for (const auto signal : {&OpenDataset::closed, &OpenDataset::scanned, &OpenDataset::edited})
+    for (const auto signal : {&DatasetDocument::closed, &DatasetDocument::scanned, &DatasetDocument::edited})
         connect(&dataset, signal, this, &TagList::recount);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/open_dataset.h"
+#include "ui/data/dataset_document.h"
 
 #include <QStandardItemModel>
 #include <QWidget>
@@ -12,7 +12,7 @@ class TagList : public QWidget {
     Q_OBJECT
 
 public:
-    explicit TagList(const OpenDataset& dataset);
+    explicit TagList(const DatasetDocument& dataset);
 
 signals:
     void chosen(const QString& tag);
@@ -23,7 +23,7 @@ protected:
 private:
     void recount();
 
-    const OpenDataset& m_data;
+    const DatasetDocument& m_data;
     QStandardItemModel m_rows;
     BackgroundJob m_counting;
 };

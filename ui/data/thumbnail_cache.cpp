@@ -1,7 +1,7 @@
 #include "ui/data/thumbnail_cache.h"
 
 #include "data/image_file.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <QThread>
 

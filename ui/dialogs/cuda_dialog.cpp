@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "hub/cuda_download.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 namespace burnish {

@@ -1,7 +1,7 @@
 #include "ui/dialogs/doctor_dialog.h"
 
-#include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/qt_conversions.h"
 
 #include <QApplication>
 #include <QClipboard>

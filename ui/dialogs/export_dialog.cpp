@@ -21,19 +21,19 @@ constexpr std::array precisions{Precision::Auto, Precision::Fp16, Precision::Bf1
 
 ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint)
     : TaskDialog(parent), m_checkpoint(std::move(checkpoint)), m_about(paragraph(tr("Reading…"), "quiet")),
-      m_format(chooser(tr("Format"), "format")),
-      m_precision(chooser(tr("Precision"), "precision",
-                          {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
+      m_format(comboBox(tr("Format"), "format")),
+      m_precision(comboBox(tr("Precision"), "precision",
+                           {tr("Usual: fp16 for ComfyUI, otherwise lossless"), "fp16", "bf16", "fp32"})),
       m_ema(checkBox(tr("Export the EMA weights instead of the live ones"), "averaged")),
       m_merge(checkBox(tr("Merge the adapters into the base model"), "merge")),
-      m_overwrite(checkBox(tr("Replace an earlier export"), "overwrite")), m_out(lineField({}, "out")),
+      m_overwrite(checkBox(tr("Replace an earlier export"), "overwrite")), m_out(lineEdit({}, "out")),
       m_reveal(button(tr("Open folder"), "revealExport")) {
     addField(tr("For"), m_format);
     addField(tr("Precision"), m_precision);
     addField({}, m_ema);
     addField({}, m_merge);
     addOutputField(tr("Save as"), m_out, tr("Choose where the export goes"));
-    addField({}, holding(row({m_overwrite, Grow(), m_reveal})));
+    addField({}, widgetWithLayout(row({m_overwrite, Grow(), m_reveal})));
     layOut(tr("Export from %1").arg(toQt(runOf(m_checkpoint).filename())), m_about, tr("Export"), [this] { start(); });
     mainButton().setEnabled(false);
     m_reveal->setAutoDefault(false);

@@ -15,9 +15,9 @@ namespace burnish {
 ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& model, fs::path run)
     : TaskDialog(parent), m_file(std::move(file)), m_run(std::move(run)),
       m_contents(named(paragraph(tr("Reading…"), "quiet"), "contents")),
-      m_model(lineField(tr("A folder, a single file or a hub id"), "base")),
-      m_emaFile(lineField(tr("Optional: a second file, with the EMA weights"), "averages")),
-      m_images(lineField(tr("A folder, if you mean to continue training"), "importImages")) {
+      m_model(lineEdit(tr("A folder, a single file or a hub id"), "base")),
+      m_emaFile(lineEdit(tr("Optional: a second file, with the EMA weights"), "averages")),
+      m_images(lineEdit(tr("A folder, if you mean to continue training"), "importImages")) {
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {
         askForFile(this, tr("Choose the base model"), tr("Models (*.safetensors *.ckpt model_index.json)"), {},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/file_report.h"
+#include "runs/weights_report.h"
 #include "ui/dialogs/task_dialog.h"
 
 namespace burnish {

@@ -1,7 +1,7 @@
 #include "ui/dialogs/manual_dialog.h"
 
 #include "core/installation.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/markdown_view.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 // Incremental search. Return finds the next match.
 QLineEdit* searchField(MarkdownView* view) {
-    QLineEdit* field = lineField(QDialog::tr("Find on this page"), "findInManual");
+    QLineEdit* field = lineEdit(QDialog::tr("Find on this page"), "findInManual");
     field->setFixedWidth(220);
     const auto findFrom = [=](int position) {
         setStyleClass(field, view->findFrom(position, field->text()) || field->text().isEmpty() ? "" : "wrong");

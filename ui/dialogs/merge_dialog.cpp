@@ -48,8 +48,8 @@ QString nameOf(const CheckpointSummary& checkpoint) {
 
 MergeDialog::MergeDialog(QWidget* parent, std::vector<CheckpointSummary> checkpoints, fs::path runs)
     : TaskDialog(parent), m_checkpoints(std::move(checkpoints)), m_runs(std::move(runs)),
-      m_about(paragraph({}, "quiet")), m_kind(chooser(tr("Operation"), "operation")),
-      m_rank(spinBox(tr("Rank"), "rank", m_checkpoints.size() > 1 ? 0 : 1, maxRank)), m_out(lineField({}, "out")) {
+      m_about(paragraph({}, "quiet")), m_kind(comboBox(tr("Operation"), "operation")),
+      m_rank(spinBox(tr("Rank"), "rank", m_checkpoints.size() > 1 ? 0 : 1, maxRank)), m_out(lineEdit({}, "out")) {
     const bool several = m_checkpoints.size() > 1;
     const MergeOp singleOp = m_checkpoints.front().adaptersOnly ? Resize : Extract;
     for (const MergeOp each : several ? std::vector{Average, Merge} : std::vector{singleOp})
@@ -87,7 +87,7 @@ QWidget* MergeDialog::weightFields() {
         weight->setValue(1);
         rows->addLayout(row({weight, Grow{label(nameOf(checkpoint))}}, 8));
     }
-    QScrollArea* area = scrolling(rows);
+    QScrollArea* area = scrollArea(rows);
     area->setFixedHeight(rowHeight * std::min(5, rows->count()));
     return area;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/catalogue.h"
+#include "runs/run_summaries.h"
 #include "session/merge_job.h"
 #include "ui/dialogs/task_dialog.h"
 

@@ -2,8 +2,8 @@
 
 #include "core/hub_cache.h"
 #include "core/text.h"
-#include "hub/fetch.h"
-#include "hub/fetch_plan.h"
+#include "hub/download_plan.h"
+#include "hub/model_download.h"
 #include "recipe/recipe.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/model_list.h"
@@ -32,12 +32,12 @@ std::string parseModelId(QString typed) {
 } // namespace
 
 ModelDialog::ModelDialog(QWidget* parent)
-    : QDialog(parent), m_typed(lineField(tr("A Hugging Face id, such as org/name"), "hubId")),
-      m_subject(named(yieldingLabel("heading", Qt::ElideMiddle), "subject")),
+    : QDialog(parent), m_typed(lineEdit(tr("A Hugging Face id, such as org/name"), "hubId")),
+      m_subject(named(elidedLabel("heading", Qt::ElideMiddle), "subject")),
       m_details(named(paragraph({}, "quiet"), "details")), m_progress(progressBar(tr("Download"))) {
     m_details->setAlignment(Qt::AlignTop);
     m_details->setMinimumHeight(3 * fontMetrics().lineSpacing());
-    keepRoomWhenHidden(m_progress);
+    retainSizeWhenHidden(m_progress);
 
     connect(m_typed, &QLineEdit::textEdited, this, &ModelDialog::onTextEdited);
     connect(&m_download, &BackgroundJob::progressed, this, &ModelDialog::showProgress);
@@ -49,8 +49,8 @@ ModelDialog::ModelDialog(QWidget* parent)
 
 ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDialog(parent) {
     m_list = new ModelList;
-    layOut(tr("Choose a model"),
-           holding(column({Grow{card(column({m_list}))}, manualEntryRow(tr("Models (*.safetensors *.ckpt)"))})));
+    layOut(tr("Choose a model"), widgetWithLayout(column({Grow{card(column({m_list}))},
+                                                          manualEntryRow(tr("Models (*.safetensors *.ckpt)"))})));
     resize(780, 640);
 
     connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::onSelectionChanged);
@@ -69,8 +69,8 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDia
 
 ModelDialog::ModelDialog(QWidget* parent, const QString& title, const std::string& suggested) : ModelDialog(parent) {
     m_typed->setText(toQt(suggested));
-    layOut(title,
-           holding(manualEntryRow(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
+    layOut(title, widgetWithLayout(
+                      manualEntryRow(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
     setMinimumWidth(780);
     m_typed->setFocus();
 }

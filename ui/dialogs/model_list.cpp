@@ -1,7 +1,7 @@
 #include "ui/dialogs/model_list.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QHeaderView>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hub/catalogue.h"
+#include "hub/model_catalogue.h"
 
 #include <QStandardItemModel>
 #include <QTreeView>

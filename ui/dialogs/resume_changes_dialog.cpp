@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/plot_style.h"
 

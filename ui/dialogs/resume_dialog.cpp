@@ -14,9 +14,9 @@ namespace burnish {
 ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
     : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_error(named(paragraph({}, "warning"), "invalid")),
       m_form(new QFormLayout), m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
-      m_schedule(chooser(tr("Learning rate"), "schedule",
-                         {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
-                          tr("Stretch its schedule over all the steps")})) {
+      m_schedule(comboBox(tr("Learning rate"), "schedule",
+                          {tr("Restart its schedule, if it has decayed"), tr("Hold it at its peak"),
+                           tr("Stretch its schedule over all the steps")})) {
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
     if (recipe.epochs > 0)

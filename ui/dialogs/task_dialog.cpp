@@ -1,7 +1,7 @@
 #include "ui/dialogs/task_dialog.h"
 
-#include "ui/conversions.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/qt_conversions.h"
 
 #include <QFormLayout>
 #include <QLabel>
@@ -12,8 +12,8 @@
 namespace burnish {
 
 TaskDialog::TaskDialog(QWidget* parent)
-    : QDialog(parent), m_form(new QFormLayout), m_fields(holding(m_form)), m_progress(progressBar(tr("Progress"))),
-      m_outcome(named(paragraph(), "outcome")) {
+    : QDialog(parent), m_form(new QFormLayout), m_fields(widgetWithLayout(m_form)),
+      m_progress(progressBar(tr("Progress"))), m_outcome(named(paragraph(), "outcome")) {
     m_form->setContentsMargins({});
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);

@@ -4,27 +4,28 @@
 #include "ui/playground/playground_form.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
+#include "ui/widgets/sample_grid_view.h"
 
 namespace burnish {
 
 PlaygroundPage::PlaygroundPage(RunLibrary& library)
     : m_library(&library), m_form(new PlaygroundForm(library, m_sheet)),
-      m_table(named(new ImageTable, "sheet", tr("Images by checkpoint and strength"))),
+      m_table(named(new SampleGridView, "sheet", tr("Images by checkpoint and strength"))),
       m_viewer(named(new ImageViewer, "playViewer", tr("The chosen image"))),
       m_status(named(paragraph(), "sheetStatus")),
-      m_title(named(yieldingLabel("heading", Qt::ElideRight), "chosenImage")),
+      m_title(named(elidedLabel("heading", Qt::ElideRight), "chosenImage")),
       m_stop(button(tr("Stop generating"), "stopGenerating")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
       m_save(button(tr("Save image…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
     m_form->setFixedWidth(276);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
-    addWidget(holding(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 4, viewerCard(), 3)}}))));
+    addWidget(
+        widgetWithLayout(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 4, viewerCard(), 3)}}))));
 
     connect(&library, &RunLibrary::listed, this, [this] { setCurrentIndex(m_form->hasRuns() ? 1 : 0); });
-    connect(&m_sheet, &ContactSheet::changed, this, &PlaygroundPage::showSheet);
-    connect(&m_sheet, &ContactSheet::modelReset, this, [this] { m_table->setCurrentIndex(m_sheet.index(0, 0)); });
+    connect(&m_sheet, &XyGridModel::changed, this, &PlaygroundPage::showSheet);
+    connect(&m_sheet, &XyGridModel::modelReset, this, [this] { m_table->setCurrentIndex(m_sheet.index(0, 0)); });
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &PlaygroundPage::showSheet);
     connect(&m_saving, &BackgroundJob::failed, this, &PlaygroundPage::failed);
     showSheet();
@@ -33,7 +34,7 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
 QWidget* PlaygroundPage::sheetCard() {
     m_table->setModel(&m_sheet);
     m_table->setSide(80);
-    connect(m_stop, &QPushButton::clicked, &m_sheet, &ContactSheet::stop);
+    connect(m_stop, &QPushButton::clicked, &m_sheet, &XyGridModel::stop);
     connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asImage(), tr("sheet")); });
     return card(column(
         {label(tr("Checkpoints by strength"), "heading"), Grow{m_table}, row({Grow{m_status}, m_stop, m_saveSheet}, 8)},

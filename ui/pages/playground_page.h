@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/checkpoints/run_library.h"
-#include "ui/playground/contact_sheet.h"
+#include "ui/playground/xy_grid_model.h"
 
 #include <QStackedWidget>
 
@@ -10,7 +10,7 @@ class QPushButton;
 
 namespace burnish {
 
-class ImageTable;
+class SampleGridView;
 class ImageViewer;
 class PlaygroundForm;
 
@@ -40,10 +40,10 @@ private:
     void pinWinner();
 
     RunLibrary* m_library;
-    ContactSheet m_sheet;
+    XyGridModel m_sheet;
     BackgroundJob m_saving;
     PlaygroundForm* m_form;
-    ImageTable* m_table;
+    SampleGridView* m_table;
     ImageViewer* m_viewer;
     QLabel* m_status;
     QLabel* m_title;

@@ -1,6 +1,6 @@
 #include "ui/pages/queue_page.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QAction>
@@ -28,8 +28,8 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     QFrame* details = card(column({m_outcome, label(tr("Recipe"), "heading"), Grow{m_recipe}}, 6));
     addWidget(emptyView(tr("The queue is empty"),
                         tr("On the Set up page, add a run to it, or vary a setting to queue a run for each value.")));
-    addWidget(holding(padded(column({splitter("queueSplit", list, 2, details, 1)}))));
-    addWidget(holding(padded(
+    addWidget(widgetWithLayout(padded(column({splitter("queueSplit", list, 2, details, 1)}))));
+    addWidget(widgetWithLayout(padded(
         column({Grow(), centred(label(tr("The queue cannot be used here"), "title")), m_problem, Grow()}, 6), 120)));
 
     connect(&queue, &RunQueue::changed, this, &QueuePage::showQueue);

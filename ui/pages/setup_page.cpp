@@ -1,10 +1,10 @@
 #include "ui/pages/setup_page.h"
 
+#include "ui/setup/layer_groups_view.h"
 #include "ui/setup/lr_sweep_dialog.h"
-#include "ui/setup/network_view.h"
+#include "ui/setup/parameter_sweep_dialog.h"
 #include "ui/setup/plan_card.h"
 #include "ui/setup/settings_form.h"
-#include "ui/setup/vary_dialog.h"
 #include "ui/setup/yaml_view.h"
 #include "ui/widgets/factories.h"
 
@@ -50,12 +50,12 @@ SetupPage::SetupPage(Workspace& workspace)
                          8));
     QFrame* form = card(column({goalButtons(), Grow{new SettingsForm(setup)}}, 10));
     auto* tabs = named(new QTabWidget, "setupViews", tr("Views of the recipe"));
-    tabs->addTab(new NetworkView(setup), tr("What is trained"));
-    tabs->addTab(
-        holding(column({new YamlView(setup),
-                        paragraph(tr("Only what you have chosen. The model and the goal give the rest."), "help")},
-                       6)),
-        tr("YAML"));
+    tabs->addTab(new LayerGroupsView(setup), tr("What is trained"));
+    tabs->addTab(widgetWithLayout(
+                     column({new YamlView(setup),
+                             paragraph(tr("Only what you have chosen. The model and the goal give the rest."), "help")},
+                            6)),
+                 tr("YAML"));
     tabs->widget(1)->layout()->setContentsMargins(0, 10, 0, 0);
     setLayout(padded(column({m_lock, plan, Grow{splitter("setupSplit", form, 1, card(column({tabs})), 1)}})));
 
@@ -98,9 +98,9 @@ void SetupPage::vary() {
     const RunSetup& setup = m_workspace->setup;
     const QString focused = focusWidget() != nullptr ? focusWidget()->objectName() : QString();
     auto* dialog =
-        new VaryDialog(this, setup.choices(), setup.plan().unusedKeys, setup.dataName(),
-                       focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
-    connect(dialog, &VaryDialog::chosen, m_workspace, &Workspace::enqueue);
+        new ParameterSweepDialog(this, setup.choices(), setup.plan().unusedKeys, setup.dataName(),
+                                 focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
+    connect(dialog, &ParameterSweepDialog::chosen, m_workspace, &Workspace::enqueue);
     dialog->open();
 }
 

@@ -43,7 +43,7 @@ TrainPage::TrainPage(Workspace& workspace)
     addWidget(
         emptyView(tr("No run yet"),
                   tr("Choose images on the Data page and press Start, or view a run from the Checkpoints page.")));
-    addWidget(holding(padded(column({new RunStatusCard(workspace.run), tools, Grow{views}}, 8))));
+    addWidget(widgetWithLayout(padded(column({new RunStatusCard(workspace.run), tools, Grow{views}}, 8))));
 
     connect(m_tabs, &QTabBar::currentChanged, views, [this, views](int index) {
         paintOnceSettled(this);
@@ -77,7 +77,8 @@ QWidget* TrainPage::overview() {
     connect(&run, &WatchedRun::sampled, images, &SamplePanel::showSample);
     connect(images, &SamplePanel::sampleChosen, this,
             [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });
-    return splitter("overviewSplit", holding(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({images})), 3);
+    return splitter("overviewSplit", widgetWithLayout(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({images})),
+                    3);
 }
 
 void TrainPage::showMarked(const Mark& mark) {

@@ -1,7 +1,7 @@
 #include "ui/pages/welcome_page.h"
 
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 namespace burnish {
@@ -42,7 +42,7 @@ void WelcomePage::showRuns(const std::vector<RunSummary>& runs) {
             const Choice resume{tr("Resume"), "recover", [this, folder = run.folder] { emit resumeRequested(folder); }};
             const Choice watch{tr("Watch"), "watch", [this, folder = run.folder] { emit viewRequested(folder); }};
             QBoxLayout* labels = column({paragraph(toQt(run.folder.filename()), "heading"),
-                                         label(toQt(describe(run, run.newestWhole())), "quiet")},
+                                         label(toQt(describe(run, run.newestIntact())), "quiet")},
                                         2);
             m_offers->addWidget(
                 card(row({Grow{labels}, choiceButton(status == RunStatus::Interrupted ? resume : watch, "primary")})));

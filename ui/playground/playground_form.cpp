@@ -1,7 +1,7 @@
 #include "ui/playground/playground_form.h"
 
 #include "session/setup_queries.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tables.h"
 
@@ -9,9 +9,9 @@
 
 namespace burnish {
 
-PlaygroundForm::PlaygroundForm(RunLibrary& library, ContactSheet& sheet)
-    : m_sheet(&sheet), m_run(chooser(tr("Run"), "playRun")), m_prompt(lineField(tr("Prompt"), "playPrompt")),
-      m_seed(spinBox(tr("Seed"), "playSeed", 0, INT_MAX)), m_strengths(lineField(tr("Strengths"), "strengths")),
+PlaygroundForm::PlaygroundForm(RunLibrary& library, XyGridModel& sheet)
+    : m_sheet(&sheet), m_run(comboBox(tr("Run"), "playRun")), m_prompt(lineEdit(tr("Prompt"), "playPrompt")),
+      m_seed(spinBox(tr("Seed"), "playSeed", 0, INT_MAX)), m_strengths(lineEdit(tr("Strengths"), "strengths")),
       m_help(named(paragraph(), "strengthHelp")), m_generate(button(tr("Generate"), "generate", "primary")),
       m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
     m_prompt->setMaxLength(4000);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/checkpoints/run_library.h"
-#include "ui/playground/contact_sheet.h"
+#include "ui/playground/xy_grid_model.h"
 
 #include <QFrame>
 #include <QStandardItemModel>
@@ -20,7 +20,7 @@ class PlaygroundForm : public QFrame {
     Q_OBJECT
 
 public:
-    PlaygroundForm(RunLibrary& library, ContactSheet& sheet);
+    PlaygroundForm(RunLibrary& library, XyGridModel& sheet);
 
     bool hasRuns() const { return !m_runs.empty(); }
     // Checks only this checkpoint, which the library must list.
@@ -35,7 +35,7 @@ private:
     void generate();
     void updateEnabled();
 
-    ContactSheet* m_sheet;
+    XyGridModel* m_sheet;
     std::vector<RunSummary> m_runs; // With only their intact checkpoints, and only those that have any.
     std::vector<CheckpointSummary> m_listed;
     QVariant m_usedRun; // The newest is selected until the user picks one.

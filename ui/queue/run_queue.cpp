@@ -1,7 +1,7 @@
 #include "ui/queue/run_queue.h"
 
-#include "train/current_error.h"
-#include "ui/conversions.h"
+#include "train/exception_to_error.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
 #include <QDateTime>

@@ -13,7 +13,7 @@ QString describeCount(int64_t count) {
                                  : QObject::tr("%L1 B").arg(value / 1e9, 0, 'f', 2);
 }
 
-QString describeRoughShare(uint64_t bytes, uint64_t ofBytes) {
+QString describeMemoryUse(uint64_t bytes, uint64_t ofBytes) {
     const auto gibibytes = [](uint64_t count) {
         const double value = std::ldexp(static_cast<double>(count), -30);
         return QString("%L1").arg(value, 0, 'f', value < 10 ? 1 : 0);

@@ -2,7 +2,7 @@
 
 #include "core/glob.h"
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/setup/forecast_text.h"
 #include "ui/theme.h"
 
@@ -11,11 +11,11 @@
 namespace burnish {
 namespace {
 
-bool suits(const Group& group, const LayerFacts& layer) {
+bool suits(const Group& group, const LayerInfo& layer) {
     return group.method == methods::full() || (group.isAdapter() && !layer.adaptableShape.empty());
 }
 
-int64_t trainedValues(const Group& group, const LayerFacts& layer) {
+int64_t trainedValues(const Group& group, const LayerInfo& layer) {
     if (group.method == methods::full())
         return layer.values;
     int64_t values = 0;
@@ -42,19 +42,19 @@ LayerTreeModel::Node& LayerTreeModel::nodeNamed(const std::string& name) {
     return node;
 }
 
-void LayerTreeModel::setLayers(const std::vector<LayerFacts>& layers) {
+void LayerTreeModel::setLayers(const std::vector<LayerInfo>& layers) {
     if (layers == m_layers)
         return;
     beginResetModel();
     m_layers = layers;
     m_root = {};
     m_nodes.clear();
-    std::vector<const LayerFacts*> ordered;
+    std::vector<const LayerInfo*> ordered;
     ordered.reserve(m_layers.size());
-    for (const LayerFacts& layer : m_layers)
+    for (const LayerInfo& layer : m_layers)
         ordered.push_back(&layer);
-    std::ranges::sort(ordered, naturallyBefore, &LayerFacts::name);
-    for (const LayerFacts* layer : ordered)
+    std::ranges::sort(ordered, naturallyBefore, &LayerInfo::name);
+    for (const LayerInfo* layer : ordered)
         nodeNamed(layer->name).layer = layer;
     m_groups.clear();
     m_current = -1;
@@ -70,7 +70,7 @@ void LayerTreeModel::setGroups(const std::vector<Group>& groups, int current) {
     recount(m_root);
 }
 
-LayerTreeModel::Tally LayerTreeModel::tallyOf(const LayerFacts& layer) const {
+LayerTreeModel::Tally LayerTreeModel::tallyOf(const LayerInfo& layer) const {
     Tally tally{.values = layer.values};
     const Group* current = m_current >= 0 ? &m_groups.at(m_current) : nullptr;
     tally.suitable = tally.free = current != nullptr && suits(*current, layer) ? 1 : 0;
@@ -108,7 +108,7 @@ void LayerTreeModel::recount(Node& node) {
 
 LayerTreeModel::Names LayerTreeModel::suitableMatches(const std::string& pattern) const {
     Names names;
-    for (const LayerFacts& layer : m_layers)
+    for (const LayerInfo& layer : m_layers)
         if (suits(m_groups.at(m_current), layer) && matchesGlob(pattern, layer.name))
             names.insert(layer.name);
     return names;

@@ -14,7 +14,7 @@ class LayerTreeModel : public QAbstractItemModel {
 public:
     enum Column : std::uint8_t { Name, Values, Trained, Groups, ColumnCount };
 
-    void setLayers(const std::vector<LayerFacts>& layers);
+    void setLayers(const std::vector<LayerInfo>& layers);
     // `current` is the index of the group being edited.
     void setGroups(const std::vector<Group>& groups, int current);
     void setLocked(bool locked) { m_locked = locked; }
@@ -48,20 +48,20 @@ private:
         Node* parent = nullptr;
         int row = 0;
         std::vector<Node*> children;
-        const LayerFacts* layer = nullptr;
+        const LayerInfo* layer = nullptr;
         Tally tally;
     };
     using Names = std::set<std::string>;
 
     const Node& nodeAt(const QModelIndex& index) const;
     Node& nodeNamed(const std::string& name);
-    Tally tallyOf(const LayerFacts& layer) const;
+    Tally tallyOf(const LayerInfo& layer) const;
     void recount(Node& node);
     Names suitableMatches(const std::string& pattern) const;
     std::vector<std::string> patternsFor(const Names& ticked) const;
     void cover(const Node& node, const Names& ticked, const Names& covered, std::vector<std::string>& patterns) const;
 
-    std::vector<LayerFacts> m_layers;
+    std::vector<LayerInfo> m_layers;
     std::vector<Group> m_groups;
     int m_current = -1;
     bool m_locked = false;

@@ -1,7 +1,7 @@
 #include "ui/setup/lr_sweep_dialog.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/series_plot.h"
@@ -21,10 +21,11 @@ LrSweepDialog::LrSweepDialog(QWidget* parent, SweepRequest request)
     m_plot->xAxis->setRange(1e-7, 0.1);
     addField(tr("Steps"), m_steps);
     layOut(tr("Suggest a learning rate"),
-           holding(column({paragraph(tr("Trains briefly at a learning rate that rises from far too low to far too "
-                                        "high, and keeps no weights."),
-                                     "quiet"),
-                           m_plot})),
+           widgetWithLayout(
+               column({paragraph(tr("Trains briefly at a learning rate that rises from far too low to far too "
+                                    "high, and keeps no weights."),
+                                 "quiet"),
+                       m_plot})),
            tr("Sweep"), [this] { proceed(); });
     connect(m_steps, &QSpinBox::valueChanged, this, [this] {
         m_rates.clear();
@@ -66,7 +67,7 @@ void LrSweepDialog::showSweep(const LrSweep& sweep) {
         mainButton().setText(tr("Use %1").arg(toQt(formatShort(*sweep.suggestion))));
     }
     m_plot->xAxis->rescale();
-    m_plot->setValues(losses);
+    m_plot->setYRange(losses);
     m_plot->refresh();
 }
 

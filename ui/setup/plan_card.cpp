@@ -1,7 +1,7 @@
 #include "ui/setup/plan_card.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/setup/forecast_text.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
@@ -33,16 +33,16 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_lrPlot->setAccessibleName(tr("The learning rate by step"));
     m_lrPlot->setMinimumSize(220, 112);
     m_lrPlot->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
-    keepRoomWhenHidden(m_lrPlot);
+    retainSizeWhenHidden(m_lrPlot);
     m_lrPlot->yAxis->setTicker(QSharedPointer<RateTicker>::create());
     m_lrPlot->yAxis->ticker()->setTickCount(2);
     setStyleClass(this, "card");
-    setLayout(padded(row({Grow{column({row({figure(tr("Steps"), m_steps, "plannedSteps", 64),
-                                            figure(tr("Epochs"), m_epochs, "plannedEpochs", 64),
-                                            figure(tr("Trained parameters"), m_trained, "plannedValues", 134),
-                                            figure(tr("Checkpoints"), m_size, "plannedSize", 140),
-                                            figure(tr("Memory"), m_memory, "plannedMemory", 138),
-                                            figure(tr("Time"), m_time, "plannedTime", 104), Grow()}),
+    setLayout(padded(row({Grow{column({row({titledValue(tr("Steps"), m_steps, "plannedSteps", 64),
+                                            titledValue(tr("Epochs"), m_epochs, "plannedEpochs", 64),
+                                            titledValue(tr("Trained parameters"), m_trained, "plannedValues", 134),
+                                            titledValue(tr("Checkpoints"), m_size, "plannedSize", 140),
+                                            titledValue(tr("Memory"), m_memory, "plannedMemory", 138),
+                                            titledValue(tr("Time"), m_time, "plannedTime", 104), Grow()}),
                                        Grow{m_summary}, m_warnings, tools},
                                       6),
                                3},
@@ -50,7 +50,7 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
                          24),
                      16, 10));
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
-    connect(&forecaster, &RunForecaster::arrived, this, &PlanCard::showPlan);
+    connect(&forecaster, &RunForecaster::updated, this, &PlanCard::showPlan);
     followTheme(this, [this] { plotLrCurves(); });
 }
 
@@ -88,7 +88,7 @@ QString PlanCard::describeCheckpoints(int64_t steps) const {
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     const QString size = toQt(formatBytes(forecast ? forecast->checkpointBytes : m_setup->plan().checkpointBytes));
     const int64_t items = m_setup->length() ? m_setup->length()->itemsPerEpoch : 0;
-    const int64_t count = checkpointsLeft(m_setup->plan(), steps, items, m_forecaster->freeDiskBytes());
+    const int64_t count = checkpointsKept(m_setup->plan(), steps, items, m_forecaster->freeDiskBytes());
     return count > 0 ? tr("%L1 × %2").arg(count).arg(size) : size;
 }
 
@@ -108,7 +108,7 @@ void PlanCard::showForecast(int64_t steps) {
     m_warnings->setVisible(!m_warnings->text().isEmpty());
     if (!forecast)
         return;
-    m_memory->setText(describeRoughShare(forecast->peakBytes, forecast->availableBytes));
+    m_memory->setText(describeMemoryUse(forecast->peakBytes, forecast->availableBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
     if (steps > 0)
         m_time->setText(describeRoughTime(forecast->stepSeconds.value() * static_cast<double>(steps)));
@@ -164,7 +164,7 @@ void PlanCard::plotLrCurves() {
             for (const int64_t step : steps)
                 curve->addData(static_cast<double>(step), schedule.rateAt(step, {group}));
         }
-        m_lrPlot->setSpan(static_cast<double>(schedule.totalSteps));
+        m_lrPlot->setMaxX(static_cast<double>(schedule.totalSteps));
     }
     m_lrPlot->setVisible(m_lrPlot->graphCount() > 0);
     m_lrPlot->refresh();

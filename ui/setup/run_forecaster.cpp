@@ -53,7 +53,7 @@ void RunForecaster::setForecast(std::optional<RunForecast> forecast, const std::
     if (refusal)
         m_retry.start();
     m_setup->setRefusal(refusal);
-    emit arrived();
+    emit updated();
 }
 
 } // namespace burnish

@@ -23,7 +23,7 @@ public:
     uint64_t freeDiskBytes() const { return m_freeDiskBytes; }
 
 signals:
-    void arrived();
+    void updated();
 
 private:
     void refresh();

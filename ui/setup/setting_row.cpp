@@ -1,7 +1,7 @@
 #include "ui/setup/setting_row.h"
 
-#include "ui/conversions.h"
 #include "ui/dialogs/model_dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/setup/settings_search.h"
 #include "ui/widgets/factories.h"
 
@@ -13,16 +13,16 @@ namespace burnish {
 SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
     : m_setup(&setup), m_key(setting.key), m_field(makeField(setting)),
       m_reset(button(tr("Reset"), toQt(m_key + " reset"), "chip")), m_help(paragraph({}, "help")) {
-    QLabel* title = yieldingLabel("", Qt::ElideRight);
+    QLabel* title = elidedLabel("", Qt::ElideRight);
     title->setText(toQt(setting.title));
     title->setToolTip(plainTooltip(toSentence(setting.key + ": " + setting.accepts)));
     title->setFixedSize(150, 32);
     m_field->setObjectName(toQt(m_key + " field"));
     m_field->setAccessibleDescription(toSentence(setting.help));
     m_help->setObjectName(toQt(m_key + " help"));
-    keepRoomWhenHidden(m_reset);
+    retainSizeWhenHidden(m_reset);
     QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
-    if (namesPartOfModel(setting)) {
+    if (isModelComponent(setting)) {
         QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { chooseComponent(); }});
         choose->setAccessibleName(tr("Choose %1").arg(toQt(setting.title)));
         controls->insertWidget(1, choose);
@@ -44,7 +44,7 @@ QWidget* SettingRow::makeField(const Setting& setting) {
         return box;
     }
     if (!setting.options.empty()) {
-        QComboBox* combo = chooser({}, {});
+        QComboBox* combo = comboBox({}, {});
         for (const std::string& word : setting.options)
             combo->addItem(toQt(word));
         connect(combo, &QComboBox::textActivated, this, &SettingRow::submit);
@@ -112,8 +112,8 @@ QString SettingRow::planErrorText() const {
         return {};
     const auto wanted = error->wanted().find(m_key);
     if (wanted == error->wanted().end())
-        return error->isAbout(m_key) ? inOwnWords(*error) : QString();
-    if (namesPartOfModel(m_latest) && !wanted->second.empty())
+        return error->isAbout(m_key) ? errorText(*error) : QString();
+    if (isModelComponent(m_latest) && !wanted->second.empty())
         return tr("The model needs %1. Choose your copy, or download it.")
             .arg(toQt(fs::path(wanted->second).filename()));
     return errorText(*error);

@@ -1,6 +1,6 @@
 #include "ui/setup/settings_form.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/setup/setting_row.h"
 #include "ui/setup/settings_search.h"
 #include "ui/widgets/factories.h"
@@ -11,13 +11,13 @@
 namespace burnish {
 
 SettingsForm::SettingsForm(RunSetup& setup)
-    : m_setup(&setup), m_search(lineField(tr("Search all settings"), "settingSearch")),
+    : m_setup(&setup), m_search(lineEdit(tr("Search all settings"), "settingSearch")),
       m_all(button(tr("Show all"), "allSettings", "chip")),
       m_none(centred(label(tr("No setting has these words."), "quiet"))), m_rows(column({}, 6)) {
     m_all->setCheckable(true);
     QBoxLayout* rows = column({m_rows, m_none, Grow()}, 0);
     rows->setContentsMargins(0, 0, 4, 0);
-    m_scroller = scrolling(rows);
+    m_scroller = scrollArea(rows);
     setLayout(column({row({Grow{m_search}, m_all}, 4), Grow{m_scroller}}, 8));
 
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, [this] {
@@ -48,9 +48,9 @@ bool SettingsForm::isWanted(const Setting& setting) const {
 }
 
 SettingsForm::Line SettingsForm::addLine(const Setting& setting, int index) {
-    const Line line{yieldingLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
+    const Line line{elidedLabel("heading", Qt::ElideMiddle), new SettingRow(*m_setup, setting)};
     line.heading->setFixedHeight(26);
-    m_rows->insertWidget(index, holding(column({line.heading, line.row}, 2)));
+    m_rows->insertWidget(index, widgetWithLayout(column({line.heading, line.row}, 2)));
     line.row->parentWidget()->ensurePolished(); // Now, and not all at once when the page is first shown.
     line.row->parentWidget()->show();
     if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
@@ -59,7 +59,7 @@ SettingsForm::Line SettingsForm::addLine(const Setting& setting, int index) {
 }
 
 void SettingsForm::showSettings() {
-    std::vector<Setting> settings = formOf(m_setup->choices());
+    std::vector<Setting> settings = formSettingsOf(m_setup->choices());
     std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
     std::erase_if(m_lines, [&](const auto& entry) {
         if (std::ranges::count(settings, entry.first, &Setting::key) > 0)

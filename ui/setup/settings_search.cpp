@@ -1,13 +1,13 @@
 #include "ui/setup/settings_search.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <QRegularExpression>
 
 namespace burnish {
 
-bool namesPartOfModel(const Setting& setting) {
+bool isModelComponent(const Setting& setting) {
     return std::ranges::any_of(ModelSettings::partKeys(),
                                [&](const auto& part) { return setting.key == "model." + part.first; });
 }
@@ -22,7 +22,7 @@ bool matches(const Setting& setting, const QString& search) {
     });
 }
 
-std::vector<Setting> formOf(const RecipeChoices& choices) {
+std::vector<Setting> formSettingsOf(const RecipeChoices& choices) {
     const std::vector<Setting> all = choices.settings();
     std::vector<Setting> form;
     for (const bool inSection : {false, true})

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "recipe/user_choices.h"
+#include "recipe/recipe_choices.h"
 
 #include <QString>
 
 namespace burnish {
 
-bool namesPartOfModel(const Setting& setting);
+bool isModelComponent(const Setting& setting);
 // True if each search word is a prefix of a word in the setting's title, section, key, aliases or help.
 bool matches(const Setting& setting, const QString& search);
 // The settings that belong in the form, top-level keys first.
-std::vector<Setting> formOf(const RecipeChoices& choices);
+std::vector<Setting> formSettingsOf(const RecipeChoices& choices);
 
 } // namespace burnish

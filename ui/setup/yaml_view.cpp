@@ -1,6 +1,6 @@
 #include "ui/setup/yaml_view.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QFontDatabase>

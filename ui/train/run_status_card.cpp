@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "session/event_text.h"
 #include "ui/charts/chart_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QProgressBar>
@@ -11,22 +11,22 @@
 namespace burnish {
 
 RunStatusCard::RunStatusCard(WatchedRun& run)
-    : m_run(&run), m_name(named(yieldingLabel("quiet", Qt::ElideMiddle), "runName")),
-      m_status(named(yieldingLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
+    : m_run(&run), m_name(named(elidedLabel("quiet", Qt::ElideMiddle), "runName")),
+      m_status(named(elidedLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
       m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
       m_timeLeft(label({}, "figure")), m_progress(progressBar(tr("Progress"))),
       m_verdict(named(paragraph(), "verdict")) {
-    QLayout* valLoss = figure({}, m_valLoss, "valLoss");
+    QLayout* valLoss = titledValue({}, m_valLoss, "valLoss");
     m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
     m_valLossTitle->setObjectName("valLossTitle");
     setStyleClass(this, "card");
-    setLayout(padded(
-        column({row({Grow{column({m_name, m_status}, 0)}, figure(tr("Step"), m_step, "step", 170),
-                     figure(tr("Loss, smoothed"), m_loss, "loss"), valLoss, figure(tr("Speed"), m_speed, "speed", 124),
-                     figure(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
-                m_progress, m_verdict},
-               8),
-        16, 10));
+    setLayout(padded(column({row({Grow{column({m_name, m_status}, 0)}, titledValue(tr("Step"), m_step, "step", 170),
+                                  titledValue(tr("Loss, smoothed"), m_loss, "loss"), valLoss,
+                                  titledValue(tr("Speed"), m_speed, "speed", 124),
+                                  titledValue(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
+                             m_progress, m_verdict},
+                            8),
+                     16, 10));
 
     connect(&run, &WatchedRun::stepped, this, [this] { m_redraw.startIfIdle(); });
     connect(&run, &WatchedRun::statusChanged, this, &RunStatusCard::showFigures);
@@ -53,7 +53,7 @@ void RunStatusCard::showFigures() {
     m_valLoss->setAccessibleDescription(m_valLossTitle->text());
     m_valLoss->setText(valLoss ? toQt(describeLoss(*valLoss)) : none);
 
-    const std::optional<Forecast>& forecast = m_run->forecast();
+    const std::optional<EtaEstimate>& forecast = m_run->forecast();
     m_speed->setText(forecast ? toQt(describeSpeed(*forecast)) : none);
     if (m_run->hasEnded() || !m_run->hasStarted())
         m_timeLeft->setText(none);

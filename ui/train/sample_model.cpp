@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
-#include "ui/widgets/image_table.h"
+#include "ui/qt_conversions.h"
+#include "ui/widgets/sample_grid_view.h"
 
 namespace burnish {
 namespace {
@@ -133,7 +133,7 @@ QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int r
         return {};
     if (orientation == Qt::Horizontal)
         return role == Qt::DisplayRole ? QString("%L1").arg(stepOf(section)) : QVariant();
-    if (role == ImageTable::pinnedRole)
+    if (role == SampleGridView::pinnedRole)
         return QVariant::fromValue(QList{targetOf(section), startOf(section)});
     if (role == Qt::ToolTipRole)
         return plainTooltip(promptOf(section));

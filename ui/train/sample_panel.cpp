@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
@@ -16,7 +16,7 @@ constexpr size_t maxHardest = 12;
 QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
     view->setObjectName(name);
     view->setModel(&model);
-    QWidget* page = holding(column({Grow{view}, legend}, 6));
+    QWidget* page = widgetWithLayout(column({Grow{view}, legend}, 6));
     page->layout()->setContentsMargins(0, 10, 0, 0);
     return page;
 }
@@ -24,8 +24,8 @@ QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, co
 } // namespace
 
 SamplePanel::SamplePanel(const RunReview& review)
-    : m_review(review), m_legend(yieldingLabel("quiet", Qt::ElideRight)),
-      m_hardestLegend(yieldingLabel("quiet", Qt::ElideRight)) {
+    : m_review(review), m_legend(elidedLabel("quiet", Qt::ElideRight)),
+      m_hardestLegend(elidedLabel("quiet", Qt::ElideRight)) {
     setObjectName("imageTabs");
     setAccessibleName(tr("Images"));
     auto* samples = new TileView(TileView::Tiles::Pairs, 64);
@@ -66,7 +66,7 @@ void SamplePanel::showSample(const SampleReady& sample) {
     QStandardItem& item = *m_samples.item(static_cast<int>(sample.slot));
     item.setData(toQt(sample.image), Qt::DecorationRole);
     if (sample.scores) {
-        item.setData(toQt(formatFixed(sample.scores->psnr, 1) + " dB"), TileView::figureRole);
+        item.setData(toQt(formatFixed(sample.scores->psnr, 1) + " dB"), TileView::valueRole);
         item.setToolTip(plainTooltip(item.text() + "\n" + toQt(describe(*sample.scores))));
     }
     if (sample.slot == 0)
@@ -80,10 +80,10 @@ void SamplePanel::showHardest() {
     m_hardest.setRowCount(static_cast<int>(hardest.size()));
     for (int row = 0; row < m_hardest.rowCount(); ++row) {
         const auto& [image, ratio] = hardest[row];
-        const Size size = image->facts.size;
+        const Size size = image->info.size;
         auto* item = new QStandardItem(toQt(image->caption()));
         item->setData(m_thumbnails.of(image->id(), *image, cropToCover(size, size)), Qt::DecorationRole);
-        item->setData(toQt(describeHardness(ratio)), TileView::figureRole);
+        item->setData(toQt(describeHardness(ratio)), TileView::valueRole);
         item->setToolTip(plainTooltip(toQt(concat(image->file.path, "\n", image->caption()))));
         m_hardest.setItem(row, item);
     }

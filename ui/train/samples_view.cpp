@@ -1,11 +1,11 @@
 #include "ui/train/samples_view.h"
 
 #include "session/event_text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/run_controller.h"
 #include "ui/widgets/factories.h"
-#include "ui/widgets/image_table.h"
 #include "ui/widgets/image_viewer.h"
+#include "ui/widgets/sample_grid_view.h"
 
 #include <QSlider>
 
@@ -13,14 +13,14 @@ namespace burnish {
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
     : m_model(&model),
-      m_table(named(new ImageTable({tr("Target"), tr("Step 0")}), "sampleGrid", tr("Samples by prompt and step"))),
+      m_table(named(new SampleGridView({tr("Target"), tr("Step 0")}), "sampleGrid", tr("Samples by prompt and step"))),
       m_empty(centred(
           paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
-      m_prompt(named(yieldingLabel("heading", Qt::ElideRight), "chosenPrompt")),
-      m_scores(yieldingLabel("quiet", Qt::ElideRight)),
+      m_prompt(named(elidedLabel("heading", Qt::ElideRight), "chosenPrompt")),
+      m_scores(elidedLabel("quiet", Qt::ElideRight)),
       m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
-      m_mode(chooser(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
-      m_against(chooser(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
+      m_mode(comboBox(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
+      m_against(comboBox(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
       m_wipe(m_viewer->makeWipeSlider(tr("Wipe"), "sampleWipe")),
       m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))) {
     m_table->setModel(&model);
@@ -37,7 +37,7 @@ SamplesView::SamplesView(SampleModel& model, RunController& controller)
 }
 
 QWidget* SamplesView::gridCard(RunController& controller) {
-    QLineEdit* prompt = lineField(tr("Another prompt, sampled from now on"), "newPrompt");
+    QLineEdit* prompt = lineEdit(tr("Another prompt, sampled from now on"), "newPrompt");
     prompt->setMaxLength(4000);
     QPushButton* add = button(tr("Add prompt"), "addPrompt");
     const auto enable = [=, &controller] {

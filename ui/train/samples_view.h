@@ -10,7 +10,7 @@ class QSlider;
 
 namespace burnish {
 
-class ImageTable;
+class SampleGridView;
 class ImageViewer;
 class RunController;
 
@@ -31,7 +31,7 @@ private:
     void showChosen();
 
     SampleModel* m_model;
-    ImageTable* m_table;
+    SampleGridView* m_table;
     QLabel* m_empty;
     QLabel* m_prompt;
     QLabel* m_scores;

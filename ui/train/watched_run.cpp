@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "session/event_text.h"
 #include "session/setup_queries.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 namespace {

@@ -23,7 +23,7 @@ public:
     bool hasEnded() const { return m_history.isOver; }
     bool isResumable() const;
     QString status() const; // "Training", "Stopped at step 40"
-    const std::optional<Forecast>& forecast() const { return m_forecast; }
+    const std::optional<EtaEstimate>& forecast() const { return m_forecast; }
     const std::optional<Error>& failure() const { return m_failure; }
 
     // Lists the checkpoints and samples on disk, which pruning changes.
@@ -68,7 +68,7 @@ private:
     SampleModel m_samples;
     BackgroundJob m_listing;
     QString m_activity;
-    std::optional<Forecast> m_forecast;
+    std::optional<EtaEstimate> m_forecast;
     std::optional<Error> m_failure;
 };
 

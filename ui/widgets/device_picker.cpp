@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "session/event_text.h"
-#include "ui/conversions.h"
 #include "ui/preferences.h"
+#include "ui/qt_conversions.h"
 #include "ui/run_controller.h"
 
 #include <QMenu>

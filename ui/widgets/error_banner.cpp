@@ -1,6 +1,6 @@
 #include "ui/widgets/error_banner.h"
 
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 namespace burnish {
 

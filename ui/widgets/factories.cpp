@@ -103,7 +103,7 @@ QLabel* paragraph(const QString& text, const char* styleClass) {
     return wrapped;
 }
 
-QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode elideMode) {
+QLabel* elidedLabel(const char* styleClass, Qt::TextElideMode elideMode) {
     QLabel* label = initLabel(new ElidedLabel(elideMode), {}, styleClass);
     label->setMinimumWidth(1);
     return label;
@@ -158,7 +158,7 @@ QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const ch
     return view;
 }
 
-QComboBox* chooser(const QString& title, const QString& name, const QStringList& items) {
+QComboBox* comboBox(const QString& title, const QString& name, const QStringList& items) {
     QComboBox* widget = named(new NoWheelComboBox, name, title);
     widget->setFocusPolicy(Qt::StrongFocus);
     widget->setItemDelegate(new QStyledItemDelegate(widget)); // The default one ignores the style sheet.
@@ -172,13 +172,13 @@ QWidget* iconView(const QString& name, int side) {
     return new IconView(name, side);
 }
 
-QLayout* figure(const QString& title, QLabel* value, const QString& name, int width) {
+QLayout* titledValue(const QString& title, QLabel* value, const QString& name, int width) {
     value->setObjectName(name);
     value->setFixedSize(width, 26); // Otherwise each new value would lay the whole window out again.
     return column({label(title, "quiet"), value}, 0);
 }
 
-QLineEdit* lineField(const QString& hint, const QString& name) {
+QLineEdit* lineEdit(const QString& hint, const QString& name) {
     QLineEdit* field = named(new QLineEdit, name, hint);
     field->setPlaceholderText(hint);
     return field;
@@ -198,7 +198,7 @@ QFrame* card(QBoxLayout* content) {
 }
 
 QWidget* emptyView(const QString& title, const QString& hint) {
-    return holding(column({Grow(), centred(label(title, "title")), centred(label(hint, "quiet")), Grow()}, 6));
+    return widgetWithLayout(column({Grow(), centred(label(title, "title")), centred(label(hint, "quiet")), Grow()}, 6));
 }
 
 } // namespace burnish

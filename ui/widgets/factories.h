@@ -30,7 +30,7 @@ Widget* named(Widget* widget, const QString& name, const QString& title = {}) {
 QLabel* label(const QString& text = {}, const char* styleClass = "");
 // A word-wrapped, selectable label.
 QLabel* paragraph(const QString& text = {}, const char* styleClass = "");
-QLabel* yieldingLabel(const char* styleClass, Qt::TextElideMode elideMode);
+QLabel* elidedLabel(const char* styleClass, Qt::TextElideMode elideMode);
 QLabel* centred(QLabel* label);
 QPushButton* button(const QString& text, const QString& name, const char* styleClass = "");
 
@@ -40,12 +40,12 @@ QCheckBox* checkBox(const QString& text, const QString& name);
 QSpinBox* spinBox(const QString& title, const QString& name, int minimum, int maximum);
 QProgressBar* progressBar(const QString& title);
 QPlainTextEdit* readOnlyText(const QString& title, const QString& name, const char* styleClass);
-QComboBox* chooser(const QString& title, const QString& name, const QStringList& items = {});
+QComboBox* comboBox(const QString& title, const QString& name, const QStringList& items = {});
 QWidget* iconView(const QString& name, int side);
 // A large value under its title, wide enough that changing digits move nothing.
-QLayout* figure(const QString& title, QLabel* value, const QString& name, int width = 112);
+QLayout* titledValue(const QString& title, QLabel* value, const QString& name, int width = 112);
 // `hint` shows while it is empty.
-QLineEdit* lineField(const QString& hint, const QString& name);
+QLineEdit* lineEdit(const QString& hint, const QString& name);
 
 // A button of a dialog or a banner.
 struct Choice {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 
 #include <QWidget>
 #include <functional>

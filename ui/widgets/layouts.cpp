@@ -45,15 +45,15 @@ QBoxLayout* padded(QBoxLayout* layout, int horizontal, int vertical) {
     return layout;
 }
 
-QWidget* holding(QLayout* content) {
+QWidget* widgetWithLayout(QLayout* content) {
     auto* widget = new QWidget;
     widget->setLayout(content);
     return widget;
 }
 
-QScrollArea* scrolling(QLayout* content) {
+QScrollArea* scrollArea(QLayout* content) {
     auto* area = new QScrollArea;
-    area->setWidget(holding(content));
+    area->setWidget(widgetWithLayout(content));
     area->widget()->setObjectName("scrolled");
     area->setWidgetResizable(true);
     area->setFocusPolicy(Qt::NoFocus);
@@ -73,7 +73,7 @@ QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* 
     return widget;
 }
 
-void keepRoomWhenHidden(QWidget* widget) {
+void retainSizeWhenHidden(QWidget* widget) {
     QSizePolicy policy = widget->sizePolicy();
     policy.setRetainSizeWhenHidden(true);
     widget->setSizePolicy(policy);

@@ -23,14 +23,14 @@ using LayoutItems = std::initializer_list<std::variant<QWidget*, QLayout*, Grow>
 QBoxLayout* row(LayoutItems items, int spacing = 12);
 QBoxLayout* column(LayoutItems items, int spacing = 12);
 QBoxLayout* padded(QBoxLayout* layout, int horizontal = pageMargin, int vertical = pageMargin);
-QWidget* holding(QLayout* content);
+QWidget* widgetWithLayout(QLayout* content);
 // Vertical only.
-QScrollArea* scrolling(QLayout* content);
+QScrollArea* scrollArea(QLayout* content);
 // Horizontal, in these initial proportions. Its position is saved under `name`.
 QSplitter* splitter(const QString& name, QWidget* left, int leftShare, QWidget* right, int rightShare);
 
 // So that its neighbours stay where they are.
-void keepRoomWhenHidden(QWidget* widget);
+void retainSizeWhenHidden(QWidget* widget);
 
 // Both use deleteLater(), so they are safe in the widget's own slot.
 void discard(QWidget* widget);

@@ -1,7 +1,7 @@
 #include "ui/widgets/run_bar.h"
 
-#include "ui/conversions.h"
 #include "ui/dialogs/model_dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 #include <QSpinBox>
@@ -9,9 +9,9 @@
 namespace burnish {
 
 RunBar::RunBar(Workspace& workspace)
-    : m_setup(&workspace.setup), m_controller(&workspace.controller),
-      m_dataName(yieldingLabel("title", Qt::ElideRight)), m_recipe(button({}, "recipe")),
-      m_model(chooser(tr("Model"), "model")), m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
+    : m_setup(&workspace.setup), m_controller(&workspace.controller), m_dataName(elidedLabel("title", Qt::ElideRight)),
+      m_recipe(button({}, "recipe")), m_model(comboBox(tr("Model"), "model")),
+      m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
       m_start(buttonFor(workspace.commands.start, "primary")),
       m_enqueue(buttonFor(workspace.commands.enqueue, "primary")) {
     setStyleClass(this, "bar");
@@ -25,7 +25,7 @@ RunBar::RunBar(Workspace& workspace)
     QPushButton* stop = buttonFor(workspace.commands.stop);
     for (QPushButton* each : {m_start, pause, stop})
         each->setMinimumWidth(100);
-    m_nextRun = holding(
+    m_nextRun = widgetWithLayout(
         row({m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8), row({label(tr("Steps"), "quiet"), m_steps}, 8)},
             20));
     setLayout(padded(row({Grow{m_dataName}, m_nextRun, row({m_start, m_enqueue, pause, stop}, 8)}, 20), pageMargin, 8));

@@ -35,7 +35,7 @@ QCPGraph* SeriesPlot::addSeries(const QString& title, const QColor& tint) {
     return series;
 }
 
-void SeriesPlot::setSpan(double lastX) {
+void SeriesPlot::setMaxX(double lastX) {
     xAxis->setRange(-0.012 * lastX, 1.016 * lastX);
 }
 

@@ -14,8 +14,8 @@ public:
     SeriesPlot(const QString& name, const QString& xTitle);
 
     QCPGraph* addSeries(const QString& title, const QColor& tint);
-    void setSpan(double lastX);                          // From 0, with room for a marker at each end.
-    void setValues(QCPRange range) { m_values = range; } // Overrides the automatic y range.
+    void setMaxX(double lastX);                          // From 0, with room for a marker at each end.
+    void setYRange(QCPRange range) { m_values = range; } // Overrides the automatic y range.
     void setLogarithmic(bool logarithmic);
     // Call it after changing a series.
     void refresh();

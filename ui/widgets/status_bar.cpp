@@ -1,7 +1,7 @@
 #include "ui/widgets/status_bar.h"
 
 #include "core/text.h"
-#include "ui/conversions.h"
+#include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
 namespace burnish {
@@ -22,7 +22,7 @@ void StatusBar::readGauges() {
     m_reading.start(
         [known = m_gauges](const auto&) {
             // Created off the UI thread, since loading the driver is slow.
-            const std::shared_ptr<Gauges> gauges = known ? known : std::make_shared<Gauges>();
+            const std::shared_ptr<HardwareMonitor> gauges = known ? known : std::make_shared<HardwareMonitor>();
             return std::pair(gauges, gauges->read());
         },
         [this](const auto& result) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/gauges.h"
+#include "core/hardware_monitor.h"
 #include "ui/background_job.h"
 
 #include <QStatusBar>
@@ -24,7 +24,7 @@ private:
     void readGauges();
 
     QLabel* m_readings;
-    std::shared_ptr<Gauges> m_gauges; // One job at a time uses them.
+    std::shared_ptr<HardwareMonitor> m_gauges; // One job at a time uses them.
     BackgroundJob m_reading;
     QTimer m_tick;
 };

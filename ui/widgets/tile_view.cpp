@@ -47,7 +47,7 @@ public:
 
         const QString caption = index.data().toString();
         QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
-        if (const QString value = index.data(TileView::figureRole).toString(); !value.isEmpty()) {
+        if (const QString value = index.data(TileView::valueRole).toString(); !value.isEmpty()) {
             painter->setPen(colour::quiet);
             painter->drawText(line, Qt::AlignVCenter | Qt::AlignRight, value);
             line.setRight(line.right() - option.fontMetrics.horizontalAdvance(value + " "));

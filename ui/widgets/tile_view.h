@@ -12,7 +12,7 @@ class TileView : public QListView {
 public:
     enum class Tiles : std::uint8_t { Single, Pairs };
     static constexpr int targetRole = Qt::UserRole;
-    static constexpr int figureRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
+    static constexpr int valueRole = Qt::UserRole + 100; // A short text at the end of the caption's line.
 
     // `textHeight` is the space under a tile's images.
     TileView(Tiles tiles, int minSide, int textHeight = 30);

@@ -9,7 +9,7 @@ namespace burnish::cpu {
 inline constexpr int64_t lanes = 8;
 
 // Whether the kernels can take these activations, and these widths.
-bool suits(const at::Tensor& activations, std::initializer_list<int64_t> widths);
+bool supports(const at::Tensor& activations, std::initializer_list<int64_t> widths);
 
 // [rows, depth] * [depth, columns] + [columns]. Either matrix may be transposed, and `bias` undefined.
 at::Tensor matmul(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);

@@ -106,7 +106,7 @@ bool File::isLockedByAnother() const {
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the open file.
-bool File::tryLockAsPython() {
+bool File::tryFlock() {
     const bool isTaken = ::flock(m_descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     struct stat status{};
     return !isTaken && (::fstat(m_descriptor, &status) != 0 || status.st_nlink > 0);

@@ -1,8 +1,8 @@
 #include "core/binary_packer.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "data/sources/file_names.h"
 #include "data/sources/listing.h"
-#include "data/sources/names.h"
 
 #include <archive.h>
 #include <archive_entry.h>

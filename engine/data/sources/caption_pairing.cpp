@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "data/images/format.h"
 #include "data/sources/caption_table.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 #include "data/sources/sidecars.h"
 #include "data/sources/table_pairing.h"
 

@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 #include "data/sources/table_columns.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "data/sources/image_index.h"
 
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 
 #include <algorithm>
 

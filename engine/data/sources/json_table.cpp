@@ -1,6 +1,6 @@
 #include "core/error.h"
 #include "core/text.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 #include "data/sources/table_columns.h"
 #include "formats/json_file.h"
 

@@ -1,7 +1,7 @@
 #include "core/text.h"
 #include "core/text_file.h"
+#include "data/sources/file_names.h"
 #include "data/sources/kohya.h"
-#include "data/sources/names.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/cache.h"
 #include "data/data_file.h"
+#include "data/disk_cache.h"
 
 #include <set>
 

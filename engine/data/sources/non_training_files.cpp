@@ -1,7 +1,7 @@
 #include "core/glob.h"
 #include "core/text.h"
+#include "data/sources/file_names.h"
 #include "data/sources/listing.h"
-#include "data/sources/names.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "data/sources/sidecars.h"
 
 #include "core/text.h"
-#include "data/sources/names.h"
+#include "data/sources/file_names.h"
 
 #include <algorithm>
 #include <map>

@@ -3,8 +3,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/text_file.h"
+#include "data/sources/file_names.h"
 #include "data/sources/kohya.h"
-#include "data/sources/names.h"
 #include "data/sources/table_pairing.h"
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "core/text_file.h"
+#include "data/sources/file_names.h"
 #include "data/sources/image_index.h"
-#include "data/sources/names.h"
 
 #include <algorithm>
 

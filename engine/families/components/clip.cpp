@@ -51,7 +51,7 @@ LazyTensors clipFromSingleFile(const LazyTensors& stored, const ConfigFile* conf
 
 ComponentSpec clipComponent(std::string kohyaPrefix) {
     return {
-        .name = textName,
+        .name = textEncoderName,
         .role = Role::TextEncoder,
         .classes = {"CLIPTextModel"},
         .tokenizer = TokenizerSpec{.folder = "tokenizer", .className = "CLIPTokenizer"},
@@ -63,7 +63,7 @@ ComponentSpec clipComponent(std::string kohyaPrefix) {
             [](const std::string& path) { return path.starts_with("text_projection") ? path : "text_model." + path; }};
 }
 
-int64_t headsOfWidth64(int64_t width) {
+int64_t headsWithDim64(int64_t width) {
     return std::max<int64_t>(1, width / 64);
 }
 
@@ -72,20 +72,20 @@ nlohmann::json inferClipConfig(const WeightFiles& weights, const char* activatio
     return {{"model_type", "clip_text_model"},
             {"architectures", nlohmann::json::array({"CLIPTextModel"})},
             {"vocab_size", tokens[0]},
-            {"bos_token_id", std::min(tokens[0], publishedTokens) - 2},
-            {"eos_token_id", std::min(tokens[0], publishedTokens) - 1},
+            {"bos_token_id", std::min(tokens[0], clipVocabularySize) - 2},
+            {"eos_token_id", std::min(tokens[0], clipVocabularySize) - 1},
             {"hidden_size", tokens[1]},
             {"projection_dim", tokens[1]},
             {"max_position_embeddings", shapeOf(weights, "embeddings.position_embedding")[0]},
             {"intermediate_size", shapeOf(weights, "encoder.layers.0.mlp.fc1")[0]},
             {"num_hidden_layers", countModules(weights.tensors, "encoder.layers")},
-            {"num_attention_heads", headsOfWidth64(tokens[1])},
+            {"num_attention_heads", headsWithDim64(tokens[1])},
             {"hidden_act", activation}};
 }
 
 LazyTensors textFromOpenClip(const LazyTensors& tensors) {
     LazyTensors converted;
-    for (const auto& [name, tensor] : openClipNames().toOurs(tensors)) {
+    for (const auto& [name, tensor] : openClipNames().toDiffusers(tensors)) {
         if (name.find(".in_proj.") != std::string::npos)
             for (int64_t index = 0; index < 3; ++index)
                 converted[replaced(name, "in_proj", projections.at(index))] = tensor.part(index, 3);
@@ -103,14 +103,14 @@ LazyTensors textToOpenClip(const LazyTensors& tensors) {
         const auto is = [&whole = name](const char* part) { return whole.find(part) != std::string::npos; };
         if (is("q_proj"))
             joined[replaced(name, "q_proj", "in_proj")] =
-                joinRows({tensor, tensors.at(replaced(name, "q_proj", "k_proj")),
-                          tensors.at(replaced(name, "q_proj", "v_proj"))});
+                catRows({tensor, tensors.at(replaced(name, "q_proj", "k_proj")),
+                         tensors.at(replaced(name, "q_proj", "v_proj"))});
         else if (name == "text_projection.weight")
             joined["text_projection"] = tensor.transposed();
         else if (std::ranges::none_of(projections, is))
             joined[name] = tensor;
     }
-    LazyTensors openClip = openClipNames().toTheirs(joined);
+    LazyTensors openClip = openClipNames().toForeign(joined);
     openClip["logit_scale"] = LazyTensor::of(at::full({}, std::log(100.0), openClip.begin()->second.type));
     return openClip;
 }

@@ -9,7 +9,7 @@ namespace burnish {
 ComponentSpec clipComponent(std::string kohyaPrefix);
 
 // In every CLIP, and in the UNets after SD 1, the head dimension is 64.
-int64_t headsOfWidth64(int64_t width);
+int64_t headsWithDim64(int64_t width);
 
 nlohmann::json inferClipConfig(const WeightFiles& weights, const char* activation);
 

@@ -8,7 +8,7 @@ namespace {
 ClipConfig configOf(const std::string& name, const Pipeline& pipeline, const ClipEncoder* owner) {
     ClipConfig config(pipeline.parts.at(name).config,
                       /*pools=*/pipeline.spec(name).classes.front() == "CLIPTextModelWithProjection");
-    config.spell = [owner](const std::string& text) { return owner->tokenizer.tokenize(text); };
+    config.tokenize = [owner](const std::string& text) { return owner->tokenizer.tokenize(text); };
     return config;
 }
 

@@ -8,8 +8,8 @@ namespace burnish {
 namespace {
 
 struct UnetLayout {
-    int64_t resnets = 0;         // In each level, on the way down.
-    std::vector<bool> attendsUp; // The coarsest level first.
+    int64_t resnets = 0;              // In each level, on the way down.
+    std::vector<bool> hasUpAttention; // The coarsest level first.
 };
 
 void addLdmResnet(NameTable& table, const std::string& diffusersName, const std::string& ldmName) {
@@ -35,7 +35,7 @@ NameTable unetNames(const UnetLayout& layout) {
 
     int64_t input = 1;
     int64_t output = 0;
-    for (size_t level = 0; level < layout.attendsUp.size(); ++level) {
+    for (size_t level = 0; level < layout.hasUpAttention.size(); ++level) {
         const std::string down = concat("down_blocks.", level);
         for (int64_t stage = 0; stage < layout.resnets; ++stage, ++input) {
             addLdmResnet(table, concat(down, ".resnets.", stage), concat("input_blocks.", input, ".0"));
@@ -49,7 +49,7 @@ NameTable unetNames(const UnetLayout& layout) {
             table.add(concat(up, ".attentions.", stage), concat("output_blocks.", output, ".1"));
         }
         table.add(up + ".upsamplers.0.conv",
-                  concat("output_blocks.", output - 1, layout.attendsUp[level] ? ".2" : ".1", ".conv"));
+                  concat("output_blocks.", output - 1, layout.hasUpAttention[level] ? ".2" : ".1", ".conv"));
     }
     return table;
 }
@@ -60,22 +60,23 @@ NameTable ldmUnetNames(const ConfigFile& unet) {
     for (const UnetLevel& level : config.levels) {
         if (level.resnets != layout.resnets)
             throw unet.unsupported("layers_per_block", "one number for all levels in this format");
-        layout.attendsUp.insert(layout.attendsUp.begin(), level.attendsUp);
+        layout.hasUpAttention.insert(layout.hasUpAttention.begin(), level.hasUpAttention);
     }
     return unetNames(layout);
 }
 
 LazyTensors unetFromLdm(const LazyTensors& tensors, const ConfigFile* config) {
     if (config != nullptr)
-        return ldmUnetNames(*config).toOurs(tensors);
+        return ldmUnetNames(*config).toDiffusers(tensors);
     const int64_t blocks = countModules(tensors, "input_blocks");
     int64_t levels = 1;
     for (int64_t block = 0; block < blocks; ++block)
         levels += hasModule(tensors, concat("input_blocks.", block, ".0.op")) ? 1 : 0;
     UnetLayout layout{blocks / levels - 1};
     for (int64_t level = 0; level < levels; ++level)
-        layout.attendsUp.push_back(hasModule(tensors, concat("output_blocks.", level * blocks / levels, ".1.proj_in")));
-    return unetNames(layout).toOurs(tensors);
+        layout.hasUpAttention.push_back(
+            hasModule(tensors, concat("output_blocks.", level * blocks / levels, ".1.proj_in")));
+    return unetNames(layout).toDiffusers(tensors);
 }
 
 // Detects EDM models by the same marker keys as ComfyUI.
@@ -97,7 +98,7 @@ ComponentSpec unetComponent() {
             .adapterNames = {.kohyaPrefix = "lora_unet", .originalNames = ldmUnetNames},
             .toDiffusers = unetFromLdm,
             .toOriginal = [](const LazyTensors& tensors,
-                             const ConfigFile& config) { return ldmUnetNames(config).toTheirs(tensors); },
+                             const ConfigFile& config) { return ldmUnetNames(config).toForeign(tensors); },
             .inferConfig = [](const WeightFiles& weights) -> InferredConfig {
                 return {inferUnetConfig(weights, 64, [](int64_t) -> int64_t { return 8; })};
             },

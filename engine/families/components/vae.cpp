@@ -31,7 +31,7 @@ LazyTensors vaeFromLdm(const LazyTensors& tensors, const ConfigFile* /*config*/)
     NameTable names = vaeNames(countModules(tensors, "encoder.down"), countModules(tensors, "encoder.down.0.block"));
     names.add("quant_conv", "encoder.quant_conv"); // Where FLUX.2 has these two.
     names.add("post_quant_conv", "decoder.post_quant_conv");
-    LazyTensors converted = names.toOurs(tensors);
+    LazyTensors converted = names.toDiffusers(tensors);
     std::erase_if(converted, [](const auto& each) { // Leftovers from VAE training.
         return each.first.starts_with("loss.") || each.first.starts_with("model_ema.");
     });
@@ -41,7 +41,7 @@ LazyTensors vaeFromLdm(const LazyTensors& tensors, const ConfigFile* /*config*/)
 LazyTensors vaeToLdm(const LazyTensors& tensors, const ConfigFile& /*config*/) {
     return vaeNames(countModules(tensors, "encoder.down_blocks"),
                     countModules(tensors, "encoder.down_blocks.0.resnets"))
-        .toTheirs(withVaeAttentionOfRank(4, tensors));
+        .toForeign(withVaeAttentionOfRank(4, tensors));
 }
 
 } // namespace

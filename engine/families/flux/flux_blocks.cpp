@@ -6,7 +6,7 @@ namespace burnish {
 namespace {
 
 QkNormRope qkNorm(const Weights& weights, const FluxConfig& config) {
-    return {weights, config.headWidth, config.normEpsilon, Pairing::Neighbours};
+    return {weights, config.headDim, config.normEpsilon, RopeLayout::Interleaved};
 }
 
 // A few activations of the published models overflow fp16. diffusers clips them too.

@@ -23,7 +23,7 @@ struct FluxVersion {
 struct FluxConfig {
     FluxConfig(const ConfigFile& stored, const FluxVersion& fluxVersion);
 
-    int64_t width() const { return heads * headWidth; }
+    int64_t width() const { return heads * headDim; }
     Bias bias() const { return version.bias; }
 
     FluxVersion version;
@@ -31,14 +31,14 @@ struct FluxConfig {
     int64_t doubleBlocks;
     int64_t singleBlocks;
     int64_t heads;
-    int64_t headWidth;
+    int64_t headDim;
     int64_t hiddenWidth;
     int64_t textWidth;
     int64_t pooledWidth; // 0 without a pooled text.
     int64_t timeWidth;
     bool embedsGuidance;
-    std::vector<int64_t> axisWidths; // RoPE's dimensions for the axes: image, row, column, and in FLUX.2 text.
-    double longestPeriod;
+    std::vector<int64_t> axisDims; // RoPE's dimensions for the axes: image, row, column, and in FLUX.2 text.
+    double ropeTheta;
     double normEpsilon;
 
 private:

@@ -31,10 +31,10 @@ bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transform
 
 nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version) {
     const Shape& input = shapeOf(weights, "x_embedder");
-    const int64_t headWidth = shapeOf(weights, "transformer_blocks.0.attn.norm_q", 1)[0];
+    const int64_t headDim = shapeOf(weights, "transformer_blocks.0.attn.norm_q", 1)[0];
     return {{"in_channels", input[1]},
-            {"attention_head_dim", headWidth},
-            {"num_attention_heads", input[0] / headWidth},
+            {"attention_head_dim", headDim},
+            {"num_attention_heads", input[0] / headDim},
             {"num_layers", countModules(weights.tensors, "transformer_blocks")},
             {"num_single_layers", countModules(weights.tensors, "single_transformer_blocks")},
             {"joint_attention_dim", shapeOf(weights, "context_embedder")[1]},

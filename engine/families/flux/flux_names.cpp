@@ -108,7 +108,7 @@ LazyTensors fluxToOriginal(const LazyTensors& tensors, const FluxConfig& config)
             std::ranges::transform(module.members, std::back_inserter(parts),
                                    [&](const std::string& name) { return tensors.at(name + ending); });
             original[module.originalName + (module.originalName.ends_with("_norm") ? ".scale" : ending)] =
-                module.swapsHalves ? module.rowsOf(0, parts.front()) : joinRows(parts);
+                module.swapsHalves ? module.rowsOf(0, parts.front()) : catRows(parts);
         }
     }
     return original;

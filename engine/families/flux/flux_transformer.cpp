@@ -38,7 +38,7 @@ at::Tensor FluxTransformer::computeTimeEmbedding(const at::Tensor& times, const 
 at::Tensor FluxTransformer::ropeForGrid(const Shape& sides, at::Device device) const {
     Tensors axes;
     std::ranges::transform(sides, std::back_inserter(axes), [](int64_t side) { return at::arange(side); });
-    return rotationAt(at::cartesian_prod(axes), m_config.axisWidths, m_config.longestPeriod, device);
+    return ropeTable(at::cartesian_prod(axes), m_config.axisDims, m_config.ropeTheta, device);
 }
 
 at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times,

@@ -1,4 +1,4 @@
-#include "families/sd1/burn_tree.h"
+#include "families/sd1/sd_burn_npy_folder.h"
 #include "families/stable_diffusion/sd_spec.h"
 #include "families/table.h"
 

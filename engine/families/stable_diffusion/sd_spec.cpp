@@ -128,7 +128,7 @@ void writeZeroSnrMarker(LazyTensors& tensors, const Pipeline& pipeline) {
 void repairSkippedLayers(Pipeline& pipeline, int64_t clipSkip, bool skipsFinalNorm) {
     if (clipSkip <= 1)
         return;
-    Pipeline::Part& part = pipeline.parts.at(textName);
+    Pipeline::Part& part = pipeline.parts.at(textEncoderName);
     part.open = [clipSkip, skipsFinalNorm, open = part.open, layers = part.config.count("num_hidden_layers", 12)] {
         WeightFiles files = open();
         for (int64_t layer = std::max<int64_t>(1, layers + 1 - clipSkip); layer < layers; ++layer)

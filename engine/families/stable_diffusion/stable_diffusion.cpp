@@ -1,6 +1,6 @@
 #include "families/stable_diffusion/stable_diffusion.h"
 
-#include "compute/transfer.h"
+#include "compute/host_to_device.h"
 #include "core/text.h"
 
 #include <nlohmann/json.hpp>
@@ -22,18 +22,18 @@ StableDiffusion::StableDiffusion(Pipeline files, const ModelSettings& settings, 
 
     constexpr int64_t largestMiniature = 128;
     const int64_t resolution = m_unet.config().sampleSize * m_vae.config().pixelsPerLatent();
-    m_facts = {
+    m_info = {
         .preset = resolution <= largestMiniature ? "miniature" : pipeline().family->preset,
         .prediction = m_schedule.prediction(),
         .resolution = resolution,
-        .sideStep = m_vae.config().pixelsPerLatent(),
+        .sizeMultiple = m_vae.config().pixelsPerLatent(),
         .pixelsPerLatent = m_vae.config().pixelsPerLatent(),
         .latentChannels = m_vae.config().latentChannels(),
         .tokensPerChunk = static_cast<int64_t>(m_textEncoders.front().tokenizer.capacity()),
         .unusedKeys = pipeline().family->unusedKeys(),
     };
     if (settings.base == starterModel)
-        m_facts.preset = settings.base;
+        m_info.preset = settings.base;
 }
 
 std::string StableDiffusion::cacheKey(Role role) const {
@@ -59,8 +59,9 @@ Conditioning StableDiffusion::encodeText(const std::vector<std::string>& texts) 
 }
 
 // Classifier-free guidance (Ho and Salimans 2022). As in diffusers, 1 or less turns it off.
-at::Tensor StableDiffusion::guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
-                                  const Conditioning& negative, double guidance) const {
+at::Tensor StableDiffusion::predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times,
+                                                const Conditioning& prompt, const Conditioning& negative,
+                                                double guidance) const {
     if (guidance <= 1)
         return predict(noisy, times, prompt);
     if (!prompt.at("text").is_same_size(negative.at("text"))) // One has more chunks, so they cannot share a batch.
@@ -75,7 +76,7 @@ at::Tensor StableDiffusion::guide(const at::Tensor& noisy, const at::Tensor& tim
 int64_t StableDiffusion::chunksFor(const std::vector<std::string>& texts) const {
     int64_t chunks = 1;
     for (const std::string& text : texts)
-        chunks = std::max(chunks, m_facts.chunksFor(countTokens(text)));
+        chunks = std::max(chunks, m_info.chunksFor(countTokens(text)));
     return chunks;
 }
 

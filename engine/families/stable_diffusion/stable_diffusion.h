@@ -16,7 +16,7 @@ public:
     StableDiffusion(Pipeline files, const ModelSettings& settings, at::Device device,
                     const nlohmann::json& schedulerOverrides);
 
-    const ModelFacts& facts() const override { return m_facts; }
+    const ModelInfo& info() const override { return m_info; }
     const NoiseSchedule& schedule() const override { return m_schedule; }
     std::string cacheKey(Role role) const override;
 
@@ -29,8 +29,8 @@ public:
                        const Conditioning& conditioning) const override {
         return m_unet.network()(noisy, times, conditioning);
     }
-    at::Tensor guide(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
-                     const Conditioning& negative, double guidance) const override;
+    at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
+                                   const Conditioning& negative, double guidance) const override;
 
 protected:
     int64_t chunksFor(const std::vector<std::string>& texts) const;
@@ -45,7 +45,7 @@ private:
     NetworkComponent<Autoencoder, AutoencoderConfig> m_vae;
     std::deque<ClipEncoder> m_textEncoders;
     DiscreteSchedule m_schedule;
-    ModelFacts m_facts;
+    ModelInfo m_info;
 };
 
 } // namespace burnish

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "models/files/foreign_names.h"
+#include "models/files/adapter_key_mapping.h"
 #include "models/files/fused_adapters.h"
 
 #include <ATen/ATen.h>
@@ -32,7 +32,7 @@ json integerIfExact(double number) {
 // By layer. One config holds one method and one factor.
 std::map<std::string, Group> peftGroupsOf(const WeightDelta& delta, const std::string& component,
                                           const LayerTable& layers) {
-    std::map<std::string, Group> groups = delta.formsOn(layers);
+    std::map<std::string, Group> groups = delta.groupsOn(layers);
     std::erase_if(groups, [&](const auto& entry) { return componentOf(entry.first) != component; });
     const Group first = groups.begin()->second;
     for (auto& [layer, group] : groups) {
@@ -113,7 +113,7 @@ void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeli
 }
 
 void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata) {
-    const LayerTable layers = model.outline();
+    const LayerTable layers = model.metaLayers();
     json configs;
     for (const std::string& component : componentsOf(delta)) {
         if (!model.pipeline().spec(component).adapterNames.loadsInDiffusers)
@@ -141,7 +141,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
 
 void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const Family& model,
                        const Metadata& metadata) {
-    const LayerTable layers = model.outline();
+    const LayerTable layers = model.metaLayers();
     for (const std::string& component : componentsOf(delta)) {
         LazyTensors tensors;
         for (const auto& [name, tensor] : inPeftShapes(delta, layers))

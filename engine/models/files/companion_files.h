@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 
 // The components and tokenizers that go with a lone denoiser, which lie beside it or in ComfyUI's folders.
 namespace burnish {

@@ -4,8 +4,8 @@
 #include "core/text.h"
 #include "formats/json_file.h"
 #include "models/files/adapter_files.h"
+#include "models/files/adapter_key_mapping.h"
 #include "models/files/embedding_files.h"
-#include "models/files/foreign_names.h"
 #include "models/files/single_file.h"
 
 #include <ATen/ATen.h>
@@ -198,8 +198,8 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
     LazyTensors others = file.weights;
     LazyTensors embeddings = extractEmbeddings(file, others, model);
     for (const std::string& token : embeddingsListedIn(file.metadata))
-        if (!wordsAmong(embeddings).contains(token))
-            warnings.emplace_back(notices::EmbeddingMissing{token, file.path, wordFileBeside(file.path, token)});
+        if (!embeddingsByToken(embeddings).contains(token))
+            warnings.emplace_back(notices::EmbeddingMissing{token, file.path, embeddingFileBeside(file.path, token)});
     ForeignNames::Sorted live = names(others);
     live.matched.merge(embeddings);
     reportUnmatched(file, live, warnings);
@@ -208,8 +208,8 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
     std::erase_if(delta.tensors, [](const auto& each) { return each.first.ends_with(alphaSuffix); });
     if (kind == WeightsKind::Ema)
         delta.tensors = averagesOf(file, names, delta.tensors, warnings);
-    const LayerTable layers = model != nullptr ? model->outline() : LayerTable();
-    if (!resolveAlphas(delta, file, live.ours, layers))
+    const LayerTable layers = model != nullptr ? model->metaLayers() : LayerTable();
+    if (!resolveAlphas(delta, file, live.matched, layers))
         warnings.emplace_back(notices::AlphaAssumed{file.path});
     const auto hasEffect = [&](const auto& each) {
         return isAdapterTensor(each.first) && startsAtZero(each.first) &&

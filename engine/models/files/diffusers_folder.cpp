@@ -29,7 +29,7 @@ void writeComponent(const fs::path& folder, const std::string& name, const Pipel
 void writeTokenizer(const fs::path& folder, const TokenizerSpec& spec, const TokenizerFiles& files,
                     const ConfigFile& encoder) {
     if (files.folder.empty())
-        writePublishedTokenizer(folder, files, encoder.count("vocab_size", publishedTokens),
+        writePublishedTokenizer(folder, files, encoder.count("vocab_size", clipVocabularySize),
                                 encoder.count("max_position_embeddings", 77));
     else
         copyTokenizer(files.folder, folder);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/safetensors.h"
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 
 // A pipeline as diffusers saves it.
 namespace burnish {

@@ -13,17 +13,17 @@ constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
 // The text encoder that an embedding file's key refers to, or empty.
 std::string encoderFor(const std::string& key) {
     if (key == "clip_g")
-        return secondTextName;
-    return key == "clip_l" || key == "emb_params" || key == "string_to_param.*" ? textName : "";
+        return textEncoder2Name;
+    return key == "clip_l" || key == "emb_params" || key == "string_to_param.*" ? textEncoderName : "";
 }
 
 // diffusers' file does not say which encoder it is for.
 std::string encoderOfWidth(int64_t width, const Family* model) {
     if (model != nullptr)
-        for (const auto& [name, layer] : model->outline())
-            if (layer->spell && layer->weight.tensor.size(1) == width)
+        for (const auto& [name, layer] : model->metaLayers())
+            if (layer->tokenize && layer->weight.tensor.size(1) == width)
                 return componentOf(name);
-    return textName;
+    return textEncoderName;
 }
 
 // Replaces the characters that are illegal in Windows file names.
@@ -76,7 +76,7 @@ std::vector<std::string> embeddingsListedIn(const Metadata& metadata) {
     return tokens;
 }
 
-fs::path wordFileBeside(const fs::path& file, const std::string& token) {
+fs::path embeddingFileBeside(const fs::path& file, const std::string& token) {
     return file.parent_path() / concat(file.extension() == ".safetensors" ? file.stem() : file.filename(), ".",
                                        fileSafe(token), ".safetensors");
 }
@@ -84,7 +84,7 @@ fs::path wordFileBeside(const fs::path& file, const std::string& token) {
 LazyTensors readEmbeddingsBeside(const TensorFile& file) {
     LazyTensors embeddings;
     for (const std::string& token : embeddingsListedIn(file.metadata))
-        if (const fs::path path = wordFileBeside(file.path, token); isFile(path))
+        if (const fs::path path = embeddingFileBeside(file.path, token); isFile(path))
             embeddings.merge(prefixed(concat(bundle, token, "."), TensorFile(path).weights));
     return embeddings;
 }
@@ -101,7 +101,7 @@ LazyTensors learnedEmbedsIn(const fs::path& folder) {
     return embeddings;
 }
 
-std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors) {
+std::map<std::string, LazyTensors> embeddingsByToken(const LazyTensors& tensors) {
     std::map<std::string, LazyTensors> embeddings;
     for (const auto& [name, tensor] : tensors)
         if (isEmbeddingTensor(name))
@@ -113,18 +113,18 @@ void writeEmbeddingFile(const fs::path& file, const LazyTensors& embedding, Meta
     const char* firstKey = embedding.size() > 1 ? "clip_l" : "emb_params";
     LazyTensors renamed;
     for (const auto& [name, tensor] : embedding)
-        renamed[componentOf(name) == secondTextName ? "clip_g" : firstKey] = tensor;
+        renamed[componentOf(name) == textEncoder2Name ? "clip_g" : firstKey] = tensor;
     metadata[triggerKey] = tokenOf(embedding.begin()->first);
     metadata["modelspec.architecture"] += "/textual-inversion";
     streamSafetensors(file, renamed, std::move(metadata));
 }
 
 void writeLearnedEmbeds(const fs::path& folder, const LazyTensors& tensors, const Metadata& metadata) {
-    const std::map<std::string, LazyTensors> embeddings = wordsAmong(tensors);
+    const std::map<std::string, LazyTensors> embeddings = embeddingsByToken(tensors);
     createFolder(folder);
     for (const auto& [token, embedding] : embeddings)
         for (const auto& [name, tensor] : embedding)
-            streamSafetensors(folder / concat("learned_embeds", componentOf(name) == secondTextName ? "_2" : "",
+            streamSafetensors(folder / concat("learned_embeds", componentOf(name) == textEncoder2Name ? "_2" : "",
                                               embeddings.size() > 1 ? "-" + fileSafe(token) : "", ".safetensors"),
                               {{token, tensor}}, metadata);
 }

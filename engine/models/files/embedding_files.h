@@ -14,14 +14,14 @@ LazyTensors extractEmbeddings(const TensorFile& file, LazyTensors& tensors, cons
 inline constexpr const char* embeddingsKey = "burnish.words";
 std::vector<std::string> embeddingsListedIn(const Metadata& metadata);
 // Each lies beside that file: a.safetensors has a.<token>.safetensors.
-fs::path wordFileBeside(const fs::path& file, const std::string& token);
+fs::path embeddingFileBeside(const fs::path& file, const std::string& token);
 
 // Those that lie beside a file, or in a folder, named as A1111 bundles them.
 LazyTensors readEmbeddingsBeside(const TensorFile& file);
 LazyTensors learnedEmbedsIn(const fs::path& folder);
 
 // By token.
-std::map<std::string, LazyTensors> wordsAmong(const LazyTensors& tensors);
+std::map<std::string, LazyTensors> embeddingsByToken(const LazyTensors& tensors);
 
 // One embedding, as ComfyUI, A1111 and kohya read it.
 void writeEmbeddingFile(const fs::path& file, const LazyTensors& embedding, Metadata metadata);

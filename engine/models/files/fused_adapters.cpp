@@ -1,7 +1,7 @@
 #include "models/files/fused_adapters.h"
 
 #include "core/text.h"
-#include "models/files/foreign_names.h"
+#include "models/files/adapter_key_mapping.h"
 
 #include <ATen/ATen.h>
 #include <numeric>
@@ -47,9 +47,9 @@ Lora fuse(const std::vector<std::optional<Lora>>& members, const FusedLayer& mod
         sharesDown = sharesDown && member && bytesOf(member->down.read()) == bytesOf(firstDown);
     }
     if (sharesDown)
-        return {first.down, joinRows(ups), first.alpha};
-    const LazyTensor down = joinRows(downs);
-    return {down, joinDiagonally(ups),
+        return {first.down, catRows(ups), first.alpha};
+    const LazyTensor down = catRows(downs);
+    return {down, blockDiagonal(ups),
             first.alpha * static_cast<double>(down.shape[0]) / static_cast<double>(first.rank())};
 }
 
@@ -116,7 +116,7 @@ bool canBeFused(const WeightDelta& delta, const std::string& denoiser) {
 
 LazyTensor FusedLayer::rowsOf(size_t member, const LazyTensor& whole) const {
     if (swapsHalves)
-        return joinRows({whole.part(1, 2), whole.part(0, 2)});
+        return catRows({whole.part(1, 2), whole.part(0, 2)});
     if (members.size() == 1)
         return whole;
     const int64_t first = std::reduce(rows.begin(), rows.begin() + static_cast<int64_t>(member));

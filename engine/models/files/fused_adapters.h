@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 #include "models/weight_delta.h"
 
 // Adapters on a denoiser whose original code has one layer where diffusers has several, such as a fused qkv.

@@ -26,7 +26,7 @@ Metadata metadataAt(const fs::path& path) {
     const std::vector<std::string> stems =
         isFile(path / indexName) ? std::vector<std::string>{"model"}
                                  : std::vector<std::string>{diffusersLoraStem, peftStem, "learned_embeds"};
-    for (const char* folder : {"", textName, secondTextName})
+    for (const char* folder : {"", textEncoderName, textEncoder2Name})
         for (const std::string& stem : stems)
             if (const fs::path file = path / folder / (stem + ".safetensors"); isFile(file))
                 return SafetensorsFile(file).metadata();
@@ -70,14 +70,13 @@ int64_t clipSkipOf(const Pipeline& pipeline) {
     return clipSkipIn(metadataAt(pipeline.source)).value_or(1);
 }
 
-RecipeDraft overStatedSettings(const RecipeDraft& draft, const fs::path& fineTune) {
+RecipeDraft withMetadataSettings(const RecipeDraft& draft, const fs::path& fineTune) {
     Metadata metadata = metadataAt(fineTune);
     const ModelSettings settings = draft.model();
     RecipeDraft stated;
     if (const AutoNumber skip = clipSkipIn(metadata))
         stated.addLiteral("model.clip_skip", toText(*skip), fineTune);
-    if (metadata[terminalSnrKey] == "True" &&
-        openModel(settings, at::kMeta)->facts().prediction == Prediction::Velocity)
+    if (metadata[terminalSnrKey] == "True" && openModel(settings, at::kMeta)->info().prediction == Prediction::Velocity)
         stated.addLiteral("model.zero_terminal_snr", "true", fineTune);
     if (metadata[baseNameKey] == baseNameOf(settings)) // These apply only to the same base model.
         for (const char* key : {"model.prediction", "model.convert_prediction", "model.exclamation_pads",

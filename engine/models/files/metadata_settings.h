@@ -1,8 +1,8 @@
 #pragma once
 
 #include "formats/safetensors.h"
-#include "models/files/pipeline.h"
-#include "recipe/draft.h"
+#include "models/files/pipeline_loader.h"
+#include "recipe/recipe_draft.h"
 
 // Settings that weights do not show, such as clip skip: an export writes them into its metadata, and loading reads
 // them.
@@ -15,6 +15,6 @@ Metadata settingsMetadata(const Pipeline& pipeline, bool isPredictionChosen);
 int64_t clipSkipOf(const Pipeline& pipeline);
 
 // The draft, on top of the settings in a fine-tune's metadata. The draft's model must be on this machine.
-RecipeDraft overStatedSettings(const RecipeDraft& draft, const fs::path& fineTune);
+RecipeDraft withMetadataSettings(const RecipeDraft& draft, const fs::path& fineTune);
 
 } // namespace burnish

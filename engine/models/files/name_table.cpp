@@ -22,17 +22,17 @@ std::string NameTable::translate(const Names& names, const std::string& name) {
     return name;
 }
 
-LazyTensors NameTable::toTheirs(const LazyTensors& tensors) const {
+LazyTensors NameTable::toForeign(const LazyTensors& tensors) const {
     LazyTensors renamed;
     for (const auto& [name, tensor] : tensors)
-        renamed[toTheirs(name)] = tensor;
+        renamed[toForeign(name)] = tensor;
     return renamed;
 }
 
-LazyTensors NameTable::toOurs(const LazyTensors& tensors) const {
+LazyTensors NameTable::toDiffusers(const LazyTensors& tensors) const {
     LazyTensors renamed;
     for (const auto& [name, tensor] : tensors)
-        renamed[toOurs(name)] = tensor;
+        renamed[toDiffusers(name)] = tensor;
     return renamed;
 }
 

@@ -16,10 +16,10 @@ public:
     // Also maps the child modules in `inner`.
     void add(const std::string& diffusersName, const std::string& foreignName, Pairs inner);
 
-    std::string toTheirs(const std::string& name) const { return translate(m_toForeign, name); }
-    std::string toOurs(const std::string& name) const { return translate(m_toDiffusers, name); }
-    LazyTensors toTheirs(const LazyTensors& tensors) const;
-    LazyTensors toOurs(const LazyTensors& tensors) const;
+    std::string toForeign(const std::string& name) const { return translate(m_toForeign, name); }
+    std::string toDiffusers(const std::string& name) const { return translate(m_toDiffusers, name); }
+    LazyTensors toForeign(const LazyTensors& tensors) const;
+    LazyTensors toDiffusers(const LazyTensors& tensors) const;
 
 private:
     using Names = std::map<std::string, std::string>;

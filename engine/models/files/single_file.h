@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/tensor_file.h"
-#include "models/files/pipeline.h"
+#include "models/files/pipeline_loader.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "formats/weight_names.h"
+#include "formats/weight_file_names.h"
 #include "models/files/adapter_files.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/embedding_files.h"

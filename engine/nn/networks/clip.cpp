@@ -37,7 +37,7 @@ at::Tensor ClipTextEncoder::Block::operator()(const at::Tensor& input) const {
 }
 
 ClipTextEncoder::ClipTextEncoder(const Weights& weights, const ClipConfig& config)
-    : m_tokens(weights / "embeddings.token_embedding", config.vocabularySize, config.width, config.spell),
+    : m_tokens(weights / "embeddings.token_embedding", config.vocabularySize, config.width, config.tokenize),
       m_positions(weights / "embeddings.position_embedding", config.positions, config.width),
       m_finalNorm(weights / "final_layer_norm", config.width, config.normEpsilon) {
     for (int64_t index = 0; index < config.layers; ++index)

@@ -17,7 +17,7 @@ struct ClipConfig {
     double normEpsilon;
     bool quickGelu;
     int64_t pooledWidth; // 0 for an encoder without a projection.
-    decltype(LayerHandle::spell) spell;
+    decltype(LayerHandle::tokenize) tokenize;
 };
 
 // CLIP's text transformer: transformers' CLIPTextModel, or CLIPTextModelWithProjection.

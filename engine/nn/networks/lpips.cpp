@@ -1,6 +1,6 @@
 #include "nn/networks/lpips.h"
 
-#include "compute/transfer.h"
+#include "compute/host_to_device.h"
 #include "core/text.h"
 
 namespace burnish {

@@ -2,17 +2,17 @@
 
 namespace burnish {
 
-at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool cosinesFirst, double frequencyShift) {
+at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool flipSinToCos, double frequencyShift) {
     const int64_t half = width / 2;
     const at::Tensor exponents = -std::log(10000.0) * at::arange(half, numbers.options());
     const at::Tensor angles = numbers.unsqueeze(-1) * at::exp(exponents / (static_cast<double>(half) - frequencyShift));
-    return cosinesFirst ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
+    return flipSinToCos ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
 }
 
 at::Tensor QkNormRope::operator()(const at::Tensor& tokens, const at::Tensor& rope) const {
     const at::Tensor& weight = m_layer->weight.tensor;
     const at::Tensor heads = tokens.unflatten(2, {-1, weight.size(0)});
-    return LayerTrace::pass(m_layer->name, normAndRotate(heads, weight, m_epsilon, rope, m_pairing).flatten(2));
+    return LayerTrace::record(m_layer->name, rmsNormRope(heads, weight, m_epsilon, rope, m_pairing).flatten(2));
 }
 
 } // namespace burnish

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "compute/rotary.h"
+#include "compute/rope.h"
 #include "nn/layers.h"
 
 // Timestep embeddings and rotary position embeddings (RoPE).
 namespace burnish {
 
 // [...] -> [..., width]: the sinusoidal embedding, with a maximum period of 10,000.
-at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool cosinesFirst = true,
+at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool flipSinToCos = true,
                                double frequencyShift = 0);
 
 // diffusers' TimestepEmbedding: two linear layers with SiLU between them.
@@ -26,16 +26,16 @@ private:
 // QK norm (RMSNorm on each head of the queries or keys), followed by RoPE.
 class QkNormRope {
 public:
-    QkNormRope(const Weights& weights, int64_t headWidth, double epsilon, Pairing pairing)
-        : m_layer(weights.layer(LayerKind::Norm, {headWidth}, Bias::Absent)), m_epsilon(epsilon), m_pairing(pairing) {}
+    QkNormRope(const Weights& weights, int64_t headDim, double epsilon, RopeLayout pairing)
+        : m_layer(weights.layer(LayerKind::Norm, {headDim}, Bias::Absent)), m_epsilon(epsilon), m_pairing(pairing) {}
 
-    // Of [batch, length, heads * headWidth].
+    // Of [batch, length, heads * headDim].
     at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& rope) const;
 
 private:
     std::shared_ptr<LayerHandle> m_layer;
     double m_epsilon;
-    Pairing m_pairing;
+    RopeLayout m_pairing;
 };
 
 } // namespace burnish

@@ -1,8 +1,8 @@
 #include "nn/networks/qwen3.h"
 
 #include "compute/attention.h"
+#include "compute/host_to_device.h"
 #include "compute/precision.h"
-#include "compute/transfer.h"
 #include "core/text.h"
 
 #include <nlohmann/json.hpp>
@@ -24,29 +24,29 @@ Qwen3Config::Qwen3Config(const ConfigFile& file)
     : vocabularySize(file.count("vocab_size", 151936)), width(file.count("hidden_size", 4096)),
       hiddenWidth(file.count("intermediate_size", 22016)), layers(file.count("num_hidden_layers", 32)),
       heads(file.count("num_attention_heads", 32)), kvHeads(file.count("num_key_value_heads", 32)),
-      headWidth(file.count("head_dim", 128)), normEpsilon(file.number("rms_norm_eps", 1e-6)),
-      longestPeriod(readRopeTheta(file)), outputLayers{layers} {
+      headDim(file.count("head_dim", 128)), normEpsilon(file.number("rms_norm_eps", 1e-6)),
+      ropeTheta(readRopeTheta(file)), outputLayers{layers} {
     file.requireDefaults(
         R"({"hidden_act": "silu", "attention_bias": false, "attention_dropout": 0, "use_sliding_window": false})");
     if (heads % kvHeads != 0)
         throw file.unsupported("num_key_value_heads", concat("a divisor of the ", heads, " heads"));
-    if (headWidth % 2 != 0)
+    if (headDim % 2 != 0)
         throw file.unsupported("head_dim", "an even number");
 }
 
 Qwen3Encoder::Block::Block(const Weights& weights, const Qwen3Config& config)
     : m_attentionNorm(weights / "input_layernorm", config.width, config.normEpsilon),
-      m_query(weights / "self_attn.q_proj", config.width, config.heads * config.headWidth, Bias::Absent),
-      m_key(weights / "self_attn.k_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
-      m_value(weights / "self_attn.v_proj", config.width, config.kvHeads * config.headWidth, Bias::Absent),
-      m_out(weights / "self_attn.o_proj", config.heads * config.headWidth, config.width, Bias::Absent),
-      m_queryNorm(weights / "self_attn.q_norm", config.headWidth, config.normEpsilon, Pairing::RotateHalf),
-      m_keyNorm(weights / "self_attn.k_norm", config.headWidth, config.normEpsilon, Pairing::RotateHalf),
+      m_query(weights / "self_attn.q_proj", config.width, config.heads * config.headDim, Bias::Absent),
+      m_key(weights / "self_attn.k_proj", config.width, config.kvHeads * config.headDim, Bias::Absent),
+      m_value(weights / "self_attn.v_proj", config.width, config.kvHeads * config.headDim, Bias::Absent),
+      m_out(weights / "self_attn.o_proj", config.heads * config.headDim, config.width, Bias::Absent),
+      m_queryNorm(weights / "self_attn.q_norm", config.headDim, config.normEpsilon, RopeLayout::RotateHalf),
+      m_keyNorm(weights / "self_attn.k_norm", config.headDim, config.normEpsilon, RopeLayout::RotateHalf),
       m_mlpNorm(weights / "post_attention_layernorm", config.width, config.normEpsilon),
       m_gate(weights / "mlp.gate_proj", config.width, config.hiddenWidth, Bias::Absent),
       m_mlpIn(weights / "mlp.up_proj", config.width, config.hiddenWidth, Bias::Absent),
       m_mlpOut(weights / "mlp.down_proj", config.hiddenWidth, config.width, Bias::Absent), m_heads(config.heads),
-      m_headWidth(config.headWidth) {}
+      m_headWidth(config.headDim) {}
 
 at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Tensor& rope,
                                            const at::Tensor& mask) const {
@@ -56,8 +56,8 @@ at::Tensor Qwen3Encoder::Block::operator()(const at::Tensor& input, const at::Te
         return shared.expand({-1, -1, -1, m_heads / shared.size(2), -1}).flatten(2);
     };
     const at::Tensor attentionOutput =
-        attendWithBias(m_queryNorm(m_query(normed), rope), repeatKvHeads(m_keyNorm(m_key(normed), rope)),
-                       repeatKvHeads(m_value(normed)), m_heads, mask, 1 / std::sqrt(m_headWidth));
+        attentionWithBias(m_queryNorm(m_query(normed), rope), repeatKvHeads(m_keyNorm(m_key(normed), rope)),
+                          repeatKvHeads(m_value(normed)), m_heads, mask, 1 / std::sqrt(m_headWidth));
     const at::Tensor tokens = input + m_out(attentionOutput);
     normed = m_mlpNorm(tokens);
     return tokens + m_mlpOut(at::silu(m_gate(normed)) * m_mlpIn(normed));
@@ -81,7 +81,7 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     const at::Tensor queries = keys.unsqueeze(1);
     const at::Tensor isMasked = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
     const at::Tensor mask = upload(at::zeros(isMasked.sizes()).masked_fill_(isMasked, -INFINITY), ids.device());
-    const at::Tensor rope = rotationAt(queries, {m_config.headWidth}, m_config.longestPeriod, ids.device());
+    const at::Tensor rope = ropeTable(queries, {m_config.headDim}, m_config.ropeTheta, ids.device());
 
     Tensors states;
     at::Tensor tokens = m_tokens(ids);

@@ -14,9 +14,9 @@ struct Qwen3Config {
     int64_t layers;
     int64_t heads;
     int64_t kvHeads;
-    int64_t headWidth;
+    int64_t headDim;
     double normEpsilon;
-    double longestPeriod;
+    double ropeTheta;
     std::vector<int64_t> outputLayers; // Whose hidden states are returned: ascending, and counted from 1.
 };
 

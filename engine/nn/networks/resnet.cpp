@@ -2,9 +2,9 @@
 
 namespace burnish {
 
-Resnet::Resnet(const Weights& weights, int64_t in, int64_t out, Grouping grouping, int64_t timeWidth)
-    : m_norm1(weights / "norm1", in, grouping), m_conv1(weights / "conv1", in, out),
-      m_norm2(weights / "norm2", out, grouping), m_conv2(weights / "conv2", out, out) {
+Resnet::Resnet(const Weights& weights, int64_t in, int64_t out, GroupNormConfig normConfig, int64_t timeWidth)
+    : m_norm1(weights / "norm1", in, normConfig), m_conv1(weights / "conv1", in, out),
+      m_norm2(weights / "norm2", out, normConfig), m_conv2(weights / "conv2", out, out) {
     if (timeWidth > 0)
         m_timeProjection.emplace(weights / "time_emb_proj", timeWidth, out);
     if (in != out)

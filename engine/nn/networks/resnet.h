@@ -7,7 +7,7 @@ namespace burnish {
 // The residual block of both the UNet and the VAE. A `timeWidth` of 0 makes one without a timestep embedding.
 class Resnet {
 public:
-    Resnet(const Weights& weights, int64_t in, int64_t out, Grouping grouping, int64_t timeWidth = 0);
+    Resnet(const Weights& weights, int64_t in, int64_t out, GroupNormConfig normConfig, int64_t timeWidth = 0);
 
     // [batch, in, height, width], [batch, timeWidth] -> [batch, out, height, width]
     at::Tensor operator()(const at::Tensor& image, const at::Tensor& time = {}) const;

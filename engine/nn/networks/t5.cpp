@@ -1,8 +1,8 @@
 #include "nn/networks/t5.h"
 
 #include "compute/attention.h"
+#include "compute/host_to_device.h"
 #include "compute/precision.h"
-#include "compute/transfer.h"
 
 namespace burnish {
 namespace {
@@ -26,7 +26,7 @@ at::Tensor distanceBuckets(int64_t length, const T5Config& config) {
 T5Config::T5Config(const ConfigFile& file)
     : vocabularySize(file.count("vocab_size", 32128)), width(file.count("d_model", 512)),
       hiddenWidth(file.count("d_ff", 2048)), layers(file.count("num_layers", 6)), heads(file.count("num_heads", 8)),
-      headWidth(file.count("d_kv", 64)), distanceBuckets(file.count("relative_attention_num_buckets", 32)),
+      headDim(file.count("d_kv", 64)), distanceBuckets(file.count("relative_attention_num_buckets", 32)),
       longestDistance(file.count("relative_attention_max_distance", 128)),
       normEpsilon(file.number("layer_norm_epsilon", 1e-6)) {
     if (file.text("feed_forward_proj", "relu") != "gated-gelu")
@@ -37,10 +37,10 @@ T5Config::T5Config(const ConfigFile& file)
 
 T5Encoder::Block::Block(const Weights& weights, const T5Config& config)
     : m_attentionNorm(weights / "0.layer_norm", config.width, config.normEpsilon),
-      m_query(weights / "0.SelfAttention.q", config.width, config.heads * config.headWidth, Bias::Absent),
-      m_key(weights / "0.SelfAttention.k", config.width, config.heads * config.headWidth, Bias::Absent),
-      m_value(weights / "0.SelfAttention.v", config.width, config.heads * config.headWidth, Bias::Absent),
-      m_out(weights / "0.SelfAttention.o", config.heads * config.headWidth, config.width, Bias::Absent),
+      m_query(weights / "0.SelfAttention.q", config.width, config.heads * config.headDim, Bias::Absent),
+      m_key(weights / "0.SelfAttention.k", config.width, config.heads * config.headDim, Bias::Absent),
+      m_value(weights / "0.SelfAttention.v", config.width, config.heads * config.headDim, Bias::Absent),
+      m_out(weights / "0.SelfAttention.o", config.heads * config.headDim, config.width, Bias::Absent),
       m_mlpNorm(weights / "1.layer_norm", config.width, config.normEpsilon),
       m_gate(weights / "1.DenseReluDense.wi_0", config.width, config.hiddenWidth, Bias::Absent),
       m_mlpIn(weights / "1.DenseReluDense.wi_1", config.width, config.hiddenWidth, Bias::Absent),
@@ -50,7 +50,7 @@ T5Encoder::Block::Block(const Weights& weights, const T5Config& config)
 at::Tensor T5Encoder::Block::operator()(const at::Tensor& input, const at::Tensor& bias) const {
     at::Tensor normed = m_attentionNorm(input);
     const at::Tensor tokens =
-        input + m_out(attendWithBias(m_query(normed), m_key(normed), m_value(normed), m_heads, bias, 1));
+        input + m_out(attentionWithBias(m_query(normed), m_key(normed), m_value(normed), m_heads, bias, 1));
     normed = m_mlpNorm(tokens);
     return tokens + m_mlpOut(at::gelu(m_gate(normed), "tanh") * m_mlpIn(normed));
 }

@@ -13,7 +13,7 @@ struct T5Config {
     int64_t hiddenWidth;
     int64_t layers;
     int64_t heads;
-    int64_t headWidth;
+    int64_t headDim;
     int64_t distanceBuckets;
     int64_t longestDistance;
     double normEpsilon;

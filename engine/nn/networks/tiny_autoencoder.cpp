@@ -10,7 +10,7 @@ public:
           m_third(weights / "conv.4", width, width) {}
 
     at::Tensor operator()(const at::Tensor& image) const {
-        return rectified(image + m_third(rectified(m_second(rectified(m_first(image))))));
+        return traceableRelu(image + m_third(traceableRelu(m_second(traceableRelu(m_first(image))))));
     }
 
 private:
@@ -66,7 +66,7 @@ TinyAutoencoder::Layers TinyAutoencoder::readDecoder(const Weights& weights, con
     Layers layers;
     const auto next = [&] { return weights / layers.size(); };
     layers.emplace_back(Conv(next(), config.latentChannels, width));
-    layers.emplace_back(rectified);
+    layers.emplace_back(traceableRelu);
     for (size_t level = 0; level < config.decoderBlocks.size(); ++level) {
         if (level > 0) {
             layers.emplace_back(upsample2x);

@@ -15,11 +15,11 @@ T pop(std::vector<T>& stack) {
 Unet::Unet(const Weights& weights, const UnetConfig& config)
     : m_config(config), m_time(weights / "time_embedding", config.levels.front().channels, config.timeWidth()),
       m_convIn(weights / "conv_in", config.inChannels, config.levels.front().channels),
-      m_normOut(weights / "conv_norm_out", config.levels.front().channels, config.grouping),
+      m_normOut(weights / "conv_norm_out", config.levels.front().channels, config.normConfig),
       m_convOut(weights / "conv_out", config.levels.front().channels, config.outChannels) {
     if (config.pooledWidth > 0)
         m_addEmbedding.emplace(weights / "add_embedding",
-                               config.pooledWidth + UnetConfig::cropNumbers * config.cropEmbeddingWidth,
+                               config.pooledWidth + UnetConfig::timeIdCount * config.cropEmbeddingWidth,
                                config.timeWidth());
     int64_t channels = config.levels.front().channels;
     std::vector<int64_t> skipChannels{channels};
@@ -28,7 +28,7 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
         const Weights moduleWeights = weights / "down_blocks" / m_down.size();
         Block& block = m_down.emplace_back();
         for (int64_t stage = 0; stage < level.resnets; ++stage) {
-            addStage(block, moduleWeights, channels, level, level.attendsDown);
+            addStage(block, moduleWeights, channels, level, level.hasDownAttention);
             skipChannels.push_back(channels = level.channels);
         }
         if (m_down.size() < config.levels.size()) {
@@ -39,7 +39,7 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
     }
 
     if (config.hasMiddle) {
-        addStage(m_middle, weights / "mid_block", channels, config.levels.back(), config.attendsInMiddle);
+        addStage(m_middle, weights / "mid_block", channels, config.levels.back(), config.hasMidAttention);
         addStage(m_middle, weights / "mid_block", channels, config.levels.back(), false);
     }
 
@@ -47,7 +47,7 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
         const Weights moduleWeights = weights / "up_blocks" / m_up.size();
         Block& block = m_up.emplace_back();
         for (int64_t stage = 0; stage <= level->resnets; ++stage) {
-            addStage(block, moduleWeights, channels + pop(skipChannels), *level, level->attendsUp);
+            addStage(block, moduleWeights, channels + pop(skipChannels), *level, level->hasUpAttention);
             channels = level->channels;
         }
         if (m_up.size() < config.levels.size())
@@ -57,14 +57,14 @@ Unet::Unet(const Weights& weights, const UnetConfig& config)
 
 void Unet::addStage(Block& block, const Weights& weights, int64_t in, const UnetLevel& level, bool hasAttention) const {
     const size_t index = block.stages.size();
-    block.stages.push_back(
-        {Resnet((weights / "resnets" / index).asBlock(), in, level.channels, m_config.grouping, m_config.timeWidth())});
+    block.stages.push_back({Resnet((weights / "resnets" / index).asBlock(), in, level.channels, m_config.normConfig,
+                                   m_config.timeWidth())});
     const Weights moduleWeights = weights / "attentions" / index;
     if (hasAttention && m_config.textWidth > 0)
         block.stages.back().transformer.emplace(moduleWeights, level.transformer);
     else if (hasAttention)
         block.stages.back().attention.emplace(moduleWeights.asBlock(), level.channels, level.transformer.heads,
-                                              m_config.grouping);
+                                              m_config.normConfig);
 }
 
 at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& time, const at::Tensor& text) const {
@@ -76,7 +76,7 @@ at::Tensor Unet::Stage::operator()(const at::Tensor& image, const at::Tensor& ti
 
 at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& conditioning) const {
     const auto sinusoids = [this](const at::Tensor& numbers, int64_t width) {
-        return sinusoidalEmbedding(numbers, width, m_config.cosinesFirst, m_config.frequencyShift);
+        return sinusoidalEmbedding(numbers, width, m_config.flipSinToCos, m_config.frequencyShift);
     };
     at::Tensor time = m_time(sinusoids(times, m_config.levels.front().channels));
     if (!m_addEmbedding)

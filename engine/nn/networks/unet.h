@@ -12,7 +12,7 @@ public:
     Unet(const Weights& weights, const UnetConfig& config);
 
     // [batch, in, height, width], [batch] -> [batch, out, height, width]. As the config calls for them, `conditioning`
-    // holds "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, cropNumbers].
+    // holds "text" [batch, length, textWidth], "pooled" [batch, pooledWidth] and "frame" [batch, timeIdCount].
     at::Tensor operator()(const at::Tensor& latents, const at::Tensor& times, const NamedTensors& conditioning) const;
 
 private:

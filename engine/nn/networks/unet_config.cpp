@@ -63,8 +63,8 @@ std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int
         levels.push_back({
             .channels = channels[index],
             .resnets = resnets[index],
-            .attendsDown = down[index].starts_with(attentionPrefix),
-            .attendsUp = up[count - 1 - index].starts_with(attentionPrefix),
+            .hasDownAttention = down[index].starts_with(attentionPrefix),
+            .hasUpAttention = up[count - 1 - index].starts_with(attentionPrefix),
             .transformer = {channels[index], textWidth, heads[index], depths[index], normGroups, linearProjection},
         });
     }
@@ -78,9 +78,9 @@ std::vector<UnetLevel> readLevels(const ConfigFile& file, int64_t textWidth, int
 UnetConfig::UnetConfig(const ConfigFile& file)
     : textWidth(readTextWidth(file)), inChannels(file.count("in_channels", textWidth > 0 ? 4 : 3)),
       outChannels(file.count("out_channels", textWidth > 0 ? 4 : 3)), sampleSize(readSampleSize(file, textWidth > 0)),
-      grouping{file.count("norm_num_groups", 32), file.number("norm_eps", 1e-5)},
-      cosinesFirst(file.flag("flip_sin_to_cos", true)), frequencyShift(file.number("freq_shift", 0)),
-      hasMiddle(!file.isNull("mid_block_type")), attendsInMiddle(file.flag("add_attention", true)) {
+      normConfig{file.count("norm_num_groups", 32), file.number("norm_eps", 1e-5)},
+      flipSinToCos(file.flag("flip_sin_to_cos", true)), frequencyShift(file.number("freq_shift", 0)),
+      hasMiddle(!file.isNull("mid_block_type")), hasMidAttention(file.flag("add_attention", true)) {
     file.requireDefaults(absentFeatures);
     file.choice("mid_block_type", "", {textWidth > 0 ? "UNetMidBlock2DCrossAttn" : "UNetMidBlock2D"});
     const double padding = file.number("downsample_padding", 1);
@@ -91,11 +91,11 @@ UnetConfig::UnetConfig(const ConfigFile& file)
         cropEmbeddingWidth = file.isNull("addition_time_embed_dim") ? 0 : file.count("addition_time_embed_dim", 0);
         if (cropEmbeddingWidth == 0 || cropEmbeddingWidth % 2 != 0)
             throw file.unsupported("addition_embed_type", "null, unless `addition_time_embed_dim` is an even number");
-        pooledWidth = file.count("projection_class_embeddings_input_dim", 1) - cropNumbers * cropEmbeddingWidth;
+        pooledWidth = file.count("projection_class_embeddings_input_dim", 1) - timeIdCount * cropEmbeddingWidth;
         if (pooledWidth < 1)
             throw file.unsupported("projection_class_embeddings_input_dim", "room for a pooled text and six sizes");
     }
-    levels = readLevels(file, textWidth, grouping.groups);
+    levels = readLevels(file, textWidth, normConfig.groups);
 }
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/config_file.h"
-#include "nn/networks/transformer.h"
+#include "nn/networks/unet_attention.h"
 
 namespace burnish {
 
@@ -9,15 +9,15 @@ namespace burnish {
 struct UnetLevel {
     int64_t channels = 0;
     int64_t resnets = 0; // In the down block; the up block has one more.
-    bool attendsDown = false;
-    bool attendsUp = false;
+    bool hasDownAttention = false;
+    bool hasUpAttention = false;
     TransformerConfig transformer;
 };
 
 struct UnetConfig {
     explicit UnetConfig(const ConfigFile& file);
 
-    static constexpr int64_t cropNumbers = 6;
+    static constexpr int64_t timeIdCount = 6;
 
     int64_t timeWidth() const { return 4 * levels.front().channels; }
 
@@ -25,11 +25,11 @@ struct UnetConfig {
     int64_t inChannels;
     int64_t outChannels;
     int64_t sampleSize;
-    Grouping grouping;
-    bool cosinesFirst;
+    GroupNormConfig normConfig;
+    bool flipSinToCos;
     double frequencyShift;
     bool hasMiddle;
-    bool attendsInMiddle;
+    bool hasMidAttention;
     bool padsEvenly = true;         // Otherwise a downsampler pads the right and the bottom only.
     int64_t pooledWidth = 0;        // Of SDXL's pooled text.
     int64_t cropEmbeddingWidth = 0; // Of the sinusoidal embedding of each size and crop coordinate.

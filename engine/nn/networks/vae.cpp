@@ -9,7 +9,7 @@ namespace burnish {
 VaeConfig::VaeConfig(const ConfigFile& file)
     : channels(file.counts("block_out_channels")), resnets(file.count("layers_per_block", 1)),
       decoderChannels(channels), ownChannels(file.count("latent_channels", 4)), latentChannels(ownChannels),
-      grouping{file.count("norm_num_groups", 32), 1e-6}, scalingFactor(file.number("scaling_factor", 0.18215)),
+      normConfig{file.count("norm_num_groups", 32), 1e-6}, scalingFactor(file.number("scaling_factor", 0.18215)),
       shiftFactor(file.isNull("shift_factor") ? 0 : file.number("shift_factor", 0)),
       hasQuantConv(file.flag("use_quant_conv", true)), hasPostQuantConv(file.flag("use_post_quant_conv", true)) {
     file.requireDefaults(R"({
@@ -25,16 +25,16 @@ VaeConfig::VaeConfig(const ConfigFile& file)
     }
     for (const auto& widths : {channels, decoderChannels})
         for (const int64_t width : widths)
-            if (width % grouping.groups != 0)
+            if (width % normConfig.groups != 0)
                 throw file.unsupported("norm_num_groups", concat("a divisor of the ", width, " channels"));
     if (scalingFactor <= 0)
         throw file.unsupported("scaling_factor", "a positive number");
 }
 
-Vae::Middle::Middle(const Weights& weights, int64_t channels, Grouping grouping)
-    : m_before(weights / "resnets.0", channels, channels, grouping),
-      m_attention(weights / "attentions.0", channels, 1, grouping),
-      m_after(weights / "resnets.1", channels, channels, grouping) {}
+Vae::Middle::Middle(const Weights& weights, int64_t channels, GroupNormConfig normConfig)
+    : m_before(weights / "resnets.0", channels, channels, normConfig),
+      m_attention(weights / "attentions.0", channels, 1, normConfig),
+      m_after(weights / "resnets.1", channels, channels, normConfig) {}
 
 at::Tensor Vae::Middle::operator()(const at::Tensor& image) const {
     return runBlock(m_after, runBlock(m_attention, runBlock(m_before, image)));
@@ -71,7 +71,7 @@ Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Directi
         Level& level = levels.emplace_back();
         for (int64_t index = 0; index < config.resnets + (down ? 0 : 1); ++index)
             level.resnets.emplace_back(moduleWeights / "resnets" / index, std::exchange(channels, width), width,
-                                       config.grouping);
+                                       config.normConfig);
         if (levels.size() < widths.size())
             level.resampler =
                 down ? Conv(moduleWeights / "downsamplers.0.conv", width, width, {.stride = 2, .padding = 0})
@@ -80,8 +80,8 @@ Vae::Half Vae::readHalf(const Weights& weights, const VaeConfig& config, Directi
     return {
         .convIn = {weights / "conv_in", down ? 3 : config.ownChannels, widths.front()},
         .levels = std::move(levels),
-        .middle = {weights / "mid_block", down ? widths.back() : widths.front(), config.grouping},
-        .normOut = {weights / "conv_norm_out", channels, config.grouping},
+        .middle = {weights / "mid_block", down ? widths.back() : widths.front(), config.normConfig},
+        .normOut = {weights / "conv_norm_out", channels, config.normConfig},
         .convOut = {weights / "conv_out", channels, down ? 2 * config.ownChannels : 3},
     };
 }

@@ -2,7 +2,7 @@
 
 #include "formats/config_file.h"
 #include "nn/networks/resnet.h"
-#include "nn/networks/transformer.h"
+#include "nn/networks/unet_attention.h"
 
 namespace burnish {
 
@@ -17,7 +17,7 @@ struct VaeConfig {
     std::vector<int64_t> decoderChannels;
     int64_t ownChannels;    // Those of its encoder and decoder.
     int64_t latentChannels; // Those that the denoiser sees.
-    Grouping grouping;
+    GroupNormConfig normConfig;
     double scalingFactor;
     double shiftFactor;
     bool hasQuantConv;
@@ -39,7 +39,7 @@ public:
 private:
     class Middle {
     public:
-        Middle(const Weights& weights, int64_t channels, Grouping grouping);
+        Middle(const Weights& weights, int64_t channels, GroupNormConfig normConfig);
         at::Tensor operator()(const at::Tensor& image) const;
 
     private:

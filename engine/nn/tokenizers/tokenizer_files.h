@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-inline constexpr int64_t publishedTokens = 49408;
+inline constexpr int64_t clipVocabularySize = 49408;
 
 struct TokenizerFiles {
     fs::path folder;           // Empty for the CLIP tokenizer that is bundled with Burnish.

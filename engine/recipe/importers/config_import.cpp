@@ -32,17 +32,17 @@ bool holdsAny(const ForeignSettings& settings, const std::string& keys) {
 
 // Returns the tool's name.
 std::string convert(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    const bool isJson = !isToml(theirs.file());
-    if (isJson && holdsAny(theirs, oneTrainerMarkerKeys)) {
+    ForeignSettings& foreign = conversion.foreign;
+    const bool isJson = !isToml(foreign.file());
+    if (isJson && holdsAny(foreign, oneTrainerMarkerKeys)) {
         convertOneTrainer(conversion);
         return "OneTrainer";
     }
-    if (!holdsAny(theirs, kohyaMarkerKeys))
-        throw badInput(concat(theirs.file(), " is no training config of kohya or OneTrainer."),
+    if (!holdsAny(foreign, kohyaMarkerKeys))
+        throw badInput(concat(foreign.file(), " is no training config of kohya or OneTrainer."),
                        "Give the file that holds the learning rate. A dataset's own file is given as --data.");
     if (isJson)
-        translateKohyaGui(theirs);
+        translateKohyaGui(foreign);
     convertKohya(conversion);
     return isJson ? "kohya's GUI" : "kohya's scripts";
 }
@@ -81,8 +81,8 @@ bool isTrainingConfig(const fs::path& file) {
 
 ImportedConfig importConfig(const ConfigRequest& request) {
     Conversion conversion(request);
-    const fs::path file = conversion.theirs.file();
-    conversion.theirs = settingsOf(file);
+    const fs::path file = conversion.foreign.file();
+    conversion.foreign = settingsOf(file);
     const std::string tool = convert(conversion);
     for (const std::string& assignment : request.assignments)
         conversion.draft.addAssignment(assignment);
@@ -90,8 +90,8 @@ ImportedConfig importConfig(const ConfigRequest& request) {
     const auto isHere = [](const DataSource& source) { return isFolder(source.path) || isFile(source.path); };
     if (request.findDataProblem && !recipe.data.empty() && std::ranges::all_of(recipe.data, isHere))
         if (const std::string fault = request.findDataProblem(recipe); !fault.empty())
-            conversion.theirs.addTask(fault);
-    std::string report = conversion.theirs.report(tool);
+            conversion.foreign.addTask(fault);
+    std::string report = conversion.foreign.report(tool);
     if (!request.assignments.empty())
         report += concat("\n\nSet over all that: ", join(request.assignments, ", "), ".");
 

@@ -51,18 +51,18 @@ std::string withSlashes(std::string path) {
 } // namespace
 
 void Conversion::copyNumber(const std::string& key, const std::string& recipeKey) {
-    if (theirs.isOn(key))
+    if (foreign.isOn(key))
         copyNumber(key, recipeKey, 0);
 }
 
 void Conversion::copyNumber(const std::string& key, const std::string& recipeKey, double fallback) {
-    put(recipeKey, theirs.number(key, fallback), key);
+    put(recipeKey, foreign.number(key, fallback), key);
 }
 
 // The tools start from their own folder, and keep their configs up to two folders below it. For another machine's path,
 // each suffix is tried beside the config.
 std::optional<fs::path> Conversion::find(const std::string& spelling) const {
-    const fs::path beside = theirs.file().parent_path();
+    const fs::path beside = foreign.file().parent_path();
     for (const fs::path& start : {beside, beside.parent_path(), beside.parent_path().parent_path()})
         if (pathExists(resolvePath(spelling, start)))
             return resolvePath(spelling, start);
@@ -74,25 +74,25 @@ std::optional<fs::path> Conversion::find(const std::string& spelling) const {
 }
 
 fs::path Conversion::locate(const std::string& key, const std::string& fallback) {
-    const std::string spelling = withSlashes(theirs.text(key, fallback));
+    const std::string spelling = withSlashes(foreign.text(key, fallback));
     const std::optional<fs::path> found = find(spelling);
     if (!found) {
-        if (theirs.has(key))
-            theirs.addTask(concat("`", spelling, "` (", key, ") is not on this machine. Say where it is."));
-        return resolvePath(spelling, theirs.file().parent_path());
+        if (foreign.has(key))
+            foreign.addTask(concat("`", spelling, "` (", key, ") is not on this machine. Say where it is."));
+        return resolvePath(spelling, foreign.file().parent_path());
     }
     m_spellings.emplace(*found, spelling);
     if (!found->string().ends_with(resolvePath(spelling, "/").string()))
-        theirs.markChanged(key, concat("Found at ", *found, "."));
+        foreign.markChanged(key, concat("Found at ", *found, "."));
     return *found;
 }
 
 std::optional<std::string> Conversion::familyIdOf(const std::string& key) const {
     std::string model = m_request.model;
-    if (model.empty() && !theirs.has(key))
+    if (model.empty() && !foreign.has(key))
         return std::nullopt;
     if (model.empty())
-        model = find(withSlashes(theirs.peek(key))).value_or(currentHubId(theirs.peek(key)));
+        model = find(withSlashes(foreign.peek(key))).value_or(currentHubId(foreign.peek(key)));
     for (const FamilySpec& family : familySpecs())
         if (!family.baseModel.empty() && model == family.baseModel)
             return family.id;
@@ -102,25 +102,25 @@ std::optional<std::string> Conversion::familyIdOf(const std::string& key) const 
 void Conversion::importModel(const std::string& key, const std::string& family) {
     if (!m_request.model.empty()) {
         draft.addLiteral("model.base", m_request.model, "--model");
-        theirs.markChanged(key, concat("Replaced by ", m_request.model, "."));
-    } else if (theirs.has(key)) {
+        foreign.markChanged(key, concat("Replaced by ", m_request.model, "."));
+    } else if (foreign.has(key)) {
         importComponent(key, "model.base");
     } else {
         put("model.base", familySpec(family).baseModel);
-        theirs.addTask(
+        foreign.addTask(
             concat("The config names no model, so the recipe has ", familySpec(family).baseModel, ". Check that."));
     }
 }
 
 void Conversion::importComponent(const std::string& key, const std::string& recipeKey) {
-    const std::string name = theirs.text(key);
+    const std::string name = foreign.text(key);
     if (name.empty())
         return;
     const bool isOnHub =
-        isHubId(name) && !isWeightsFileName(name) && !pathExists(resolvePath(name, theirs.file().parent_path()));
+        isHubId(name) && !isWeightsFileName(name) && !pathExists(resolvePath(name, foreign.file().parent_path()));
     put(recipeKey, isOnHub ? currentHubId(name) : locate(key).string(), key);
     if (isOnHub && currentHubId(name) != name)
-        theirs.markChanged(key, concat("It has moved to ", currentHubId(name), "."));
+        foreign.markChanged(key, concat("It has moved to ", currentHubId(name), "."));
 }
 
 void Conversion::finishData(const DataSource& like, const std::string& keys) {
@@ -132,21 +132,21 @@ void Conversion::finishData(const DataSource& like, const std::string& keys) {
     if (!std::ranges::all_of(data, &DataSource::prior))
         return;
     data.clear();
-    theirs.addTask(
+    foreign.addTask(
         "The config names no images to train on. Import it again with --data, or drop it together with them.");
     for (const std::string& key : splitArguments(keys))
-        if (theirs.isOn(key))
-            theirs.markUnsupported(key, "It is a setting of the images, and there are none.");
+        if (foreign.isOn(key))
+            foreign.markUnsupported(key, "It is a setting of the images, and there are none.");
 }
 
 int64_t Conversion::importResolution(const std::string& key, double width, double height) {
     if (std::min(width, height) < 8 || std::max(width, height) > 65'536)
-        throw theirs.mustBe(key, "a size in pixels, such as 512");
+        throw foreign.mustBe(key, "a size in pixels, such as 512");
     const auto side = static_cast<int64_t>(std::sqrt(width * height));
     const int64_t fitted = width == height || side < 64 ? side : side / 64 * 64;
     if (width != height)
-        theirs.markChanged(key,
-                           concat("A resolution is the side of a square, so it is ", fitted, ", of about that area."));
+        foreign.markChanged(key,
+                            concat("A resolution is the side of a square, so it is ", fitted, ", of about that area."));
     put("resolution", fitted, key);
     return fitted;
 }
@@ -171,13 +171,13 @@ void Conversion::putSteps(const std::string& recipeKey, double steps, const std:
     else if (totalSteps() > 0)
         put(recipeKey, std::max(1.0, std::round(steps * static_cast<double>(totalSteps()))), key);
     else
-        theirs.markChanged(key, concat("Without the images, that share of the run is no number of steps, so `",
-                                       recipeKey, "` is `auto`."));
+        foreign.markChanged(key, concat("Without the images, that share of the run is no number of steps, so `",
+                                        recipeKey, "` is `auto`."));
 }
 
 void Conversion::replaceRates(const std::string& key, double rate, const std::string& reason) {
     if (std::ranges::any_of(groups, [&](const Group& group) { return group.learningRate != rate; }))
-        theirs.markChanged(key, concat(reason, ", so every `lr` is ", rate, "."));
+        foreign.markChanged(key, concat(reason, ", so every `lr` is ", rate, "."));
     for (Group& group : groups)
         group.learningRate = rate;
 }
@@ -187,24 +187,24 @@ void Conversion::importProdigy(const std::string& key, const std::string& sectio
     replaceRates(key, first >= 0.01 && first <= 1 ? first : 1, "Prodigy finds one learning rate for all");
     for (Group& group : groups)
         if (std::exchange(group.loraPlus, 1) != 1)
-            theirs.markChanged(key, "Prodigy cannot take the two learning rates of LoRA+, which is off.");
+            foreign.markChanged(key, "Prodigy cannot take the two learning rates of LoRA+, which is off.");
     copyNumber(section + "d0", "optimizer.d0");
     copyNumber(section + "d_coef", "optimizer.d_coef");
-    if (theirs.text(section + "growth_rate").find("inf") == std::string::npos)
+    if (foreign.text(section + "growth_rate").find("inf") == std::string::npos)
         copyNumber(section + "growth_rate", "optimizer.growth_rate");
-    put("optimizer.bias_correction", theirs.flag(section + "use_bias_correction") ? "true" : "false");
-    put("optimizer.safeguard_warmup", theirs.flag(section + "safeguard_warmup") ? "true" : "false");
-    if (!theirs.flag(section + "decouple", true) && theirs.isOn(section + "weight_decay"))
-        theirs.markChanged(section + "decouple", "Weight decay is always decoupled.");
+    put("optimizer.bias_correction", foreign.flag(section + "use_bias_correction") ? "true" : "false");
+    put("optimizer.safeguard_warmup", foreign.flag(section + "safeguard_warmup") ? "true" : "false");
+    if (!foreign.flag(section + "decouple", true) && foreign.isOn(section + "weight_decay"))
+        foreign.markChanged(section + "decouple", "Weight decay is always decoupled.");
 }
 
 std::string Conversion::importOptimizer(const std::string& key, const std::string& section) {
-    const std::string name = plainName(theirs.text(key, "AdamW"));
+    const std::string name = plainName(foreign.text(key, "AdamW"));
     const auto [optimizer, isSame] = optimizerFor(name);
     const std::string& optimizerKey = optimizer->key;
     put("optimizer.name", optimizerKey);
     if (!isSame)
-        theirs.markChanged(
+        foreign.markChanged(
             key, concat("Burnish lacks that very one. The nearest is `", optimizerKey, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
     copyNumber(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
@@ -213,17 +213,17 @@ std::string Conversion::importOptimizer(const std::string& key, const std::strin
     if (optimizer->recipeKeys.contains("optimizer.nesterov")) {
         const bool isNesterov = name.ends_with("nesterov");
         copyNumber(section + "momentum", "optimizer.momentum", isNesterov ? 0.9 : 0);
-        put("optimizer.nesterov", theirs.flag(section + "nesterov", isNesterov) ? "true" : "false");
+        put("optimizer.nesterov", foreign.flag(section + "nesterov", isNesterov) ? "true" : "false");
     } else if (optimizer == optimizers::adafactor()) {
-        if (theirs.flag(section + "relative_step")) {
-            theirs.markChanged(section + "relative_step", "Adafactor does not choose its own learning rate here.");
+        if (foreign.flag(section + "relative_step")) {
+            foreign.markChanged(section + "relative_step", "Adafactor does not choose its own learning rate here.");
             replaceRates(section + "relative_step", defaultRate, "It needs one");
         }
-        if (theirs.flag(section + "scale_parameter"))
-            theirs.markUnsupported(section + "scale_parameter",
-                                   "The learning rate is not scaled by the size of each tensor.");
+        if (foreign.flag(section + "scale_parameter"))
+            foreign.markUnsupported(section + "scale_parameter",
+                                    "The learning rate is not scaled by the size of each tensor.");
     } else {
-        std::vector<double> betas = theirs.numbers(section + "betas");
+        std::vector<double> betas = foreign.numbers(section + "betas");
         if (betas.size() < 2)
             betas = {0.9, optimizerKey == "lion" ? 0.99 : 0.999};
         copyNumber(section + "beta1", "optimizer.beta1", betas[0]);
@@ -248,19 +248,19 @@ void Conversion::importSampler(const std::string& key) {
                                                          {"dpmsolver++", "dpmpp_2m"},
                                                          {"eulerkarras", "euler_karras"},
                                                          {"dpmppkarras", "dpmpp_2m_karras"}};
-    if (!theirs.has(key))
+    if (!foreign.has(key))
         return;
-    const std::string name = plainName(theirs.text(key));
+    const std::string name = plainName(foreign.text(key));
     put("preview.sampler", same.contains(name) ? same.at(name) : "dpmpp_2m");
     if (!same.contains(name))
-        theirs.markChanged(key, "Burnish lacks it, so samples use `dpmpp_2m`.");
+        foreign.markChanged(key, "Burnish lacks it, so samples use `dpmpp_2m`.");
 }
 
 std::string Conversion::commonKey(const std::vector<std::string>& items, const std::string& key) {
     std::vector<std::string> keys = items;
     for (std::string& each : keys)
         each += key;
-    return theirs.firstOfAgreeing(keys);
+    return foreign.firstOfAgreeing(keys);
 }
 
 void Conversion::importSamples(const std::vector<std::string>& items) {
@@ -268,22 +268,22 @@ void Conversion::importSamples(const std::vector<std::string>& items) {
         return;
     std::vector<std::string> prompts;
     for (const std::string& item : items) {
-        prompts.push_back(theirs.text(item + "prompt"));
-        theirs.markUnsupportedIfOn(item + "seed", "The samples' seeds follow from the run's.");
+        prompts.push_back(foreign.text(item + "prompt"));
+        foreign.markUnsupportedIfOn(item + "seed", "The samples' seeds follow from the run's.");
     }
-    draft.addList("preview.prompts", prompts, theirs.file());
-    if (const std::string negative = theirs.text(commonKey(items, "negative_prompt")); !negative.empty())
+    draft.addList("preview.prompts", prompts, foreign.file());
+    if (const std::string negative = foreign.text(commonKey(items, "negative_prompt")); !negative.empty())
         put("preview.negative", negative);
     copyNumber(commonKey(items, "diffusion_steps"), "preview.steps");
     copyNumber(commonKey(items, "cfg_scale"), "preview.guidance");
-    copyNumber(theirs.firstOfAgreeing({commonKey(items, "width"), commonKey(items, "height")}), "preview.size");
+    copyNumber(foreign.firstOfAgreeing({commonKey(items, "width"), commonKey(items, "height")}), "preview.size");
 }
 
 void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {
     if (stepsPerEpoch() > 0)
         put("preview.every_steps", epochs * stepsPerEpoch(), key);
     else
-        theirs.markChanged(
+        foreign.markChanged(
             key, "Without the images, epochs are no number of steps, so samples come at the default interval.");
 }
 

@@ -11,12 +11,12 @@ namespace burnish {
 // other tool's key.
 class Conversion {
 public:
-    explicit Conversion(const ConfigRequest& request) : theirs(resolvePath(request.file)), m_request(request) {}
+    explicit Conversion(const ConfigRequest& request) : foreign(resolvePath(request.file)), m_request(request) {}
 
     // A value that the recipe cannot take is blamed on `key`.
     template <class T>
     void put(const std::string& recipeKey, const T& value, const std::string& key = "") {
-        draft.addLiteral(recipeKey, toText(value), theirs.placeOf(key));
+        draft.addLiteral(recipeKey, toText(value), foreign.locationOf(key));
     }
     // Skips a number that is absent or 0.
     void copyNumber(const std::string& key, const std::string& recipeKey);
@@ -52,7 +52,7 @@ public:
     // The full key in the first item that sets `key`. Items that differ are reported as changed.
     std::string commonKey(const std::vector<std::string>& items, const std::string& key);
 
-    ForeignSettings theirs;
+    ForeignSettings foreign;
     RecipeDraft draft; // Everything but `groups` and `data`.
     std::vector<Group> groups;
     std::vector<DataSource> data;

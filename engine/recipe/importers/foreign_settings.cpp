@@ -169,13 +169,13 @@ void ForeignSettings::markUnsupportedIfOn(const std::string& globs, const std::s
             *entry = {entry->name, entry->text, Outcome::Unsupported, " " + note};
 }
 
-std::string ForeignSettings::placeOf(const std::string& key) const {
+std::string ForeignSettings::locationOf(const std::string& key) const {
     const std::string name = has(key) ? m_entries[m_activeEntries.at(key)].name : "";
     return concat(m_file, name.empty() ? "" : concat(", at `", name, "`"));
 }
 
 Error ForeignSettings::mustBe(const std::string& key, const std::string& expected) const {
-    return badInput(concat(placeOf(key), ": the value cannot be `", abbreviated(peek(key)), "`."),
+    return badInput(concat(locationOf(key), ": the value cannot be `", abbreviated(peek(key)), "`."),
                     concat("Make it ", expected, "."));
 }
 

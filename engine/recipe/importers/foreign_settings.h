@@ -50,7 +50,7 @@ public:
     void markUnsupportedIfOn(const std::string& globs, const std::string& note);
 
     // The file and the key, for a message.
-    std::string placeOf(const std::string& key) const;
+    std::string locationOf(const std::string& key) const;
     Error mustBe(const std::string& key, const std::string& expected) const;
     Error unsupported(const std::string& what, const std::string& remedy) const;
 

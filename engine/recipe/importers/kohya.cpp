@@ -23,8 +23,8 @@ constexpr const char* inactiveKohyaKeys =
     "sample_every_n_steps sample_sampler v2 sdxl clip_skip *caption_separator=, *token_warmup_min "
     "optimizer_args.warmup_init";
 
-void refuseUnsupported(const ForeignSettings& theirs) {
-    const std::string module = theirs.peek("network_module");
+void refuseUnsupported(const ForeignSettings& foreign) {
+    const std::string module = foreign.peek("network_module");
     for (const auto& [ending, key, family] :
          std::initializer_list<std::array<const char*, 3>>{{"_sd3", "clip_g", "Stable Diffusion 3"},
                                                            {"_lumina", "gemma2", "Lumina"},
@@ -32,20 +32,20 @@ void refuseUnsupported(const ForeignSettings& theirs) {
                                                            {"_anima", "qwen3", "Anima"},
                                                            {"_flux", "ae", "FLUX.1"},
                                                            {"_cascade", "effnet_checkpoint_path", "Stable Cascade"}})
-        if (module.ends_with(ending) || theirs.isOn(key))
-            throw theirs.unsupported(concat("a converter for the model family ", family), supportedFamiliesRemedy);
-    if (theirs.isOn("train_inpainting"))
-        throw theirs.unsupported("inpainting models", supportedFamiliesRemedy);
+        if (module.ends_with(ending) || foreign.isOn(key))
+            throw foreign.unsupported(concat("a converter for the model family ", family), supportedFamiliesRemedy);
+    if (foreign.isOn("train_inpainting"))
+        throw foreign.unsupported("inpainting models", supportedFamiliesRemedy);
     for (const auto& [key, method] : FlatSettings{{"cond_emb_dim", "ControlNet-LLLite"},
                                                   {"controlnet_model_name_or_path", "ControlNet"},
                                                   {"prompts_file", "LECO"}})
-        if (!theirs.keysLike(key).empty())
-            throw theirs.unsupported(concat("the method ", method), supportedMethodsRemedy);
+        if (!foreign.keysLike(key).empty())
+            throw foreign.unsupported(concat("the method ", method), supportedMethodsRemedy);
 }
 
 // A list of "name=value".
-void expandArguments(ForeignSettings& theirs, const std::string& list) {
-    std::string text = theirs.peek(list);
+void expandArguments(ForeignSettings& foreign, const std::string& list) {
+    std::string text = foreign.peek(list);
     std::erase(text, '"');
     std::vector<std::string> arguments;
     for (const std::string& word : splitArguments(text)) {
@@ -54,35 +54,36 @@ void expandArguments(ForeignSettings& theirs, const std::string& list) {
         else if (!arguments.empty())
             arguments.back() += word; // As in "betas=0.9, 0.99".
         else
-            throw theirs.mustBe(list, "a list of name=value");
+            throw foreign.mustBe(list, "a list of name=value");
     }
-    theirs.text(list);
+    foreign.text(list);
     for (const std::string& argument : arguments) {
         const std::string key = concat(list, ".", argument.substr(0, argument.find('=')));
-        theirs.add(key, argument.substr(argument.find('=') + 1), key);
+        foreign.add(key, argument.substr(argument.find('=') + 1), key);
     }
 }
 
 // A TOML does not say which script it is for. The model shows it, or else a key that only some scripts have.
 bool isForSdxl(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    if (theirs.has("sdxl"))
-        return theirs.flag("sdxl");
+    ForeignSettings& foreign = conversion.foreign;
+    if (foreign.has("sdxl"))
+        return foreign.flag("sdxl");
     const std::optional<std::string> family = conversion.familyIdOf("pretrained_model_name_or_path");
     if (family.value_or(autoFamily) != autoFamily)
         return family == "sdxl";
-    if (theirs.has("learning_rate_te1") || theirs.has("learning_rate_te2") || theirs.isOn("cache_text_encoder_outputs"))
+    if (foreign.has("learning_rate_te1") || foreign.has("learning_rate_te2") ||
+        foreign.isOn("cache_text_encoder_outputs"))
         return true;
-    if (theirs.isOn("v2") || theirs.has("learning_rate_te"))
+    if (foreign.isOn("v2") || foreign.has("learning_rate_te"))
         return false;
     if (!family) { // No model is named, so guess from the resolution. The report asks for a check.
-        const std::vector<double> sides = theirs.numbers("resolution");
+        const std::vector<double> sides = foreign.numbers("resolution");
         return !sides.empty() && sides.front() >= 1024;
     }
     const bool isFull =
-        !theirs.has("network_module") && !theirs.has("network_dim") && theirs.keysLike("token_string").empty();
-    if (isFull || theirs.integer("clip_skip") > 2) // SDXL always uses 2, so 2 suits both.
-        throw badInput(concat(theirs.file(), " does not say whether it is for SDXL, which decides ",
+        !foreign.has("network_module") && !foreign.has("network_dim") && foreign.keysLike("token_string").empty();
+    if (isFull || foreign.integer("clip_skip") > 2) // SDXL always uses 2, so 2 suits both.
+        throw badInput(concat(foreign.file(), " does not say whether it is for SDXL, which decides ",
                               isFull ? "the text encoders that are trained" : "whether `clip_skip` counts",
                               ", and its model is not on this machine to show it."),
                        "Give the model's file with --model, or add `sdxl = true` or `sdxl = false` to the config.");
@@ -90,18 +91,18 @@ bool isForSdxl(Conversion& conversion) {
 }
 
 void importKohyaModel(Conversion& conversion, bool isXl) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string sdFamily = theirs.isOn("v2") ? "sd2" : "sd1";
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string sdFamily = foreign.isOn("v2") ? "sd2" : "sd1";
     conversion.importModel("pretrained_model_name_or_path", isXl ? "sdxl" : sdFamily);
     conversion.importComponent("vae", "model.vae");
-    if (!isXl && theirs.integer("clip_skip") > 1)
+    if (!isXl && foreign.integer("clip_skip") > 1)
         conversion.copyNumber("clip_skip", "model.clip_skip");
-    if (theirs.flag("v_parameterization")) {
+    if (foreign.flag("v_parameterization")) {
         conversion.put("model.prediction", "v");
-        conversion.put("model.zero_terminal_snr", theirs.flag("zero_terminal_snr") ? "true" : "false");
+        conversion.put("model.zero_terminal_snr", foreign.flag("zero_terminal_snr") ? "true" : "false");
     }
-    theirs.markUnsupportedIfOn("zero_terminal_snr", "It needs v-prediction.");
-    const std::string precision = theirs.text("mixed_precision", "no");
+    foreign.markUnsupportedIfOn("zero_terminal_snr", "It needs v-prediction.");
+    const std::string precision = foreign.text("mixed_precision", "no");
     conversion.put("precision", precision == "no" ? "fp32" : precision, "mixed_precision");
 }
 
@@ -110,43 +111,43 @@ void importKohyaSchedule(Conversion& conversion) {
         {"constant", "constant"},     {"constant_with_warmup", "constant"}, {"linear", "linear"},
         {"cosine", "cosine"},         {"cosine_with_min_lr", "cosine"},     {"cosine_with_restarts", "cosine_restarts"},
         {"polynomial", "polynomial"}, {"warmup_stable_decay", "wsd"}};
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string key = theirs.has("lr_scheduler_type") ? "lr_scheduler_type" : "lr_scheduler";
-    const std::string name = theirs.text(key, "constant");
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string key = foreign.has("lr_scheduler_type") ? "lr_scheduler_type" : "lr_scheduler";
+    const std::string name = foreign.text(key, "constant");
     const std::string nearest = name.find("Cosine") != std::string::npos ? "cosine" : "constant";
     conversion.put("schedule.name", same.contains(name) ? same.at(name) : nearest);
     if (!same.contains(name))
-        theirs.markChanged(key, concat("Burnish lacks it, so the schedule is `", nearest, "` over the whole run."));
-    theirs.markUnsupportedIfOn("lr_scheduler_args.*", "The schedule takes no such argument.");
+        foreign.markChanged(key, concat("Burnish lacks it, so the schedule is `", nearest, "` over the whole run."));
+    foreign.markUnsupportedIfOn("lr_scheduler_args.*", "The schedule takes no such argument.");
 
     if (name == "constant" || key == "lr_scheduler_type")
         conversion.put("schedule.warmup", 0);
-    else if (theirs.isOn("lr_warmup") && !theirs.has("lr_warmup_steps")) // The GUI's percentage.
-        conversion.putSteps("schedule.warmup", std::min(theirs.number("lr_warmup") / 100, 0.9999), "lr_warmup");
+    else if (foreign.isOn("lr_warmup") && !foreign.has("lr_warmup_steps")) // The GUI's percentage.
+        conversion.putSteps("schedule.warmup", std::min(foreign.number("lr_warmup") / 100, 0.9999), "lr_warmup");
     else
-        conversion.putSteps("schedule.warmup", theirs.number("lr_warmup_steps"), "lr_warmup_steps");
+        conversion.putSteps("schedule.warmup", foreign.number("lr_warmup_steps"), "lr_warmup_steps");
     if (name == "cosine_with_restarts")
         conversion.copyNumber("lr_scheduler_num_cycles", "schedule.cycles", 1);
     if (name == "polynomial")
         conversion.copyNumber("lr_scheduler_power", "schedule.power", 1);
     if (name == "cosine_with_min_lr" || name == "warmup_stable_decay") {
         conversion.copyNumber("lr_scheduler_min_lr_ratio", "schedule.floor");
-        if (theirs.number("lr_scheduler_num_cycles", 1) != 1)
-            theirs.markUnsupported("lr_scheduler_num_cycles", "The learning rate falls once.");
+        if (foreign.number("lr_scheduler_num_cycles", 1) != 1)
+            foreign.markUnsupported("lr_scheduler_num_cycles", "The learning rate falls once.");
     }
     if (name == "warmup_stable_decay")
-        conversion.putSteps("schedule.decay", theirs.isOn("lr_decay_steps") ? theirs.number("lr_decay_steps") : 1,
+        conversion.putSteps("schedule.decay", foreign.isOn("lr_decay_steps") ? foreign.number("lr_decay_steps") : 1,
                             "lr_decay_steps");
 }
 
 void importKohyaOptimizer(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     for (const auto& [key, name] : FlatSettings{{"use_8bit_adam", "AdamW8bit"}, {"use_lion_optimizer", "Lion"}})
-        if (theirs.flag(key))
-            theirs.assume("optimizer_type", name);
+        if (foreign.flag(key))
+            foreign.assume("optimizer_type", name);
     for (const char* key : {"optimizer_args.relative_step", "optimizer_args.scale_parameter"})
-        if (asciiLower(theirs.peek("optimizer_type")) == "adafactor" && !theirs.has(key))
-            theirs.assume(key, "true");
+        if (asciiLower(foreign.peek("optimizer_type")) == "adafactor" && !foreign.has(key))
+            foreign.assume(key, "true");
     const bool isScheduleFree = conversion.importOptimizer("optimizer_type", "optimizer_args.") == "schedule_free";
     conversion.copyNumber("max_grad_norm", "optimizer.clip", 1);
     if (isScheduleFree) {
@@ -158,38 +159,38 @@ void importKohyaOptimizer(Conversion& conversion) {
 }
 
 void importKohyaLoss(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     conversion.copyNumber("min_snr_gamma", "loss.min_snr");
     conversion.copyNumber("noise_offset", "loss.noise_offset");
     conversion.copyNumber("min_timestep", "timesteps.min");
-    if (theirs.number("max_timestep", 1000) != 1000)
+    if (foreign.number("max_timestep", 1000) != 1000)
         conversion.copyNumber("max_timestep", "timesteps.max");
-    const std::string kind = theirs.text("loss_type", "l2");
+    const std::string kind = foreign.text("loss_type", "l2");
     if (kind == "l2")
         return;
     conversion.put("loss.kind", "huber");
     conversion.copyNumber("huber_c", "loss.huber_c", 0.1);
     if (kind != "huber")
-        theirs.markChanged("loss_type", "Burnish lacks it. The nearest is `huber`.");
-    if (theirs.text("huber_schedule", "snr") != "constant")
-        theirs.markChanged("huber_schedule", "`loss.huber_c` is the same at every timestep.");
-    if (theirs.number("huber_scale", 1) != 1)
-        theirs.markUnsupported("huber_scale", "Scale `loss.huber_c` in its place.");
+        foreign.markChanged("loss_type", "Burnish lacks it. The nearest is `huber`.");
+    if (foreign.text("huber_schedule", "snr") != "constant")
+        foreign.markChanged("huber_schedule", "`loss.huber_c` is the same at every timestep.");
+    if (foreign.number("huber_scale", 1) != 1)
+        foreign.markUnsupported("huber_scale", "Scale `loss.huber_c` in its place.");
 }
 
 void importKohyaSaves(Conversion& conversion) {
-    const ForeignSettings& theirs = conversion.theirs;
+    const ForeignSettings& foreign = conversion.foreign;
     conversion.copyNumber("validate_every_n_steps", "validate.every_steps");
     conversion.copyNumber("save_every_n_steps", "save.every_steps");
     conversion.copyNumber("save_every_n_epochs", "save.every_epochs");
-    if (theirs.isOn("save_every_n_steps") || theirs.isOn("save_every_n_epochs")) {
+    if (foreign.isOn("save_every_n_steps") || foreign.isOn("save_every_n_epochs")) {
         conversion.put("save.every_minutes", 0);
         conversion.copyNumber("save_last_n_epochs", "save.keep", 0);
     }
 }
 
 // A prompt on each line, with options such as `--n blurry --w 768` after it.
-void expandPrompts(ForeignSettings& theirs, const std::string& lines) {
+void expandPrompts(ForeignSettings& foreign, const std::string& lines) {
     static const FlatSettings names{{"n", "negative_prompt"}, {"w", "width"},     {"h", "height"},
                                     {"s", "diffusion_steps"}, {"l", "cfg_scale"}, {"d", "seed"}};
     int64_t count = 0;
@@ -198,59 +199,59 @@ void expandPrompts(ForeignSettings& theirs, const std::string& lines) {
             continue;
         const std::string item = concat("sample_prompts.", count++, ".");
         size_t end = line.find(" --");
-        theirs.assume(item + "prompt", std::string(trimmed(line.substr(0, end))));
+        foreign.assume(item + "prompt", std::string(trimmed(line.substr(0, end))));
         while (end != std::string::npos) {
             const size_t start = std::exchange(end, line.find(" --", end + 1)) + 3;
             const std::string option = line.substr(start, end - start);
             const std::string letter = option.substr(0, option.find(' '));
             const std::string key = item + (names.contains(letter) ? names.at(letter) : letter);
-            theirs.add(key, std::string(trimmed(option.substr(letter.size()))), key);
+            foreign.add(key, std::string(trimmed(option.substr(letter.size()))), key);
         }
     }
 }
 
 void importKohyaSamples(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    std::string lines = theirs.text("sample_prompt_lines");
-    if (theirs.has("sample_prompts")) {
+    ForeignSettings& foreign = conversion.foreign;
+    std::string lines = foreign.text("sample_prompt_lines");
+    if (foreign.has("sample_prompts")) {
         const fs::path file = conversion.locate("sample_prompts");
         if (isFile(file) && asciiLower(file.extension()) == ".txt")
             lines = readTextFile(file, 1024UL * 1024);
         else
-            theirs.markUnsupported("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
+            foreign.markUnsupported("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
     }
-    expandPrompts(theirs, lines);
-    conversion.importSamples(theirs.itemsOf("sample_prompts"));
-    if (theirs.isOn("sample_every_n_epochs"))
-        conversion.sampleEveryEpochs("sample_every_n_epochs", theirs.integer("sample_every_n_epochs"));
+    expandPrompts(foreign, lines);
+    conversion.importSamples(foreign.itemsOf("sample_prompts"));
+    if (foreign.isOn("sample_every_n_epochs"))
+        conversion.sampleEveryEpochs("sample_every_n_epochs", foreign.integer("sample_every_n_epochs"));
     else
         conversion.copyNumber("sample_every_n_steps", "preview.every_steps");
     conversion.importSampler("sample_sampler");
 }
 
-void reportRemainingKeys(ForeignSettings& theirs) {
-    theirs.ignore(concat(kohyaRuntimeKeys, " ", inactiveKohyaKeys));
-    if (theirs.has("max_token_length"))
-        theirs.markChanged("max_token_length", "A longer caption is not cut.");
-    theirs.markUnsupportedIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
-    theirs.markUnsupportedIfOn("fp8_base*", "There is no fp8. `memory.base` keeps frozen weights in int8 or NF4.");
-    theirs.markUnsupportedIfOn("multires_noise_iterations",
-                               "There is no pyramid noise. `loss.noise_offset` has the same aim.");
-    theirs.markUnsupportedIfOn("adaptive_noise_scale noise_offset_random_strength",
-                               "The noise offset has one strength.");
-    theirs.markUnsupportedIfOn("debiased_estimation_loss v_pred_like_loss scale_v_pred_loss_like_noise_pred",
-                               "The only weighting of timesteps is `loss.min_snr`.");
-    theirs.markUnsupportedIfOn("scale_weight_norms", "An adapter's norm is not limited.");
-    theirs.markUnsupportedIfOn("num_processes", "The batch is not multiplied by the number of devices.");
+void reportRemainingKeys(ForeignSettings& foreign) {
+    foreign.ignore(concat(kohyaRuntimeKeys, " ", inactiveKohyaKeys));
+    if (foreign.has("max_token_length"))
+        foreign.markChanged("max_token_length", "A longer caption is not cut.");
+    foreign.markUnsupportedIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
+    foreign.markUnsupportedIfOn("fp8_base*", "There is no fp8. `memory.base` keeps frozen weights in int8 or NF4.");
+    foreign.markUnsupportedIfOn("multires_noise_iterations",
+                                "There is no pyramid noise. `loss.noise_offset` has the same aim.");
+    foreign.markUnsupportedIfOn("adaptive_noise_scale noise_offset_random_strength",
+                                "The noise offset has one strength.");
+    foreign.markUnsupportedIfOn("debiased_estimation_loss v_pred_like_loss scale_v_pred_loss_like_noise_pred",
+                                "The only weighting of timesteps is `loss.min_snr`.");
+    foreign.markUnsupportedIfOn("scale_weight_norms", "An adapter's norm is not limited.");
+    foreign.markUnsupportedIfOn("num_processes", "The batch is not multiplied by the number of devices.");
 }
 
 } // namespace
 
 void convertKohya(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    refuseUnsupported(theirs);
+    ForeignSettings& foreign = conversion.foreign;
+    refuseUnsupported(foreign);
     for (const char* list : {"network_args", "optimizer_args", "lr_scheduler_args"})
-        expandArguments(theirs, list);
+        expandArguments(foreign, list);
     importKohyaData(conversion);
     const bool isXl = isForSdxl(conversion);
     importKohyaModel(conversion, isXl);
@@ -261,7 +262,7 @@ void convertKohya(Conversion& conversion) {
     importKohyaLoss(conversion);
     importKohyaSaves(conversion);
     importKohyaSamples(conversion);
-    reportRemainingKeys(theirs);
+    reportRemainingKeys(foreign);
 }
 
 } // namespace burnish

@@ -6,7 +6,7 @@
 namespace burnish {
 
 // Rewrites the GUI's settings as those that it would hand to the scripts.
-void translateKohyaGui(ForeignSettings& theirs);
+void translateKohyaGui(ForeignSettings& foreign);
 void convertKohya(Conversion& conversion);
 
 // Steps of convertKohya. The length depends on the data, and the groups on the length.

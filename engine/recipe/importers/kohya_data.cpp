@@ -8,41 +8,41 @@ namespace burnish {
 namespace {
 
 // The dataset TOML becomes `data`, and its keys that are global in a recipe are hoisted.
-void importDatasetConfig(ForeignSettings& theirs, const fs::path& file) {
-    theirs.addAll("dataset_config.", readFlatSettings(file));
+void importDatasetConfig(ForeignSettings& foreign, const fs::path& file) {
+    foreign.addAll("dataset_config.", readFlatSettings(file));
     const auto keysOf = [&](const std::string& key) { // The innermost of the first subset comes first.
         std::vector<std::string> keys;
         for (const char* level : {"datasets.0.subsets.0.", "datasets.0.", "general.", "*."})
-            std::ranges::copy(theirs.keysLike(concat("dataset_config.", level, key)), std::back_inserter(keys));
+            std::ranges::copy(foreign.keysLike(concat("dataset_config.", level, key)), std::back_inserter(keys));
         return keys;
     };
     for (const std::string& key :
          splitArguments("resolution batch_size enable_bucket min_bucket_reso max_bucket_reso "
                         "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
                         "keep_tokens"))
-        theirs.rename(theirs.firstOfAgreeing(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
+        foreign.rename(foreign.firstOfAgreeing(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
     for (const std::string& name :
          splitArguments("image_dir metadata_file num_repeats class_tokens caption_extension "
                         "caption_prefix caption_suffix flip_aug random_crop is_reg alpha_mask "
                         "conditioning_data_dir enable_wildcard keep_tokens_separator secondary_separator"))
         for (const std::string& key : keysOf(name))
-            theirs.text(key);
+            foreign.text(key);
 }
 
-bool isOnAnywhere(const ForeignSettings& theirs, const std::string& name) {
-    return std::ranges::any_of(theirs.keysLike("*" + name), [&](const std::string& key) { return theirs.isOn(key); });
+bool isOnAnywhere(const ForeignSettings& foreign, const std::string& name) {
+    return std::ranges::any_of(foreign.keysLike("*" + name), [&](const std::string& key) { return foreign.isOn(key); });
 }
 
-void importCaptionSyntax(ForeignSettings& theirs, DataSource& source, bool isDataGiven) {
+void importCaptionSyntax(ForeignSettings& foreign, DataSource& source, bool isDataGiven) {
     const auto keyOf = [&](const char* name) { // Images that replace a dataset's TOML take on its syntax.
-        const std::vector<std::string> keys = theirs.keysLike(concat("dataset_config.*.", name));
-        return keys.empty() || !isDataGiven ? std::string(name) : theirs.firstOfAgreeing(keys);
+        const std::vector<std::string> keys = foreign.keysLike(concat("dataset_config.*.", name));
+        return keys.empty() || !isDataGiven ? std::string(name) : foreign.firstOfAgreeing(keys);
     };
-    source.wildcards = theirs.flag(keyOf("enable_wildcard"), source.wildcards);
-    if (theirs.isOn(keyOf("enable_wildcard")))
+    source.wildcards = foreign.flag(keyOf("enable_wildcard"), source.wildcards);
+    if (foreign.isOn(keyOf("enable_wildcard")))
         source.captionLines = CaptionLines::Alternatives;
-    source.keepSeparator = theirs.text(keyOf("keep_tokens_separator"), source.keepSeparator);
-    source.secondarySeparator = theirs.text(keyOf("secondary_separator"), source.secondarySeparator);
+    source.keepSeparator = foreign.text(keyOf("keep_tokens_separator"), source.keepSeparator);
+    source.secondarySeparator = foreign.text(keyOf("secondary_separator"), source.secondarySeparator);
 }
 
 // kohya reads only the folders like `10_name`, and not those inside them. If there is more, each of them is an item.
@@ -66,23 +66,23 @@ void addKohyaFolder(Conversion& conversion, const DataSource& source) {
 }
 
 DataSource imageOptionsOf(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    DataSource source{.trigger = theirs.text("caption_prefix"),
-                      .flip = theirs.flag("flip_aug"),
-                      .randomCrop = theirs.flag("random_crop")};
-    if (theirs.has("caption_prefix"))
-        theirs.markChanged("caption_prefix", "It is the `trigger`, which a comma follows.");
+    ForeignSettings& foreign = conversion.foreign;
+    DataSource source{.trigger = foreign.text("caption_prefix"),
+                      .flip = foreign.flag("flip_aug"),
+                      .randomCrop = foreign.flag("random_crop")};
+    if (foreign.has("caption_prefix"))
+        foreign.markChanged("caption_prefix", "It is the `trigger`, which a comma follows.");
     for (const char* key : {"use_object_template", "use_style_template"}) {
-        if (theirs.isOn(key)) {
-            source.trigger = theirs.peek("token_string");
-            theirs.markChanged(key, "There are no templates. The token is the `trigger`, before any caption.");
+        if (foreign.isOn(key)) {
+            source.trigger = foreign.peek("token_string");
+            foreign.markChanged(key, "There are no templates. The token is the `trigger`, before any caption.");
         }
     }
-    if (theirs.has("in_json") || theirs.isOn("fine_tune"))
-        source.repeats = theirs.integer("dataset_repeats", 1);
-    if (theirs.flag("alpha_mask")) {
+    if (foreign.has("in_json") || foreign.isOn("fine_tune"))
+        source.repeats = foreign.integer("dataset_repeats", 1);
+    if (foreign.flag("alpha_mask")) {
         source.masks = MaskSource::Alpha;
-    } else if (theirs.flag("masked_loss") && theirs.has("conditioning_data_dir")) {
+    } else if (foreign.flag("masked_loss") && foreign.has("conditioning_data_dir")) {
         source.masks = MaskSource::Files;
         source.maskFolder = conversion.locate("conditioning_data_dir");
     }
@@ -90,13 +90,13 @@ DataSource imageOptionsOf(Conversion& conversion) {
 }
 
 void importRegularisationImages(Conversion& conversion, const DataSource& like) {
-    if (!conversion.theirs.has("reg_data_dir"))
+    if (!conversion.foreign.has("reg_data_dir"))
         return;
     const fs::path folder = conversion.locate("reg_data_dir");
     if (isFolder(folder) &&
         std::ranges::all_of(entriesOf(folder), [](const fs::path& entry) { return entriesOf(entry).empty(); }))
-        conversion.theirs.markUnsupported("reg_data_dir",
-                                          "None of its folders holds an image, so there is no prior preservation.");
+        conversion.foreign.markUnsupported("reg_data_dir",
+                                           "None of its folders holds an image, so there is no prior preservation.");
     else
         addKohyaFolder(conversion, {.path = folder,
                                     .captionLines = like.captionLines,
@@ -108,103 +108,103 @@ void importRegularisationImages(Conversion& conversion, const DataSource& like) 
                                     .prior = true});
 }
 
-void halveCountsOfSteps(ForeignSettings& theirs) {
+void halveCountsOfSteps(ForeignSettings& foreign) {
     for (const std::string& key :
          splitArguments("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
                         "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
-        if (!theirs.isOn(key) || theirs.number(key) <= 1) // Below 1 it is a fraction.
+        if (!foreign.isOn(key) || foreign.number(key) <= 1) // Below 1 it is a fraction.
             continue;
-        const double half = std::ceil(theirs.number(key) / 2);
-        theirs.markChanged(key, concat("It is ", half, ", since a step takes twice the images."));
-        theirs.assume(key, toText(half));
+        const double half = std::ceil(foreign.number(key) / 2);
+        foreign.markChanged(key, concat("It is ", half, ", since a step takes twice the images."));
+        foreign.assume(key, toText(half));
     }
 }
 
 } // namespace
 
 void importKohyaData(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     DataSource source = imageOptionsOf(conversion);
-    std::string key = theirs.has("in_json") ? "in_json" : "train_data_dir";
-    if (theirs.has("dataset_config")) {
+    std::string key = foreign.has("in_json") ? "in_json" : "train_data_dir";
+    if (foreign.has("dataset_config")) {
         key = "dataset_config";
         for (const char* overruled : {"train_data_dir", "reg_data_dir", "in_json"})
-            theirs.drop(overruled);
+            foreign.drop(overruled);
     }
-    if (theirs.has("in_json"))
-        theirs.markUnsupportedIfOn("train_data_dir", "The images are looked for from the folder of `in_json`.");
-    if (theirs.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
+    if (foreign.has("in_json"))
+        foreign.markUnsupportedIfOn("train_data_dir", "The images are looked for from the folder of `in_json`.");
+    if (foreign.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
         source.path = conversion.locate(key);
     if (key == "dataset_config" && isFile(source.path))
-        importDatasetConfig(theirs, source.path);
-    importCaptionSyntax(theirs, source, conversion.isDataGiven());
-    if (theirs.has(key) && conversion.isDataGiven()) {
-        theirs.markChanged(key, "Its images are replaced by those that were given.");
-        for (const std::string& classFlag : theirs.keysLike("dataset_config.*.is_reg"))
-            theirs.drop(classFlag);
-    } else if (theirs.has(key)) {
+        importDatasetConfig(foreign, source.path);
+    importCaptionSyntax(foreign, source, conversion.isDataGiven());
+    if (foreign.has(key) && conversion.isDataGiven()) {
+        foreign.markChanged(key, "Its images are replaced by those that were given.");
+        for (const std::string& classFlag : foreign.keysLike("dataset_config.*.is_reg"))
+            foreign.drop(classFlag);
+    } else if (foreign.has(key)) {
         addKohyaFolder(conversion, source);
     }
     importRegularisationImages(conversion, source);
     conversion.finishData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
 
-    if (theirs.isOn("masked_loss") || isOnAnywhere(theirs, "alpha_mask"))
+    if (foreign.isOn("masked_loss") || isOnAnywhere(foreign, "alpha_mask"))
         conversion.put("loss.unmasked", 0);
-    if (const std::string ending = theirs.text("caption_extension", "txt");
+    if (const std::string ending = foreign.text("caption_extension", "txt");
         !ending.ends_with("txt") && !ending.ends_with("caption"))
-        theirs.markUnsupported("caption_extension", "Captions are read from .txt and .caption files.");
+        foreign.markUnsupported("caption_extension", "Captions are read from .txt and .caption files.");
     conversion.copyNumber("caption_dropout_rate", "captions.dropout");
-    if (theirs.flag("shuffle_caption"))
+    if (foreign.flag("shuffle_caption"))
         conversion.put("captions.shuffle", "true");
     conversion.copyNumber("keep_tokens", "captions.keep_tags");
     conversion.copyNumber("validation_split", "validate.hold_out");
 }
 
 void importKohyaBuckets(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::vector<double> sides = theirs.numbers("resolution");
+    ForeignSettings& foreign = conversion.foreign;
+    const std::vector<double> sides = foreign.numbers("resolution");
     const int64_t side = sides.empty() ? 0 : conversion.importResolution("resolution", sides.front(), sides.back());
-    if (!theirs.flag("enable_bucket")) {
+    if (!foreign.flag("enable_bucket")) {
         conversion.put("buckets.enabled", "false");
         return;
     }
-    if (theirs.integer("bucket_reso_steps", 64) % 64 == 0)
+    if (foreign.integer("bucket_reso_steps", 64) % 64 == 0)
         conversion.copyNumber("bucket_reso_steps", "buckets.step", 64);
     else
-        theirs.markChanged("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
-    if (theirs.flag("bucket_no_upscale")) { // kohya then ignores the limits.
-        theirs.markUnsupported("bucket_no_upscale", "A small image is scaled up to its bucket.");
+        foreign.markChanged("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
+    if (foreign.flag("bucket_no_upscale")) { // kohya then ignores the limits.
+        foreign.markUnsupported("bucket_no_upscale", "A small image is scaled up to its bucket.");
         return;
     }
-    const int64_t minSide = theirs.integer("min_bucket_reso", 256);
-    const int64_t maxSide = theirs.integer("max_bucket_reso", 1024);
+    const int64_t minSide = foreign.integer("min_bucket_reso", 256);
+    const int64_t maxSide = foreign.integer("max_bucket_reso", 1024);
     conversion.put("buckets.min_side", side > 0 ? std::min(minSide, side) : minSide, "min_bucket_reso");
     conversion.put("buckets.max_side", std::max(maxSide, side), "max_bucket_reso");
     if (side > 0 && (minSide > side || maxSide < side))
-        theirs.markChanged(minSide > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
+        foreign.markChanged(minSide > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
 // Half of kohya's images are regularisation images, which come on top of the batch here.
 void importKohyaLength(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    int64_t batchSize = theirs.integer("train_batch_size", 1) * theirs.integer("gradient_accumulation_steps", 1);
-    const int64_t epochs = theirs.integer("max_train_epochs");
-    int64_t steps = epochs > 0 ? 0 : theirs.integer("max_train_steps", 1600);
-    if (std::ranges::any_of(conversion.data, &DataSource::prior) || isOnAnywhere(theirs, ".is_reg")) {
+    ForeignSettings& foreign = conversion.foreign;
+    int64_t batchSize = foreign.integer("train_batch_size", 1) * foreign.integer("gradient_accumulation_steps", 1);
+    const int64_t epochs = foreign.integer("max_train_epochs");
+    int64_t steps = epochs > 0 ? 0 : foreign.integer("max_train_steps", 1600);
+    if (std::ranges::any_of(conversion.data, &DataSource::prior) || isOnAnywhere(foreign, ".is_reg")) {
         conversion.copyNumber("prior_loss_weight", "prior.weight", 1);
         const bool isEven = batchSize % 2 == 0;
         batchSize = isEven ? batchSize / 2 : batchSize;
         steps = isEven ? steps : (steps + 1) / 2;
         if (!isEven)
-            halveCountsOfSteps(theirs);
-        theirs.markChanged("train_batch_size",
-                           concat("Each image brings a regularisation image along, so ",
-                                  isEven ? "the batch is half as large." : "the same images take half as many steps."));
+            halveCountsOfSteps(foreign);
+        foreign.markChanged("train_batch_size", concat("Each image brings a regularisation image along, so ",
+                                                       isEven ? "the batch is half as large."
+                                                              : "the same images take half as many steps."));
     }
     conversion.setLength(steps, epochs, batchSize);
-    if (theirs.has("seed"))
+    if (foreign.has("seed"))
         conversion.copyNumber("seed", "seed", 0);
-    theirs.markUnsupportedIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
+    foreign.markUnsupportedIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
 }
 
 } // namespace burnish

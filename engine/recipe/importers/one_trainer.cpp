@@ -30,7 +30,7 @@ constexpr const char* inactiveOneTrainerKeys =
     "optimizer.eps=1e-30 optimizer.eps2 optimizer.clip_threshold=1 optimizer.decay_rate=-0.8 optimizer.slice_p=1";
 
 // Keys that earlier versions spelt otherwise.
-void renameOldKeys(ForeignSettings& theirs) {
+void renameOldKeys(ForeignSettings& foreign) {
     for (const auto& [from, to] : FlatSettings{{"lora_layers", "layer_filter"},
                                                {"lora_layer_preset", "layer_filter_preset"},
                                                {"lora_layers_regex", "layer_filter_regex"},
@@ -42,46 +42,46 @@ void renameOldKeys(ForeignSettings& theirs) {
                                                {"train_text_encoder_2", "text_encoder_2.train"},
                                                {"text_encoder_learning_rate", "text_encoder.learning_rate"},
                                                {"text_encoder_2_learning_rate", "text_encoder_2.learning_rate"}})
-        theirs.rename(from, to);
+        foreign.rename(from, to);
 }
 
-std::string familyOf(ForeignSettings& theirs) {
-    const std::string type = theirs.text("model_type", "STABLE_DIFFUSION_15");
+std::string familyOf(ForeignSettings& foreign) {
+    const std::string type = foreign.text("model_type", "STABLE_DIFFUSION_15");
     if (type.ends_with("_INPAINTING") || type.ends_with("_DEPTH"))
-        throw theirs.unsupported(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
-                                 "Choose the plain model of that family.");
+        throw foreign.unsupported(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
+                                  "Choose the plain model of that family.");
     if (type == "STABLE_DIFFUSION_15")
         return "sd1";
     if (type.starts_with("STABLE_DIFFUSION_2"))
         return "sd2";
     if (type.starts_with("STABLE_DIFFUSION_XL"))
         return "sdxl";
-    throw theirs.unsupported(concat("a converter for the model family ", type), supportedFamiliesRemedy);
+    throw foreign.unsupported(concat("a converter for the model family ", type), supportedFamiliesRemedy);
 }
 
 void importOneTrainerModel(Conversion& conversion, const std::string& family) {
     static const FlatSettings precisions{
         {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     conversion.importModel("base_model_name", family);
     conversion.importComponent("vae.model_name", "model.vae");
     const bool isXl = family == "sdxl";
-    if (const int64_t skipped = theirs.integer("text_encoder_layer_skip"); skipped > 0)
+    if (const int64_t skipped = foreign.integer("text_encoder_layer_skip"); skipped > 0)
         conversion.put("model.clip_skip", skipped + (isXl ? 2 : 1), "text_encoder_layer_skip");
     if (isXl)
-        theirs.firstOfAgreeing({"text_encoder_layer_skip", "text_encoder_2_layer_skip"});
-    const bool isRescaled = theirs.flag("rescale_noise_scheduler_to_zero_terminal_snr");
+        foreign.firstOfAgreeing({"text_encoder_layer_skip", "text_encoder_2_layer_skip"});
+    const bool isRescaled = foreign.flag("rescale_noise_scheduler_to_zero_terminal_snr");
     if (isRescaled)
         conversion.put("model.zero_terminal_snr", "true");
-    if (theirs.flag("force_v_prediction") || isRescaled)
+    if (foreign.flag("force_v_prediction") || isRescaled)
         conversion.put("model.prediction", "v");
-    else if (theirs.flag("force_epsilon_prediction"))
+    else if (foreign.flag("force_epsilon_prediction"))
         conversion.put("model.prediction", "epsilon");
-    const std::string type = theirs.text("train_dtype", "FLOAT_16");
+    const std::string type = foreign.text("train_dtype", "FLOAT_16");
     conversion.put("precision", precisions.contains(type) ? precisions.at(type) : type, "train_dtype");
-    for (const std::string& key : theirs.keysLike("unet.weight_dtype"))
-        if (theirs.isOn(key) && !precisions.contains(theirs.peek(key)))
-            theirs.markUnsupported(
+    for (const std::string& key : foreign.keysLike("unet.weight_dtype"))
+        if (foreign.isOn(key) && !precisions.contains(foreign.peek(key)))
+            foreign.markUnsupported(
                 key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
 }
 
@@ -91,167 +91,167 @@ void importOneTrainerOptimizer(Conversion& conversion) {
                                    {"COSINE", "cosine"},
                                    {"COSINE_WITH_HARD_RESTARTS", "cosine_restarts"}};
     static const FlatSettings near{{"COSINE_WITH_RESTARTS", "cosine_restarts"}, {"REX", "wsd"}};
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     const bool isScheduleFree = conversion.importOptimizer("optimizer.optimizer", "optimizer.") == "schedule_free";
-    conversion.copyNumber("clip_grad_norm", "optimizer.clip", theirs.keysLike("clip_grad_norm").empty() ? 1 : 0);
+    conversion.copyNumber("clip_grad_norm", "optimizer.clip", foreign.keysLike("clip_grad_norm").empty() ? 1 : 0);
 
-    const std::string name = isScheduleFree ? "CONSTANT" : theirs.text("learning_rate_scheduler", "CONSTANT");
+    const std::string name = isScheduleFree ? "CONSTANT" : foreign.text("learning_rate_scheduler", "CONSTANT");
     const std::string nearest = near.contains(name) ? near.at(name) : "constant";
     const std::string schedule = same.contains(name) ? same.at(name) : nearest;
     conversion.put("schedule.name", schedule);
     if (!same.contains(name))
-        theirs.markChanged("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", schedule, "`."));
+        foreign.markChanged("learning_rate_scheduler", concat("Burnish lacks it. The nearest is `", schedule, "`."));
     if (schedule != "constant")
         conversion.copyNumber("learning_rate_min_factor", "schedule.floor");
     if (schedule == "cosine_restarts")
         conversion.copyNumber("learning_rate_cycles", "schedule.cycles", 1);
-    const double warmup = theirs.number("learning_rate_warmup_steps", 200); // Up to 1, a fraction.
+    const double warmup = foreign.number("learning_rate_warmup_steps", 200); // Up to 1, a fraction.
     conversion.putSteps("schedule.warmup",
-                        warmup > 1 ? std::floor(warmup / static_cast<double>(accumulationOf(theirs)))
+                        warmup > 1 ? std::floor(warmup / static_cast<double>(accumulationOf(foreign)))
                                    : std::min(warmup, 0.9999),
                         "learning_rate_warmup_steps");
-    if (theirs.text("ema", "OFF") != "OFF") {
-        const double interval = std::max(theirs.number("ema_update_step_interval", 5), 1.0);
-        conversion.put("ema", formatFixed(std::pow(theirs.number("ema_decay", 0.999), 1 / interval), 6), "ema_decay");
+    if (foreign.text("ema", "OFF") != "OFF") {
+        const double interval = std::max(foreign.number("ema_update_step_interval", 5), 1.0);
+        conversion.put("ema", formatFixed(std::pow(foreign.number("ema_decay", 0.999), 1 / interval), 6), "ema_decay");
         if (interval > 1)
-            theirs.markChanged("ema_update_step_interval", "The EMA is updated at every step, with a decay to match.");
+            foreign.markChanged("ema_update_step_interval", "The EMA is updated at every step, with a decay to match.");
     }
 }
 
 void importOneTrainerLoss(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    if (theirs.number("mse_strength", 1) == 0) {
+    ForeignSettings& foreign = conversion.foreign;
+    if (foreign.number("mse_strength", 1) == 0) {
         conversion.put("loss.kind", "huber");
         conversion.copyNumber("huber_delta", "loss.huber_c", 1);
-        theirs.markChanged("mse_strength", "The loss is a smooth Huber loss, the only other that Burnish has.");
-    } else if (theirs.number("mse_strength", 1) != 1) {
-        theirs.markUnsupported("mse_strength", "The loss is not scaled.");
+        foreign.markChanged("mse_strength", "The loss is a smooth Huber loss, the only other that Burnish has.");
+    } else if (foreign.number("mse_strength", 1) != 1) {
+        foreign.markUnsupported("mse_strength", "The loss is not scaled.");
     }
-    theirs.markUnsupportedIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
-    if (const std::string weighting = theirs.text("loss_weight_fn", "CONSTANT"); weighting == "MIN_SNR_GAMMA")
+    foreign.markUnsupportedIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
+    if (const std::string weighting = foreign.text("loss_weight_fn", "CONSTANT"); weighting == "MIN_SNR_GAMMA")
         conversion.copyNumber("loss_weight_strength", "loss.min_snr", 5);
     else if (weighting != "CONSTANT")
-        theirs.markUnsupported("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
+        foreign.markUnsupported("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
     conversion.copyNumber("min_snr_gamma", "loss.min_snr");
     conversion.copyNumber("offset_noise_weight", "loss.noise_offset");
-    if (theirs.flag("masked_training")) {
+    if (foreign.flag("masked_training")) {
         conversion.copyNumber("unmasked_weight", "loss.unmasked", 0.1);
-        if (theirs.number("unmasked_probability", 0.1) > 0)
-            theirs.markUnsupported("unmasked_probability", "A mask counts at every step.");
-        theirs.markUnsupportedIfOn("normalize_masked_area_loss", "The loss is not scaled by the mask's area.");
-        theirs.markUnsupportedIfOn("masked_prior_preservation_weight",
-                                   "What a mask leaves out is not held to the base.");
+        if (foreign.number("unmasked_probability", 0.1) > 0)
+            foreign.markUnsupported("unmasked_probability", "A mask counts at every step.");
+        foreign.markUnsupportedIfOn("normalize_masked_area_loss", "The loss is not scaled by the mask's area.");
+        foreign.markUnsupportedIfOn("masked_prior_preservation_weight",
+                                    "What a mask leaves out is not held to the base.");
     }
-    theirs.markUnsupportedIfOn("concepts.*.enable_random_*mask*", "Masks are not changed at random.");
+    foreign.markUnsupportedIfOn("concepts.*.enable_random_*mask*", "Masks are not changed at random.");
 }
 
 void importTimesteps(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     for (const std::string& end : splitArguments("min max"))
-        if (const double neutral = end == "max" ? 1 : 0; theirs.number(end + "_noising_strength", neutral) != neutral)
-            conversion.put("timesteps." + end, std::round(1000 * theirs.number(end + "_noising_strength")),
+        if (const double neutral = end == "max" ? 1 : 0; foreign.number(end + "_noising_strength", neutral) != neutral)
+            conversion.put("timesteps." + end, std::round(1000 * foreign.number(end + "_noising_strength")),
                            end + "_noising_strength");
-    if (theirs.number("timestep_shift", 1) != 1)
+    if (foreign.number("timestep_shift", 1) != 1)
         conversion.copyNumber("timestep_shift", "timesteps.shift");
-    const std::string distribution = theirs.text("timestep_distribution", "UNIFORM");
+    const std::string distribution = foreign.text("timestep_distribution", "UNIFORM");
     if (distribution == "LOGIT_NORMAL") {
         conversion.put("timesteps.distribution", "logit_normal");
         conversion.copyNumber("noising_bias", "timesteps.mean");
-        conversion.put("timesteps.spread", theirs.number("noising_weight") + 1, "noising_weight");
+        conversion.put("timesteps.spread", foreign.number("noising_weight") + 1, "noising_weight");
     } else if (distribution == "HEAVY_TAIL") {
         conversion.put("timesteps.distribution", "mode");
         conversion.copyNumber("noising_weight", "timesteps.mode_scale", 0);
     } else if (distribution != "UNIFORM") {
-        theirs.markUnsupported("timestep_distribution", "Burnish lacks it, so timesteps are sampled uniformly.");
+        foreign.markUnsupported("timestep_distribution", "Burnish lacks it, so timesteps are sampled uniformly.");
     }
 }
 
 // Returns whether the trigger is on.
 bool importSaveTrigger(Conversion& conversion, const std::string& key, const std::string& unit, double fallback) {
     static const std::map<std::string, double> seconds{{"SECOND", 1}, {"MINUTE", 60}, {"HOUR", 3600}};
-    ForeignSettings& theirs = conversion.theirs;
-    if (unit == "NEVER" || (unit != "ALWAYS" && theirs.number(key, fallback) == 0))
+    ForeignSettings& foreign = conversion.foreign;
+    if (unit == "NEVER" || (unit != "ALWAYS" && foreign.number(key, fallback) == 0))
         return false;
     if (seconds.contains(unit))
-        conversion.put("save.every_minutes", theirs.number(key, fallback) * seconds.at(unit) / 60, key);
+        conversion.put("save.every_minutes", foreign.number(key, fallback) * seconds.at(unit) / 60, key);
     else if (unit == "EPOCH")
         conversion.copyNumber(key, "save.every_epochs", fallback);
     else
-        conversion.put("save.every_steps", unit == "STEP" ? stepsOf(theirs, key) : 1, key);
+        conversion.put("save.every_steps", unit == "STEP" ? stepsOf(foreign, key) : 1, key);
     return true;
 }
 
 // OneTrainer's backups and saves both become checkpoints.
 void importOneTrainerSaves(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    const std::string backupUnit = theirs.text("backup_after_unit", "MINUTE");
-    const std::string saveUnit = theirs.text("save_every_unit", "NEVER");
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string backupUnit = foreign.text("backup_after_unit", "MINUTE");
+    const std::string saveUnit = foreign.text("save_every_unit", "NEVER");
     conversion.put("save.every_minutes", 0);
     const bool backsUp = importSaveTrigger(conversion, "backup_after", backupUnit, 30);
     if (importSaveTrigger(conversion, "save_every", saveUnit, 0)) {
         conversion.put("save.keep", 0);
-        theirs.markUnsupportedIfOn("rolling_backup", "Backups are checkpoints like the saves, and all are kept.");
+        foreign.markUnsupportedIfOn("rolling_backup", "Backups are checkpoints like the saves, and all are kept.");
         if (backsUp && backupUnit == saveUnit)
-            theirs.markChanged("backup_after", "Checkpoints follow `save_every`.");
-    } else if (theirs.flag("rolling_backup")) {
+            foreign.markChanged("backup_after", "Checkpoints follow `save_every`.");
+    } else if (foreign.flag("rolling_backup")) {
         conversion.copyNumber("rolling_backup_count", "save.keep", 3);
     }
 }
 
 void importOneTrainerSamples(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     const std::vector<std::string> items = enabledItems(conversion, "samples", "sample_definition_file_name");
     conversion.importSamples(items);
     conversion.importSampler(conversion.commonKey(items, "noise_scheduler"));
-    const std::string unit = theirs.text("sample_after_unit", "MINUTE");
+    const std::string unit = foreign.text("sample_after_unit", "MINUTE");
     if (unit == "NEVER")
         conversion.put("preview.every_steps", 0);
     else if (unit == "STEP")
-        conversion.put("preview.every_steps", stepsOf(theirs, "sample_after"), "sample_after");
+        conversion.put("preview.every_steps", stepsOf(foreign, "sample_after"), "sample_after");
     else if (unit == "EPOCH")
-        conversion.sampleEveryEpochs("sample_after", theirs.integer("sample_after", 10));
+        conversion.sampleEveryEpochs("sample_after", foreign.integer("sample_after", 10));
     else
-        theirs.markChanged("sample_after", "Samples come by steps and not by time, at the default interval.");
+        foreign.markChanged("sample_after", "Samples come by steps and not by time, at the default interval.");
 }
 
 } // namespace
 
 std::vector<std::string> one_trainer::enabledItems(Conversion& conversion, const std::string& list,
                                                    const std::string& fileKey) {
-    ForeignSettings& theirs = conversion.theirs;
-    if (theirs.itemsOf(list).empty()) {
+    ForeignSettings& foreign = conversion.foreign;
+    if (foreign.itemsOf(list).empty()) {
         if (const fs::path file = conversion.locate(fileKey, concat("training_", list, "/", list, ".json"));
             isFile(file))
-            theirs.addAll(list + ".", readFlatSettings(file));
-        else if (theirs.has(fileKey))
-            theirs.markUnsupported(fileKey, "The file is missing.");
+            foreign.addAll(list + ".", readFlatSettings(file));
+        else if (foreign.has(fileKey))
+            foreign.markUnsupported(fileKey, "The file is missing.");
     }
     std::vector<std::string> items;
-    for (const std::string& item : theirs.itemsOf(list)) {
-        if (theirs.flag(item + "enabled", true))
+    for (const std::string& item : foreign.itemsOf(list)) {
+        if (foreign.flag(item + "enabled", true))
             items.push_back(item);
         else
-            theirs.ignore(item + "*");
+            foreign.ignore(item + "*");
     }
     return items;
 }
 
-int64_t one_trainer::accumulationOf(ForeignSettings& theirs) {
-    const int64_t batches = theirs.integer("gradient_accumulation_steps", 1);
-    return batches > 0 ? batches : throw theirs.mustBe("gradient_accumulation_steps", "1 or more");
+int64_t one_trainer::accumulationOf(ForeignSettings& foreign) {
+    const int64_t batches = foreign.integer("gradient_accumulation_steps", 1);
+    return batches > 0 ? batches : throw foreign.mustBe("gradient_accumulation_steps", "1 or more");
 }
 
-int64_t one_trainer::stepsOf(ForeignSettings& theirs, const std::string& key) {
-    return std::max<int64_t>(theirs.integer(key) / accumulationOf(theirs), 1);
+int64_t one_trainer::stepsOf(ForeignSettings& foreign, const std::string& key) {
+    return std::max<int64_t>(foreign.integer(key) / accumulationOf(foreign), 1);
 }
 
 void convertOneTrainer(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    renameOldKeys(theirs);
-    const std::string family = familyOf(theirs);
+    ForeignSettings& foreign = conversion.foreign;
+    renameOldKeys(foreign);
+    const std::string family = familyOf(foreign);
     importOneTrainerModel(conversion, family);
     importOneTrainerData(conversion);
-    conversion.setLength(0, theirs.integer("epochs", 100), theirs.integer("batch_size", 1) * accumulationOf(theirs));
+    conversion.setLength(0, foreign.integer("epochs", 100), foreign.integer("batch_size", 1) * accumulationOf(foreign));
     importOneTrainerGroups(conversion, family == "sdxl");
     importOneTrainerOptimizer(conversion);
     importOneTrainerLoss(conversion);
@@ -260,11 +260,11 @@ void convertOneTrainer(Conversion& conversion) {
     importOneTrainerSamples(conversion);
     if (std::ranges::count(conversion.groups, methods::embedding(), &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
-            if (family == "sdxl" && !theirs.flag(key, true))
-                theirs.markUnsupported(key, "An embedding is trained in both text encoders.");
-    theirs.markUnsupportedIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
-    theirs.markUnsupportedIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
-    theirs.ignore(concat(oneTrainerRuntimeKeys, " ", inactiveOneTrainerKeys));
+            if (family == "sdxl" && !foreign.flag(key, true))
+                foreign.markUnsupported(key, "An embedding is trained in both text encoders.");
+    foreign.markUnsupportedIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
+    foreign.markUnsupportedIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
+    foreign.ignore(concat(oneTrainerRuntimeKeys, " ", inactiveOneTrainerKeys));
 }
 
 } // namespace burnish

@@ -17,8 +17,8 @@ namespace one_trainer {
 // The enabled items of a list, which is in the config or else in the file at `fileKey`.
 std::vector<std::string> enabledItems(Conversion& conversion, const std::string& list, const std::string& fileKey);
 // OneTrainer counts micro-batches, so its step counts are divided by the gradient accumulation.
-int64_t accumulationOf(ForeignSettings& theirs);
-int64_t stepsOf(ForeignSettings& theirs, const std::string& key);
+int64_t accumulationOf(ForeignSettings& foreign);
+int64_t stepsOf(ForeignSettings& foreign, const std::string& key);
 
 } // namespace one_trainer
 

@@ -10,68 +10,68 @@ namespace {
 using namespace one_trainer;
 
 void importCaptions(Conversion& conversion, const std::string& item, DataSource& source) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     const std::string key = item + "text.prompt_source";
-    if (theirs.text(key, "sample") == "sample")
+    if (foreign.text(key, "sample") == "sample")
         return;
-    const fs::path file = theirs.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
+    const fs::path file = foreign.peek(key) == "concept" ? conversion.locate(item + "text.prompt_path") : fs::path();
     if (isFile(file)) {
         source.caption = trimmed(readTextFile(file, 64UL * 1024));
-        theirs.markChanged(key, "The file's text is the `caption` of the images that have none of their own.");
+        foreign.markChanged(key, "The file's text is the `caption` of the images that have none of their own.");
     } else {
-        theirs.markUnsupported(key, "Captions are read from the files beside the images.");
+        foreign.markUnsupported(key, "Captions are read from the files beside the images.");
     }
 }
 
 DataSource sourceOf(Conversion& conversion, const std::string& item) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     DataSource source{.captionLines = CaptionLines::Alternatives,
-                      .flip = theirs.flag(item + "image.enable_random_flip"),
-                      .randomCrop = theirs.flag(item + "image.enable_crop_jitter", true),
-                      .prior = theirs.text(item + "type") == "PRIOR_PREDICTION"};
+                      .flip = foreign.flag(item + "image.enable_random_flip"),
+                      .randomCrop = foreign.flag(item + "image.enable_crop_jitter", true),
+                      .prior = foreign.text(item + "type") == "PRIOR_PREDICTION"};
     if (source.prior)
-        theirs.markChanged(
+        foreign.markChanged(
             item + "type",
             "They are regularisation images, whose target is their noise and not the base's prediction.");
-    else if (theirs.flag("masked_training"))
+    else if (foreign.flag("masked_training"))
         source.masks = MaskSource::Files;
-    theirs.rename(item + "repeats", item + "balancing");
-    const double balancing = theirs.number(item + "balancing", 1);
-    const bool areRepeats = theirs.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
+    foreign.rename(item + "repeats", item + "balancing");
+    const double balancing = foreign.number(item + "balancing", 1);
+    const bool areRepeats = foreign.text(item + "balancing_strategy", "REPEATS") == "REPEATS";
     source.repeats = areRepeats ? std::llround(std::clamp(balancing, 1.0, 10'000.0)) : 1;
     if (!areRepeats || static_cast<double>(source.repeats) != balancing)
-        theirs.markChanged(item + "balancing",
-                           concat("Each image comes up ", counted(source.repeats, "time"), " an epoch."));
+        foreign.markChanged(item + "balancing",
+                            concat("Each image comes up ", counted(source.repeats, "time"), " an epoch."));
     importCaptions(conversion, item, source);
     return source;
 }
 
 void importConcepts(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
+    ForeignSettings& foreign = conversion.foreign;
     const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
     std::optional<DataSource> first;
     for (const std::string& item : items) {
-        if (theirs.peek(item + "type") == "VALIDATION" || theirs.isOn(item + "validation_concept")) {
-            theirs.markUnsupported(item + "path",
-                                   "`validate.hold_out` sets aside a share of the training images instead.");
-            theirs.ignore(item + "*");
+        if (foreign.peek(item + "type") == "VALIDATION" || foreign.isOn(item + "validation_concept")) {
+            foreign.markUnsupported(item + "path",
+                                    "`validate.hold_out` sets aside a share of the training images instead.");
+            foreign.ignore(item + "*");
             continue;
         }
         DataSource source = sourceOf(conversion, item);
         if (!first && !source.prior)
             first = source;
         if (conversion.isDataGiven() && !source.prior) {
-            theirs.markChanged(item + "path", "Replaced by the images that were given.");
-        } else if (theirs.has(item + "path")) {
+            foreign.markChanged(item + "path", "Replaced by the images that were given.");
+        } else if (foreign.has(item + "path")) {
             source.path = conversion.locate(item + "path");
-            source.subfolders = theirs.flag(item + "include_subdirectories");
+            source.subfolders = foreign.flag(item + "include_subdirectories");
             source.kohyaFolders = false;
             conversion.data.push_back(source);
         }
-        theirs.ignore(item + "include_subdirectories");
+        foreign.ignore(item + "include_subdirectories");
     }
     conversion.finishData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
-    if (theirs.flag(conversion.commonKey(items, "text.enable_tag_shuffling"))) {
+    if (foreign.flag(conversion.commonKey(items, "text.enable_tag_shuffling"))) {
         conversion.put("captions.shuffle", "true");
         conversion.copyNumber(conversion.commonKey(items, "text.keep_tags_count"), "captions.keep_tags", 1);
     }
@@ -80,17 +80,17 @@ void importConcepts(Conversion& conversion) {
 
 // "512", "768x512", or a list of those to choose from.
 void importResolution(Conversion& conversion) {
-    ForeignSettings& theirs = conversion.theirs;
-    std::vector<double> sides = theirs.numbers("resolution");
+    ForeignSettings& foreign = conversion.foreign;
+    std::vector<double> sides = foreign.numbers("resolution");
     if (sides.empty())
         sides = {512};
-    const bool isList = theirs.peek("resolution").find(',') != std::string::npos;
+    const bool isList = foreign.peek("resolution").find(',') != std::string::npos;
     if (isList) {
         sides = {std::ranges::max(sides)};
-        theirs.markChanged("resolution", "A run has one resolution, which is the largest.");
+        foreign.markChanged("resolution", "A run has one resolution, which is the largest.");
     }
     conversion.importResolution("resolution", sides.front(), sides.back());
-    if (!theirs.flag("aspect_ratio_bucketing", true))
+    if (!foreign.flag("aspect_ratio_bucketing", true))
         conversion.put("buckets.enabled", "false");
 }
 

@@ -77,7 +77,7 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     return pass(MemoryPhase::Step, {side, objective.microBatch, objective.gradientCheckpointing ? 1 : 0}, [&] {
         const Family& model = *m_metaModel.model;
-        const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
+        const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
         Example example{blank, blank};
         if (!m_metaModel.trains(Role::TextEncoder))
             example.text = encodePrompt(model, {}, recipe.precision);
@@ -112,11 +112,12 @@ const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
     return pass(MemoryPhase::Sampling, {size.width, samplingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
-        const at::Tensor latents = at::empty(model.facts().latentShape(size), at::kMeta);
+        const at::Tensor latents = at::empty(model.info().latentShape(size), at::kMeta);
         const Conditioning conditioning = withCropInfo(model, encodePrompt(model, {}, recipe.precision), size);
         {
             const Autocast autocast(at::kMeta, recipe.precision);
-            model.guide(latents, at::empty({1}, at::kMeta), conditioning, conditioning, recipe.preview.guidance);
+            model.predictWithGuidance(latents, at::empty({1}, at::kMeta), conditioning, conditioning,
+                                      recipe.preview.guidance);
         }
         decodeSample(model, latents, recipe.precision, samplingTileOf(recipe));
     });
@@ -200,7 +201,8 @@ uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
         bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                   settled(recipe.resolution);
     // Beside the gradients, a GPU's update copies a part of the weights to measure their change.
-    const uint64_t updating = m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerPart);
+    const uint64_t updating =
+        m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerChunk);
     return bytes + withSlack(std::max(trainingPass(recipe).bytes, updating), gradients);
 }
 
@@ -211,7 +213,7 @@ StepCost CostModel::stepCost(const Recipe& recipe) {
         std::max(1.0, static_cast<double>(m_images) / static_cast<double>(settled(recipe.microBatch)));
     const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
     const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
-    const double flops = passes * (work.products + convolutionShare * work.convolutions);
+    const double flops = passes * (work.matmuls + convolutionShare * work.convolutions);
     const double calls = std::ceil(passes) * work.operators * constants.operatorSeconds;
 
     const auto trained = static_cast<double>(countValues(m_trained));

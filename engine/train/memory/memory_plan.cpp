@@ -1,7 +1,7 @@
 #include "train/memory/memory_plan.h"
 
 #include "compute/arena.h"
-#include "train/memory/memory_advice.h"
+#include "train/memory/out_of_memory_error.h"
 #include "train/memory/plan_search.h"
 
 namespace burnish {
@@ -46,7 +46,7 @@ NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Rec
                            bool resumes) {
     const PlanSearch search(costs, budget);
     const Family& model = *costs.metaModel().model;
-    Shortage shortage{budget, bytes, model.facts().sideStep, resumes};
+    Shortage shortage{budget, bytes, model.info().sizeMultiple, resumes};
     if (search.minBytes(recipe, MemoryPhase::Encoding) > bytes)
         for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
             shortage.textEncoderBytes += layer->weight.tensor.nbytes();
@@ -71,12 +71,12 @@ MemoryBudget MemoryBudget::ofGpu(const DeviceMemory& memory) {
 MemoryBudget MemoryBudget::on(const DeviceChoice& choice) {
     constexpr uint64_t libraryBytes = 200UL << 20U; // This process holds them already, and the forecast covers them.
     if (choice.device.is_cpu())
-        return {(spareHostBytes() + libraryBytes) / choice.workersHere, true, choice.workers};
+        return {(spareHostBytes() + libraryBytes) / choice.localWorkers, true, choice.workers};
     MemoryBudget budget = ofGpu(memoryOf(choice.device));
     budget.workers = choice.workers;
-    budget.hostBytes /= choice.workersHere;
+    budget.hostBytes /= choice.localWorkers;
     for (const at::Device other : choice.others)
-        budget.bytes = std::min(budget.bytes, unopenedMemoryOf(other).usableBytes());
+        budget.bytes = std::min(budget.bytes, memoryFromNvml(other).usableBytes());
     return budget;
 }
 

@@ -33,7 +33,7 @@ struct MemoryPlan {
     StepCost stepCost;
 
     // Too near the limit to trust the estimate.
-    bool isClose() const { return peakBytes > availableBytes / 100 * 85; }
+    bool isTight() const { return peakBytes > availableBytes / 100 * 85; }
 };
 
 // Bad input, which says what would fit.

@@ -1,6 +1,6 @@
 #include "train/memory/memory_probe.h"
 
-#include "core/machine.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "sample/training_samples.h"
@@ -17,7 +17,7 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
     const Size size =
         std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
     const auto lengthOf = [&](const DatasetImage& image) { return image.caption().size(); };
-    Example example = makeExample(*model.family, at::zeros(model.family->facts().latentShape(size)),
+    Example example = makeExample(*model.family, at::zeros(model.family->info().latentShape(size)),
                                   std::ranges::max_element(plan.dataset->images, {}, lengthOf)->caption(), {});
     example.text = loader.frozenText(example.caption);
     const int64_t imagesPerWorker = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
@@ -30,7 +30,7 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
 void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState& restored, DataLoader& loader,
                  MemoryPhase& phase, Channel& channel) {
     // Always probe a GPU: its estimate is less certain, and lossy savings cannot be turned on after step 1 starts.
-    if (plan.device.device.is_cpu() && !plan.memory.isClose() && !plan.isFallback())
+    if (plan.device.device.is_cpu() && !plan.memory.isTight() && !plan.isFallback())
         return;
     uint64_t taken = SavedState{.optimizer = restored.optimizer}.bytes();
     if (model.family->device().is_cpu())
@@ -52,7 +52,8 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
             for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
                 (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;
-            drawImage(*model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());
+            generateImage(
+                *model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());
         }
     } catch (const Interruption&) {
         throw;

@@ -20,7 +20,7 @@ bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
         m_plan.placement.beginTraining(m_model);
     }
     releaseCachedMemory(m_model.device());
-    keepOutOfMargin(m_model.device());
+    reserveVramMargin(m_model.device());
     return true;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "train/checkpointer.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 #include "train/memory/memory_fallback.h"
 #include "train/train_step.h"
 

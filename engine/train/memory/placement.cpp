@@ -30,7 +30,7 @@ void PlacementPlan::beginTraining(const Family& model) const {
     for (const Place place : {Place::File, Place::Host, Place::Device}) {
         for (const auto& [name, layer] : model.layers())
             if (const WeightPlacement placement = placementOf(whileTraining, name); placement.place == place)
-                layer->keep(placement);
+                layer->setPlacement(placement);
         trimArena();
     }
 }

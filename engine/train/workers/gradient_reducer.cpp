@@ -22,8 +22,8 @@ int64_t alignedNumel(const at::Tensor& tensor) {
 }
 
 std::map<std::string, size_t> depthsOf(const Family& model) {
-    const int64_t side = 2 * model.facts().sideStep;
-    const at::Tensor blank = at::zeros(model.facts().latentShape({side, side}));
+    const int64_t side = 2 * model.info().sizeMultiple;
+    const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
     const Example example{blank, blank};
     const at::NoGradGuard noGradients;
     const LayerTrace trace;
@@ -107,18 +107,18 @@ BatchShard GradientReducer::begin(size_t batchSize) {
 
 // Every worker must send its buckets in the same order, whichever fills first.
 void GradientReducer::onGradientReady(Slot& slot) {
-    m_collective->requireAll(); // Abort the backward pass early if a worker is lost.
+    m_collective->requireAllAlive(); // Abort the backward pass early if a worker is lost.
     slot.reached = true;
     if (!m_overlaps)
         return;
     --m_buckets[slot.bucket].unfilled;
     while (m_sent < m_buckets.size() && m_buckets[m_sent].unfilled == 0)
-        m_collective->startSum(m_buckets[m_sent++].values);
+        m_collective->startAllReduce(m_buckets[m_sent++].values);
 }
 
 void GradientReducer::reduceRemaining() {
     while (m_sent < m_buckets.size())
-        m_collective->startSum(m_buckets[m_sent++].values);
+        m_collective->startAllReduce(m_buckets[m_sent++].values);
 }
 
 void GradientReducer::finish(std::vector<float>& scalars) {
@@ -126,7 +126,7 @@ void GradientReducer::finish(std::vector<float>& scalars) {
     for (const Slot& slot : m_slots)
         all.push_back(slot.reached ? 1 : 0);
     const at::Tensor sums = at::tensor(all);
-    m_collective->startSum(sums);
+    m_collective->startAllReduce(sums);
     m_collective->finish();
 
     const auto* sum = sums.const_data_ptr<float>();

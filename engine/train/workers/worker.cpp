@@ -3,7 +3,7 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "runs/base_model.h"
-#include "train/current_error.h"
+#include "train/exception_to_error.h"
 #include "train/loaded_model.h"
 #include "train/train_step.h"
 #include "train/workers/worker_message.h"
@@ -27,7 +27,7 @@ public:
 private:
     void handle(const LoadMessage& message) {
         const DeviceChoice choice =
-            chooseDevices(m_devices, {.threads = message.threads, .workers = m_launch->size}, *m_launch);
+            chooseDevices(m_devices, {.threads = message.threads, .workers = m_launch->worldSize}, *m_launch);
         RecipeDraft draft;
         draft.addText(message.recipe, "the leader's recipe");
         m_trainStep.reset(); // The leader may have planned again.
@@ -47,7 +47,7 @@ private:
             m_model->lpips = fetchAndLoadLpips(choice.device, report);
         m_collective->exchange({pack(LoadReport::of(*m_model->family, numericsOf(choice)))});
         if (choice.device.is_cuda())
-            m_collective->joinGpus(choice.device);
+            m_collective->initNccl(choice.device);
     }
 
     void handle(const StateMessage& message) {
@@ -107,7 +107,7 @@ void runWorkerLoop(const Launch& launch, const std::string& devices, Channel& ch
             return;
         if (!collective)
             throw StopRequested();
-        collective->lifelines().askToStop();
+        collective->peerMonitor().askToStop();
         hasAsked = true;
     };
     try {
@@ -116,15 +116,15 @@ void runWorkerLoop(const Launch& launch, const std::string& devices, Channel& ch
             launch, std::string(trimmed(named[launch.localRank % named.size()])),
             WorkerEvents{.onWait = onWait,
                          .onLoss = [&](const Error& error) { channel.post(RunFailed{error}); },
-                         .onDismissed = [&] { channel.post(RunEnded()); }});
+                         .onShutdown = [&] { channel.post(RunEnded()); }});
         Worker(*collective, launch, devices, channel).work();
     } catch (const StopRequested&) {
         channel.post(RunEnded());
     } catch (...) {
         const Error error = currentError();
         if (collective)
-            collective->lifelines().leave(error);
-        const bool leaderReportsIt = collective && !launch.storeFile.empty() && !collective->lifelines().loss();
+            collective->peerMonitor().leave(error);
+        const bool leaderReportsIt = collective && !launch.storeFile.empty() && !collective->peerMonitor().loss();
         channel.post(leaderReportsIt ? Event(RunEnded()) : RunFailed{error});
     }
 }

@@ -24,8 +24,9 @@ void WorkerGroup::connect(const Launch& launch) {
 
 void WorkerGroup::start(const RunPlan& plan) {
     if (const DeviceChoice& device = plan.device; device.workers > 1 && !m_collective) {
-        const Launch launch{.size = device.workers, .localSize = device.workers, .storeFile = m_store.emplace().path()};
-        for (int rank = 1; rank < launch.size; ++rank)
+        const Launch launch{
+            .worldSize = device.workers, .localWorldSize = device.workers, .storeFile = m_store.emplace().path()};
+        for (int rank = 1; rank < launch.worldSize; ++rank)
             m_children.emplace_back(programFile(),
                                     std::vector<std::string>{"worker", toText(rank), device.request, launch.storeFile});
         connect(launch);
@@ -69,7 +70,7 @@ void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint&
     m_encoders = reports.size();
     for (int rank = 1; rank < m_collective->size(); ++rank) {
         const auto report = unpack<LoadReport>(reports[rank]);
-        const std::string& worker = m_collective->lifelines().nameOf(rank);
+        const std::string& worker = m_collective->peerMonitor().nameOf(rank);
         if (report.model != own.model)
             throw badInput(worker + " has another base model at that path.", "Give every machine the same copy.");
         if (report.isOnGpu != own.isOnGpu)
@@ -82,7 +83,7 @@ void WorkerGroup::broadcastState(const Family& model, const NumericsFingerprint&
         }
     }
     if (model.device().is_cuda())
-        m_collective->joinGpus(model.device());
+        m_collective->initNccl(model.device());
 
     StateMessage message{.weights = shapesOf(state.tensors.weights),
                          .optimizer = shapesOf(state.tensors.optimizer),
@@ -124,7 +125,7 @@ std::optional<double> WorkerGroup::takeSecondsWaited() {
 
 void WorkerGroup::shutDown(const std::optional<Error>& error) {
     if (m_collective)
-        m_collective->lifelines().leave(error);
+        m_collective->peerMonitor().leave(error);
     m_children.clear();
     m_collective.reset();
 }

@@ -1,0 +1,74 @@
+#include "hub/model_catalogue.h"
+
+#include "core/hardware_monitor.h"
+#include "core/installation.h"
+#include "core/os_resources.h"
+#include "hub/local_models.h"
+
+#include <algorithm>
+#include <map>
+
+namespace burnish {
+namespace {
+
+std::vector<CatalogueModel> wellKnownModels() {
+    std::vector<CatalogueModel> models;
+    for (const FamilySpec& family : familySpecs())
+        for (const CatalogueModel& model : family.catalogue)
+            models.emplace_back(model).licence = licenceName(model.licence);
+    std::ranges::sort(models, {}, &CatalogueModel::bytes);
+    return models;
+}
+
+CatalogueModel starter() {
+    return {.base = std::string(starterModel),
+            .name = "Starter",
+            .note = "Built in. It learns a dozen small images by heart in minutes, on any machine. 64 px.",
+            .bytes = bytesInModel(resourcesFolder() / "starter"),
+            .trainingBytes = CatalogueModel::gibibyte,
+            .suitsCpu = true};
+}
+
+Hardware detectHardware() {
+    const std::vector<GpuReading> gpus = HardwareMonitor().read().gpus;
+    if (!gpus.empty() && gpus.front().totalBytes)
+        return {true, *gpus.front().totalBytes};
+    return {false, freeMemoryBytes()};
+}
+
+} // namespace
+
+ModelCatalogue readModelCatalogue() {
+    ModelCatalogue catalogue{{starter()}, wellKnownModels(), detectHardware()};
+    for (CatalogueModel& model : findLocalModels()) {
+        const auto known = std::ranges::find(catalogue.suggested, model.base, &CatalogueModel::base);
+        if (known != catalogue.suggested.end()) {
+            known->bytes = model.bytes;
+            model = *known;
+            catalogue.suggested.erase(known);
+        }
+        catalogue.present.push_back(std::move(model));
+    }
+    return catalogue;
+}
+
+Fit fitOf(const CatalogueModel& model, const Hardware& hardware) {
+    if (model.trainingBytes == 0)
+        return Fit::Unknown;
+    if (model.trainingBytes > hardware.memoryBytes)
+        return Fit::TooLarge;
+    if (hardware.hasGpu && model.isFirstChoice)
+        return Fit::Recommended;
+    return hardware.hasGpu || model.suitsCpu ? Fit::Fits : Fit::SlowOnCpu;
+}
+
+std::string licenceName(const std::string& hubName) {
+    const std::map<std::string, std::string> names{{"apache-2.0", "Apache 2.0"},
+                                                   {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
+                                                   {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
+                                                   {"mit", "MIT"},
+                                                   {"openrail++", "OpenRAIL++-M"}};
+    return names.contains(hubName) ? names.at(hubName) : hubName;
+}
+
+} // namespace burnish

@@ -1,0 +1,129 @@
+#include "models/files/pipeline_loader.h"
+
+#include "adapters/tensor_names.h"
+#include "core/text.h"
+#include "models/files/companion_files.h"
+#include "models/files/diffusers_folder.h"
+#include "models/files/metadata_settings.h"
+#include "models/files/single_file.h"
+#include "models/model_location.h"
+
+namespace burnish {
+namespace {
+
+Pipeline openBase(const ModelSettings& settings) {
+    const fs::path path = requireModel(settings.base);
+    if (isFile(path))
+        return readSingleFile(TensorFile(path), settings);
+    if (isFile(path / indexName))
+        return readDiffusersFolder(path);
+    if (const FamilySpec* family = familyWithLayoutOf(path))
+        return family->readOtherLayout(path, settings.prediction);
+    if (isRun(path) || isRun(path.parent_path().parent_path()))
+        throw badInput(concat(path, " is a run or a checkpoint, not a model."),
+                       "To generate from it, use `burnish sample --checkpoint`.");
+    throw badInput(concat(path, " has no model_index.json."), modelRemedy);
+}
+
+// From the component's own folder or file, or from another whole model.
+Pipeline::Part openReplacement(const std::string& name, const std::string& replacement, const Pipeline& base) {
+    if (isGone(replacement) && base.family->hasSplitFiles())
+        throw publishedFilesWanted(describeGonePart(name, replacement), {name}, base);
+    const fs::path path = requirePart(name, replacement);
+    if (isFile(path))
+        return readComponentFile(name, TensorFile(path), base);
+    if (const FamilySpec* family = familyWithLayoutOf(path))
+        if (Pipeline other = family->readOtherLayout(path, Prediction::Auto); other.parts.contains(name))
+            return other.parts.at(name);
+    return readComponentFolder(isFolder(path / name) ? path / name : path);
+}
+
+Error unusedKey(const Pipeline& pipeline, const std::string& key) {
+    return badInput(concat("`model.", key, "` is set, but ", pipeline.source, " has no use for one."),
+                    "Leave that key out.", {{"model." + key, ""}});
+}
+
+void requireAllComponents(const Pipeline& pipeline) {
+    std::vector<std::string> missing;
+    for (const ComponentSpec& component : pipeline.family->components)
+        if (!pipeline.parts.contains(component.name))
+            missing.push_back(component.name);
+    if (missing.empty())
+        return;
+    const std::string& name = missing.front();
+    if (isFile(pipeline.source / indexName))
+        throw badInput(concat(pipeline.source / name / "config.json", " is missing."),
+                       "Download or copy the whole folder again.");
+    if (pipeline.family->hasSplitFiles())
+        throw publishedFilesWanted(concat(pipeline.source, " holds no ", join(missing, " and no "),
+                                          ", and none lies beside it or in ComfyUI's folders."),
+                                   missing, pipeline);
+    throw badInput(
+        concat(pipeline.source, " holds no ", name, "."),
+        concat("Give a file or a folder that does with `model.", name,
+               "`. If it is a fine-tuned UNet, give its base as the model, and `import` it or `sample --lora`."),
+        {{"model." + name, ""}});
+}
+
+void requireModelTypes(const Pipeline& pipeline) {
+    for (const auto& [name, part] : pipeline.parts)
+        if (const PublishedFile& wanted = pipeline.spec(name).published;
+            !wanted.modelType.empty() && part.config.text("model_type", "") != wanted.modelType)
+            throw publishedFilesWanted(concat(part.config.path(), " is not that of a ", wanted.title, "."), {name},
+                                       pipeline);
+}
+
+} // namespace
+
+const ComponentSpec& Pipeline::spec(const std::string& component) const {
+    const ComponentSpec* found = family->findComponent(component);
+    if (found == nullptr)
+        throw std::logic_error(concat(family->title, " has no component `", component, "`"));
+    const ComponentSpec* variant = found->variantFor != nullptr ? found->variantFor(*this) : nullptr;
+    return variant != nullptr ? *variant : *found;
+}
+
+std::string Pipeline::storedPath(const std::string& name) const {
+    const auto storedName = spec(componentOf(name)).storedName;
+    return storedName != nullptr ? storedName(pathOf(name)) : pathOf(name);
+}
+
+bool isTextEncoder(const std::string& component) {
+    return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
+        const ComponentSpec* spec = family.findComponent(component);
+        return spec != nullptr && spec->role == Role::TextEncoder;
+    });
+}
+
+Pipeline openPipeline(const ModelSettings& settings) {
+    Pipeline pipeline = openBase(settings);
+    const FamilySpec& family = *pipeline.family;
+    pipeline.settings = family.hasSplitFiles() ? withMovedFiles(settings, pipeline) : settings;
+    pipeline.settings.clipSkip = clipSkipOf(pipeline);
+    pipeline.knowsPrediction |= settings.prediction != Prediction::Auto || !family.uses("model.prediction");
+    if (settings.family != autoFamily && settings.family != family.id)
+        throw badInput(concat("`model.family` is not what the configs of ", pipeline.source, " say."),
+                       "Set it to `auto`. It is meant for single files.", {{"model.family", "auto"}});
+    for (const auto& [name, replacement] : pipeline.settings.replacements()) {
+        if (family.findComponent(name) == nullptr)
+            throw unusedKey(pipeline, name);
+        pipeline.parts.insert_or_assign(name, openReplacement(name, replacement, pipeline));
+    }
+    requireAllComponents(pipeline);
+    requireModelTypes(pipeline);
+    if (!settings.tokenizer.empty() && family.replaceableTokenizerOwner() == nullptr)
+        throw unusedKey(pipeline, "tokenizer");
+    resolveTokenizers(pipeline);
+    if (family.finishPipeline != nullptr)
+        family.finishPipeline(pipeline);
+    if (family.hasSplitFiles() && isFile(pipeline.source))
+        recordFoundFiles(pipeline);
+    return pipeline;
+}
+
+void requireKnownDistillation(const Pipeline& pipeline) {
+    if (pipeline.unknownDistillation)
+        throw Error(*pipeline.unknownDistillation);
+}
+
+} // namespace burnish

@@ -1,0 +1,196 @@
+#include "recipe/importers/kohya.h"
+
+namespace burnish {
+namespace {
+
+using Patterns = std::vector<std::string>;
+
+// Linear layers and 1×1 convolutions take `network_dim`, and 3×3 convolutions `conv_dim`.
+struct Layers {
+    Patterns linear;
+    Patterns convolutions;
+    Patterns text;
+};
+
+constexpr const char* transformers = "unet.*.attentions.*";
+constexpr const char* textBlocks = "text_encoder*.encoder.*";
+constexpr const char* timeProjections = "unet.*.time_emb_proj";
+constexpr const char* shortcuts = "unet.*.conv_shortcut";
+constexpr const char* resnetConvolutions = "unet.*.resnets.*.conv?";
+constexpr const char* resamplers = "unet.*samplers.*";
+
+Layers kohyaLayers(ForeignSettings& foreign) {
+    if (foreign.integer("network_args.conv_dim") == 0)
+        return {{transformers}, {}, {textBlocks}};
+    return {{transformers, timeProjections, shortcuts}, {resnetConvolutions, resamplers}, {textBlocks}};
+}
+
+Layers lycorisLayers(ForeignSettings& foreign) {
+    const Patterns linear{transformers, timeProjections, shortcuts, "unet.time_embedding.*"};
+    const Patterns convolutions{resnetConvolutions, resamplers, "unet.conv_in", "unet.conv_out"};
+    const std::map<std::string, Layers> presets{
+        {"full", {linear, convolutions, {textBlocks}}},
+        {"full-lin", {linear, {}, {textBlocks}}},
+        {"attn-mlp", {{transformers}, {}, {textBlocks}}},
+        {"attn-only", {{"unet.*.attn?.*"}, {}, {"text_encoder*.self_attn.*"}}},
+        {"unet-only", {linear, convolutions, {}}},
+        {"unet-transformer-only", {{transformers}, {}, {}}},
+        {"unet-convblock-only", {{timeProjections, shortcuts}, convolutions, {}}}};
+    const std::string preset = foreign.text("network_args.preset", "full");
+    if (!presets.contains(preset))
+        foreign.markChanged("network_args.preset",
+                            "It is not read, so the layers are those of `full`. Narrow each `match`.");
+    return presets.at(presets.contains(preset) ? preset : "full");
+}
+
+Method methodOf(ForeignSettings& foreign, bool isLycoris) {
+    const std::string name = asciiLower(isLycoris ? foreign.text("network_args.algo", "lora")
+                                                  : foreign.text("network_module", "networks.lora"));
+    const auto found =
+        std::ranges::find_if(methodSpecs(), [&](Method each) { return each->otherNames.contains(name); });
+    if (found == methodSpecs().end())
+        throw foreign.unsupported(concat("the method ", name), supportedMethodsRemedy);
+    return isLycoris && *found == methods::lora() && foreign.flag("network_args.dora_wd") ? methods::dora() : *found;
+}
+
+// What all of a network's groups share.
+Group adapterOf(ForeignSettings& foreign, Method method) {
+    Group group{.method = method};
+    if (!group.isAdapter())
+        return group;
+    group.rankDropout = foreign.number("network_args.rank_dropout");
+    group.moduleDropout = foreign.number("network_args.module_dropout");
+    if (method == methods::lora())
+        group.dropout = foreign.number("network_args.dropout", foreign.number("network_dropout"));
+    if (method == methods::dora() && foreign.flag("network_args.wd_on_output"))
+        group.doraAxis = DoraAxis::Outputs;
+    if (method == methodSpec("lokr") && foreign.integer("network_args.factor") > 0)
+        group.factor = foreign.integer("network_args.factor");
+    return group;
+}
+
+void importRankAndAlpha(ForeignSettings& foreign, Group& group, const std::string& rankKey,
+                        const std::string& alphaKey) {
+    if (!group.isAdapter())
+        return;
+    group.rank = foreign.integer(rankKey, 4);
+    const double alpha = foreign.number(alphaKey, 1);
+    group.alpha = alpha != 0 ? alpha : static_cast<double>(group.rank);
+    if (group.method == methodSpec("lokr") && (group.rank > 1024 || foreign.flag("network_args.full_matrix"))) {
+        useFullMatrix(group);
+        foreign.markChanged(rankKey,
+                            "The rank is 1024, the most, which leaves tiles of up to 2048 rows and columns whole.");
+    }
+}
+
+Group partOf(ForeignSettings& foreign, Group group, const std::string& part, const Patterns& match) {
+    group.name = part == "unet" ? part : "text";
+    group.match = match;
+    const std::vector<double> rates = foreign.numbers(part + "_lr");
+    group.learningRate = rates.empty() ? foreign.number("learning_rate", 2e-6) : rates.front();
+    if (std::ranges::count(rates, group.learningRate) < std::ssize(rates))
+        foreign.markChanged(part + "_lr", "Both text encoders use the first learning rate. To separate them, give "
+                                          "`text_encoder_2.*` a group of its own.");
+    if (group.method == methods::lora() || group.method == methods::dora())
+        for (const std::string& key :
+             {concat("network_args.loraplus_lr_ratio"), concat("network_args.loraplus_", part, "_lr_ratio")})
+            if (foreign.isOn(key))
+                group.loraPlus = foreign.number(key);
+    return group;
+}
+
+void addUnetGroups(Conversion& conversion, const Group& unet, const Patterns& convolutions, bool isLycoris) {
+    ForeignSettings& foreign = conversion.foreign;
+    conversion.groups.push_back(unet);
+    if (convolutions.empty())
+        return;
+    Group convGroup = unet;
+    const auto keyOr = [&](const char* key, const char* other) {
+        return foreign.isOn(key) || !isLycoris ? key : other;
+    };
+    importRankAndAlpha(foreign, convGroup, keyOr("network_args.conv_dim", "network_dim"),
+                       keyOr("network_args.conv_alpha", "network_alpha"));
+    if (convGroup == unet) {
+        std::ranges::copy(convolutions, std::back_inserter(conversion.groups.back().match));
+        return;
+    }
+    convGroup.name = "convolutions";
+    convGroup.match = convolutions;
+    conversion.groups.push_back(convGroup);
+}
+
+void importNetwork(Conversion& conversion) {
+    ForeignSettings& foreign = conversion.foreign;
+    const bool isLycoris = foreign.text("network_module").starts_with("lycoris");
+    Group shared = adapterOf(foreign, methodOf(foreign, isLycoris));
+    importRankAndAlpha(foreign, shared, "network_dim", "network_alpha");
+    const Layers layers = isLycoris ? lycorisLayers(foreign) : kohyaLayers(foreign);
+    const bool unetOnly = foreign.flag("network_train_unet_only");
+    const bool textOnly = foreign.flag("network_train_text_encoder_only");
+    if (unetOnly || !textOnly)
+        addUnetGroups(conversion, partOf(foreign, shared, "unet", layers.linear), layers.convolutions, isLycoris);
+    if ((textOnly || !unetOnly) && !layers.text.empty())
+        conversion.groups.push_back(partOf(foreign, shared, "text_encoder", layers.text));
+    if (shared.method == methods::full())
+        foreign.markChanged("network_args.algo",
+                            "The layers are trained in full, with their norms, and not as an adapter.");
+}
+
+void importEmbedding(Conversion& conversion) {
+    ForeignSettings& foreign = conversion.foreign;
+    conversion.groups.push_back({.name = "word",
+                                 .method = methods::embedding(),
+                                 .learningRate = foreign.number("learning_rate", 2e-6),
+                                 .token = foreign.text("token_string"),
+                                 .initText = foreign.text("init_word"),
+                                 .vectors = foreign.integer("num_vectors_per_token", 1)});
+}
+
+// Of kohya's three full fine-tuning scripts, only DreamBooth's trains the text encoder by default.
+void importFullFineTune(Conversion& conversion, bool isXl) {
+    ForeignSettings& foreign = conversion.foreign;
+    const double rate = foreign.number("learning_rate", 2e-6);
+    const auto add = [&](const char* name, const char* match, const char* rateKey) {
+        conversion.groups.push_back(
+            {.name = name, .method = methods::full(), .match = {match}, .learningRate = foreign.number(rateKey, rate)});
+    };
+    add("unet", "unet.*", "learning_rate");
+    const bool isDreamBooth = !isXl && !foreign.has("in_json") && !foreign.isOn("fine_tune");
+    const int64_t stop = isDreamBooth ? foreign.integer("stop_text_encoder_training") : 0;
+    if (isDreamBooth ? stop < 0 : !foreign.flag("train_text_encoder"))
+        return;
+    add("text", "text_encoder.*", isXl ? "learning_rate_te1" : "learning_rate_te");
+    conversion.groups.back().untilStep = stop;
+    if (isXl)
+        add("text_2", "text_encoder_2.*", "learning_rate_te2");
+}
+
+} // namespace
+
+void importKohyaGroups(Conversion& conversion, bool isXl) {
+    ForeignSettings& foreign = conversion.foreign;
+    if (foreign.has("network_module") || foreign.has("network_dim"))
+        importNetwork(conversion);
+    else if (!foreign.keysLike("token_string").empty())
+        importEmbedding(conversion);
+    else
+        importFullFineTune(conversion, isXl);
+    std::erase_if(conversion.groups, [](const Group& group) { return group.learningRate == 0; });
+    if (conversion.groups.empty())
+        throw badInput(concat(foreign.file(), " trains nothing."), "Give it a `learning_rate` above 0.");
+
+    foreign.markUnsupportedIfOn("network_args.use_tucker network_args.use_cp network_args.use_conv_cp",
+                                "Convolutions get no Tucker decomposition.");
+    foreign.markUnsupportedIfOn("network_args.dora_wd", "DoRA goes only with LoRA.");
+    foreign.markUnsupportedIfOn("network_args.decompose_both", "LoKr's small matrix stays whole.");
+    foreign.markUnsupportedIfOn("network_args.train_norm",
+                                "To train the norms, add a `full` group that matches `unet.*norm*`.");
+    foreign.markUnsupportedIfOn("network_args.*block_dims network_args.*block_alphas network_args.*_lr_weight block_lr",
+                                "All blocks are treated alike. Give a block a group of its own to change that.");
+    foreign.markUnsupportedIfOn("network_weights weights", importWeightsRemedy);
+    foreign.ignore("learning_rate learning_rate_te* unet_lr text_encoder_lr train_text_encoder network_dropout "
+                   "network_dim network_alpha stop_text_encoder_training network_args.conv_dim network_args.conv_alpha "
+                   "network_args.bypass_mode network_args.factor network_args.dropout");
+}
+
+} // namespace burnish

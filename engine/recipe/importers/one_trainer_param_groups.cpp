@@ -1,0 +1,129 @@
+#include "recipe/importers/one_trainer.h"
+
+#include <cmath>
+
+namespace burnish {
+namespace {
+
+using namespace one_trainer;
+
+// Text encoders stop after 30 epochs unless told otherwise.
+int64_t lastStepOf(Conversion& conversion, const std::string& part) {
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string key = part + "stop_training_after";
+    const std::string unit = foreign.text(key + "_unit", part.starts_with("text_encoder") ? "EPOCH" : "NEVER");
+    if (unit == "STEP")
+        return stepsOf(foreign, key);
+    const int64_t epochs = unit == "EPOCH" ? foreign.integer(key, 30) : 0;
+    if (unit == "NEVER" || epochs >= foreign.integer("epochs", 100))
+        return 0;
+    if (epochs > 0 && conversion.stepsPerEpoch() > 0)
+        return epochs * conversion.stepsPerEpoch();
+    foreign.markUnsupported(key, concat("It trains to the end",
+                                        epochs > 0 ? concat(", not for ", counted(epochs, "epoch")) : "",
+                                        ", since that is no number of steps yet. Set its group's `until_step`."));
+    return 0;
+}
+
+std::vector<std::string> unetLayers(ForeignSettings& foreign) {
+    static const FlatSettings presets{{"attn-mlp", "attentions"}, {"attn-only", "attn"}, {"full", ""}};
+    const std::string preset = foreign.text("layer_filter_preset", "full");
+    const std::string filter = foreign.text("layer_filter", presets.contains(preset) ? presets.at(preset) : "");
+    if (foreign.flag("layer_filter_regex") && !filter.empty()) {
+        foreign.markChanged("layer_filter",
+                            "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
+        return {"unet.*attentions*"};
+    }
+    std::vector<std::string> patterns;
+    for (const std::string& part : split(filter, ','))
+        if (!trimmed(part).empty())
+            patterns.push_back(concat("unet.*", trimmed(part), "*"));
+    return patterns.empty() ? std::vector<std::string>{"unet.*"} : patterns;
+}
+
+Group adapterOf(ForeignSettings& foreign) {
+    const std::string type = foreign.text("peft_type", "LORA");
+    Group group{.rank = foreign.integer(type == "LOKR" ? "lokr_dim" : "lora_rank", 16),
+                .alpha = foreign.number("lora_alpha", 1)};
+    if (type == "LORA") {
+        group.method = foreign.flag("lora_decompose") ? methods::dora() : methods::lora();
+    } else if (type == "LOHA") {
+        group.method = methodSpec("loha");
+    } else if (type == "LOKR") {
+        group.method = methodSpec("lokr");
+        if (foreign.integer("lokr_decompose_factor") > 0)
+            group.factor = foreign.integer("lokr_decompose_factor");
+        if (foreign.flag("lokr_full_matrix") || group.rank > 1024)
+            useFullMatrix(group);
+        foreign.markUnsupportedIfOn("lokr_decompose_both lokr_use_tucker lokr_weight_decompose",
+                                    "Burnish has only plain LoKr.");
+    } else {
+        throw foreign.unsupported(concat("the method ", type), supportedMethodsRemedy);
+    }
+    if (group.method == methods::lora())
+        group.dropout = foreign.number("dropout_probability");
+    if (group.method == methods::dora() && foreign.flag("lora_decompose_output_axis"))
+        group.doraAxis = DoraAxis::Outputs;
+    foreign.markUnsupportedIfOn("dropout_probability", "Only LoRA has it. Use `rank_dropout` or `module_dropout`.");
+    foreign.markUnsupportedIfOn("lora_model_name", importWeightsRemedy);
+    return group;
+}
+
+double rateOf(ForeignSettings& foreign, const std::string& key) {
+    const std::string scaler = foreign.text("learning_rate_scaler", "NONE");
+    const bool byBoth = scaler.ends_with("BOTH");
+    const int64_t scale = (byBoth || scaler.ends_with("BATCH") ? foreign.integer("batch_size", 1) : 1) *
+                          (byBoth || scaler == "GRADIENT_ACCUMULATION" ? accumulationOf(foreign) : 1);
+    return foreign.number(foreign.has(key) ? key : "learning_rate", 3e-6) * std::sqrt(std::max<int64_t>(scale, 1));
+}
+
+void addEmbedding(Conversion& conversion, const std::string& item) {
+    ForeignSettings& foreign = conversion.foreign;
+    foreign.markUnsupportedIfOn(item + "model_name", importWeightsRemedy);
+    foreign.markUnsupportedIfOn(item + "is_output_embedding", "An embedding always goes in before the text encoder.");
+    if (!foreign.flag(item + "train", true))
+        return;
+    const std::string token = foreign.text(item + "placeholder", "<embedding>");
+    conversion.groups.push_back(
+        {.name = concat("word_", std::ranges::count(conversion.groups, methods::embedding(), &Group::method) + 1),
+         .method = methods::embedding(),
+         .learningRate = rateOf(foreign, "embedding_learning_rate"),
+         .untilStep = lastStepOf(conversion, item),
+         .token = token,
+         .initText = foreign.text(item + "initial_embedding_text", "*"),
+         .vectors = foreign.integer(item + "token_count", 1)});
+}
+
+void addNetworks(Conversion& conversion, Group group, bool isXl) {
+    ForeignSettings& foreign = conversion.foreign;
+    for (const std::string& part : splitArguments(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
+        if (!foreign.flag(part + ".train", true))
+            continue;
+        group.name = part;
+        group.match = part == "unet" ? unetLayers(foreign) : std::vector{part + ".*"};
+        group.learningRate = rateOf(foreign, part + ".learning_rate");
+        group.untilStep = lastStepOf(conversion, part + ".");
+        conversion.groups.push_back(group);
+    }
+}
+
+} // namespace
+
+void importOneTrainerGroups(Conversion& conversion, bool isXl) {
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string method = foreign.text("training_method", "FINE_TUNE");
+    if (method == "EMBEDDING")
+        addEmbedding(conversion, "embedding.");
+    else if (method == "LORA" || method == "FINE_TUNE")
+        addNetworks(conversion, method == "LORA" ? adapterOf(foreign) : Group{.method = methods::full()}, isXl);
+    else
+        throw foreign.unsupported(concat("the method ", method), supportedMethodsRemedy);
+    for (const std::string& item : foreign.itemsOf("additional_embeddings"))
+        addEmbedding(conversion, item);
+    if (conversion.groups.empty())
+        throw badInput(concat(foreign.file(), " trains nothing."), "Turn on `train` for the UNet.");
+    if (isXl)
+        foreign.firstOfAgreeing({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
+}
+
+} // namespace burnish

@@ -1,0 +1,104 @@
+#include "ui/widgets/sample_grid_view.h"
+
+#include "ui/theme.h"
+#include "ui/widgets/factories.h"
+#include "ui/widgets/tile_view.h"
+
+#include <QHeaderView>
+#include <QPainter>
+#include <QStyledItemDelegate>
+
+namespace burnish {
+namespace {
+
+constexpr int cellGap = 6;
+constexpr int cellTextHeight = 22;
+constexpr int plainHeaderWidth = 104;
+
+QRect imageIn(const QRect& cell) {
+    const int side = cell.height() - cellTextHeight - cellGap;
+    return {cell.left(), cell.top() + cellGap, side, side};
+}
+
+void writeUnder(QPainter& painter, const QRect& cell, const QString& text) {
+    const QRect line(cell.left(), cell.bottom() - cellTextHeight + 1, cell.width() - cellGap, cellTextHeight);
+    painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                     painter.fontMetrics().elidedText(text, Qt::ElideRight, line.width()));
+}
+
+class CellDelegate final : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        const QRect imageRect =
+            drawFitted(*painter, imageIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
+        if (option.state.testFlag(QStyle::State_Selected))
+            drawFocus(*painter, imageRect);
+        painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? colour::accent : colour::quiet);
+        writeUnder(*painter, option.rect, index.data().toString());
+    }
+};
+
+class PinnedHeader final : public QHeaderView {
+public:
+    explicit PinnedHeader(QWidget* parent) : QHeaderView(Qt::Vertical, parent) {}
+
+protected:
+    void paintSection(QPainter* painter, const QRect& rect, int row) const override {
+        const auto images = model()->headerData(row, Qt::Vertical, SampleGridView::pinnedRole).value<QList<QImage>>();
+        const QString text = model()->headerData(row, Qt::Vertical).toString();
+        QRect frame = imageIn(rect);
+        for (const QImage& image : images) {
+            if (!image.isNull())
+                drawFitted(*painter, frame, image);
+            frame.translate(frame.width() + cellGap, 0);
+        }
+        painter->setPen(colour::ink);
+        if (images.empty()) {
+            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -cellTextHeight), Qt::AlignVCenter | Qt::TextWordWrap,
+                              text);
+        } else {
+            writeUnder(*painter, rect, text);
+            painter->fillRect(rect.right() - cellGap - 1, rect.top(), 1, rect.height(), colour::edge);
+        }
+    }
+};
+
+} // namespace
+
+SampleGridView::SampleGridView(const QStringList& pinnedTitles) {
+    setVerticalHeader(new PinnedHeader(this));
+    setItemDelegate(new CellDelegate(this));
+    setShowGrid(false);
+    setCornerButtonEnabled(false);
+    setTabKeyNavigation(false);
+    setSelectionMode(SingleSelection);
+    setEditTriggers(NoEditTriggers);
+    setHorizontalScrollMode(ScrollPerPixel);
+    setVerticalScrollMode(ScrollPerPixel);
+    horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+    horizontalHeader()->setFixedHeight(cellTextHeight);
+    horizontalHeader()->setStyleSheet("QHeaderView::section { padding: 0; border: none; }");
+    for (QHeaderView* header : {horizontalHeader(), verticalHeader()}) {
+        header->setSectionResizeMode(QHeaderView::Fixed);
+        header->setSectionsClickable(false);
+        header->setHighlightSections(false);
+    }
+    for (const QString& title : pinnedTitles) {
+        m_pinnedTitles << label(title, "quiet");
+        m_pinnedTitles.back()->setParent(this);
+    }
+    setSide(72);
+}
+
+void SampleGridView::setSide(int side) {
+    const auto pinned = static_cast<int>(m_pinnedTitles.size());
+    horizontalHeader()->setDefaultSectionSize(side + cellGap);
+    verticalHeader()->setDefaultSectionSize(side + cellGap + cellTextHeight);
+    verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : plainHeaderWidth);
+    for (int index = 0; index < pinned; ++index)
+        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
+}
+
+} // namespace burnish

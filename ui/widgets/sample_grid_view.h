@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QTableView>
+
+class QLabel;
+
+namespace burnish {
+
+// Images in rows and columns, which the arrow keys move through. A cell gives a QImage as Qt::DecorationRole, and a
+// short text to go under it. A row's header, which stays in view, gives its text and a list of images as pinnedRole.
+class SampleGridView : public QTableView {
+    Q_OBJECT
+
+public:
+    static constexpr int pinnedRole = Qt::UserRole;
+
+    // `pinnedTitles` head the images in the rows' headers.
+    explicit SampleGridView(const QStringList& pinnedTitles = {});
+
+    void setSide(int side);
+
+private:
+    QList<QLabel*> m_pinnedTitles;
+};
+
+} // namespace burnish
