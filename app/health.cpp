@@ -66,7 +66,7 @@ Json toJson(const RunStarted& run, const RunReview& review) {
 
 void printReport(const RunStarted& run, const RunReview& review) {
     std::cout << describe(review.verdict()) << '\n';
-    Table groups{{"Group", "Gradient norm", "Update over weights"}};
+    Table groups{{"Group", "Gradient norm", "Update ratio"}};
     for (const GroupMetrics& group : recentGroups(run))
         groups.push_back({group.name, formatShort(group.gradientNorm), formatShort(group.updateRatio)});
     printSection(groups);

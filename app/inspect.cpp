@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t bins = 20;
 
-Json tensorAsJson(const StoredTensor& tensor, const TensorStats& stats) {
+Json tensorAsJson(const TensorInfo& tensor, const TensorStats& stats) {
     return {{"name", tensor.name},
             {"file", tensor.file.filename().string()},
             {"shape", tensor.shape},
@@ -37,7 +37,7 @@ void printOverview(const char* kind, const fs::path& path, const FileReport& rep
     std::cout << (report.tensors.empty() ? "" : "\n");
 }
 
-void printTensors(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& stats) {
+void printTensors(const std::vector<TensorInfo>& tensors, const std::vector<TensorStats>& stats) {
     Table table{{"Tensor", "Shape", "Type", "Mean", "Std", "Min", "Max", ""}};
     for (size_t index = 0; index < tensors.size(); ++index) {
         const TensorStats& each = stats[index];
@@ -57,9 +57,9 @@ void printHistogram(const TensorStats& stats) {
     printTable(table);
 }
 
-void requireNamed(const std::vector<StoredTensor>& tensors, const std::string& name, const fs::path& path) {
+void requireNamed(const std::vector<TensorInfo>& tensors, const std::string& name, const fs::path& path) {
     std::vector<std::string> names;
-    std::ranges::transform(tensors, std::back_inserter(names), &StoredTensor::name);
+    std::ranges::transform(tensors, std::back_inserter(names), &TensorInfo::name);
     if (std::ranges::count(names, name) > 0)
         return;
     const std::string guess = nearest(name, names);
@@ -72,7 +72,7 @@ FileReport reportOnCheckpoint(const Checkpoint& checkpoint, const std::string& o
     FileReport report{overviewOf(checkpoint.manifest), listTensors(checkpoint.folder)};
     if (!only.empty())
         requireNamed(report.tensors, only, checkpoint.folder);
-    std::erase_if(report.tensors, [&](const StoredTensor& tensor) {
+    std::erase_if(report.tensors, [&](const TensorInfo& tensor) {
         return only.empty() ? tensor.file.filename() != weightsName : tensor.name != only;
     });
     report.stats = readTensorStats(report.tensors, bins);
@@ -85,7 +85,7 @@ FileReport reportOnFile(const fs::path& path, const std::string& only) {
     if (only.empty())
         return report;
     requireNamed(report.tensors, only, path);
-    const auto index = std::ranges::find(report.tensors, only, &StoredTensor::name) - report.tensors.begin();
+    const auto index = std::ranges::find(report.tensors, only, &TensorInfo::name) - report.tensors.begin();
     return {report.overview, {report.tensors[index]}, {report.stats[index]}, report.problems};
 }
 

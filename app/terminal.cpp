@@ -31,7 +31,10 @@ void printWarning(const std::string& message) {
 }
 
 void printNotice(const Notice& notice) {
-    printWarning(describe(notice));
+    if (isWarning(notice))
+        printWarning(describe(notice));
+    else
+        std::cerr << describe(notice) << '\n';
 }
 
 Terminal::Terminal() : m_interactive(terminalColumns().has_value()) {}
@@ -62,7 +65,7 @@ void Terminal::apply(const NoticeGiven& given) {
     printNotice(given.notice);
 }
 
-void Terminal::apply(const ChangesFound& changes) {
+void Terminal::apply(const ResumeChangesFound& changes) {
     print(concat("From step ", changes.step, " on, the run differs from its checkpoint:\n  ",
                  join(describe(changes), "\n  ")));
 }

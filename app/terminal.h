@@ -25,7 +25,7 @@ private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
     void apply(const NoticeGiven& given);
-    void apply(const ChangesFound& changes);
+    void apply(const ResumeChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);
     void apply(const PromptAdded& added);

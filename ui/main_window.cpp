@@ -118,8 +118,8 @@ void MainWindow::layOut() {
     auto* status = new StatusBar(devices);
     connect(runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
     connect(devices, &DevicePicker::failed, m_banner, &ErrorBanner::showError);
-    connect(devices, &DevicePicker::librariesWanted, this, &MainWindow::offerGpu);
-    connect(devices, &DevicePicker::librariesRequested, this, &MainWindow::setUpGpu);
+    connect(devices, &DevicePicker::cudaLibrariesMissing, this, &MainWindow::offerGpu);
+    connect(devices, &DevicePicker::cudaInstallRequested, this, &MainWindow::setUpGpu);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(widgetWithLayout(
@@ -164,8 +164,8 @@ void MainWindow::connectWorkspace() {
     connect(&m_workspace, &Workspace::opened, this, &MainWindow::showOpened);
     connect(&m_workspace, &Workspace::runEnded, this, [this] { QApplication::alert(this); });
     connect(&m_workspace.controller, &RunController::sessionStarted, this, &MainWindow::showRun);
-    connect(&m_workspace.run, &WatchedRun::statusChanged, this, &MainWindow::showTitle);
-    connect(&m_workspace.run, &WatchedRun::stepped, this, &MainWindow::showTitle);
+    connect(&m_workspace.run, &RunViewModel::statusChanged, this, &MainWindow::showTitle);
+    connect(&m_workspace.run, &RunViewModel::progressChanged, this, &MainWindow::showTitle);
     connect(&m_workspace.setup, &RunSetup::saved, this, [this](const fs::path& file) {
         statusBar()->showMessage(tr("Saved %1").arg(toQt(file)), messageMilliseconds);
     });

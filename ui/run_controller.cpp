@@ -122,7 +122,7 @@ void RunController::track(const Event& event) {
         m_folder = move->folder;
     } else if (std::holds_alternative<StepFinished>(event)) {
         m_hasSteps = true;
-    } else if (std::holds_alternative<ChangesFound>(event) || std::holds_alternative<SaveFailed>(event)) {
+    } else if (std::holds_alternative<ResumeChangesFound>(event) || std::holds_alternative<SaveFailed>(event)) {
         m_beforeQuestion = m_state == RunState::Idle ? RunState::Running : m_state;
         setState(RunState::Waiting);
     } else if (std::holds_alternative<CheckpointSaved>(event) && m_state == RunState::Waiting) {

@@ -44,7 +44,7 @@ void RunDialogs::resume(const fs::path& from, const SetupEdits& edits) {
         return;
     }
     QLabel* list =
-        named(paragraph(toSentence(join(describe(ChangesFound{.settings = edits.changes}), "\n"))), "setupEdits");
+        named(paragraph(toSentence(join(describe(ResumeChangesFound{.settings = edits.changes}), "\n"))), "setupEdits");
     choiceDialog(m_window, tr("The settings have changed since this run began"), column({list}),
                  {{tr("Resume without them"), "resumeUnchanged", [=, this] { start({.from = from}); }},
                   {tr("Resume with these changes"), "resumeChanged",
@@ -76,7 +76,7 @@ void RunDialogs::resumeWithChanges(const fs::path& from) {
 }
 
 void RunDialogs::handleEvent(const Event& event) {
-    if (const auto* changes = std::get_if<ChangesFound>(&event))
+    if (const auto* changes = std::get_if<ResumeChangesFound>(&event))
         reviewChanges(*changes);
     else if (const auto* unsaved = std::get_if<SaveFailed>(&event))
         showSaveFailure(*unsaved);
@@ -89,7 +89,7 @@ void RunDialogs::handleEvent(const Event& event) {
         m_finished = ended->ending == Ending::Finished;
 }
 
-void RunDialogs::reviewChanges(const ChangesFound& changes) {
+void RunDialogs::reviewChanges(const ResumeChangesFound& changes) {
     if (changes.dataEdits.empty() && std::exchange(m_confirmedChanges, {}) == changes.settings) {
         m_controller->answer({});
         return;

@@ -35,7 +35,7 @@ private:
     enum class Closing : std::uint8_t { No, AfterStop, AfterDetach, Unconditionally };
 
     void handleEvent(const Event& event);
-    void reviewChanges(const ChangesFound& changes);
+    void reviewChanges(const ResumeChangesFound& changes);
     void showSaveFailure(const SaveFailed& failed);
     void askToGiveUp(Closing closing);
     void showRunError(const Error& error);

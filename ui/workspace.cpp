@@ -14,7 +14,7 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&m_opening, &BackgroundJob::failed, this, &Workspace::failed);
 
     connect(&library, &RunLibrary::listed, &overlays, &OverlayModel::setRuns);
-    connect(&library, &RunLibrary::listed, &run, &WatchedRun::listFolder);
+    connect(&library, &RunLibrary::listed, &run, &RunViewModel::listFolder);
     connect(&library, &RunLibrary::listed, this, &Workspace::pollOtherRuns);
     connect(&m_pollRuns, &QTimer::timeout, &library, &RunLibrary::refresh);
     connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
@@ -23,8 +23,8 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
 
     connect(&run.chartState(), &ChartState::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
-    connect(&run, &WatchedRun::aboutToClear, this, &Workspace::saveChartSettings);
-    connect(&run, &WatchedRun::moved, this, &Workspace::saveChartSettings);
+    connect(&run, &RunViewModel::aboutToClear, this, &Workspace::saveChartSettings);
+    connect(&run, &RunViewModel::moved, this, &Workspace::saveChartSettings);
     connectCommands();
     restore();
     library.refresh();

@@ -6,7 +6,7 @@
 #include "ui/delayed_call.h"
 #include "ui/preferences.h"
 #include "ui/setup/run_forecaster.h"
-#include "ui/train/watched_run.h"
+#include "ui/train/run_view_model.h"
 
 namespace burnish {
 
@@ -51,7 +51,7 @@ public:
     RunSetup setup{appPaths.home / "undo"};
     RunController controller;
     RunForecaster forecaster{setup, controller, appPaths.runs};
-    WatchedRun run{controller};
+    RunViewModel run{controller};
     OverlayModel overlays{run.chartState()};
     RunQueue queue{appPaths.home / "queue.json", appPaths.runs, controller};
     Commands commands{setup, controller, queue};

@@ -269,7 +269,7 @@ std::string textOf(const NoExactPlanFits& plan) {
     return concat("No exact plan fits in ", formatBytes(plan.availableBytes), ". ", plan.savings);
 }
 std::string textOf(const LeanerPlanTaken& plan) {
-    return "Memory ran out, so the run takes a leaner plan that keeps its numbers, and goes on. " + plan.savings;
+    return "Memory ran out, so the run takes a leaner plan with the same results, and goes on. " + plan.savings;
 }
 std::string textOf(const OverMemoryBudget& memory) {
     return concat("This process has taken ", formatBytes(memory.peakBytes),
@@ -379,6 +379,13 @@ std::string LayersUnreached::remedy() const {
 } // namespace burnish::notices
 
 namespace burnish {
+
+bool isWarning(const Notice& notice) {
+    const auto* hint = std::get_if<notices::AutoExportHint>(&notice.value());
+    const notices::Any& kind = hint != nullptr ? hint->hint->value() : notice.value();
+    return !std::holds_alternative<notices::RegularisationImagesGenerated>(kind) &&
+           !std::holds_alternative<notices::EmbeddingWritten>(kind);
+}
 
 std::string describe(const Notice& notice) {
     return std::visit([](const auto& kind) { return notices::textOf(kind); }, notice.value());

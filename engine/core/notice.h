@@ -301,6 +301,8 @@ private:
 
 using Notify = std::function<void(const Notice&)>;
 
+// False for one that only reports work done.
+bool isWarning(const Notice& notice);
 // Whole sentences.
 std::string describe(const Notice& notice);
 std::string describe(const std::vector<Notice>& all);

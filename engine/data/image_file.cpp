@@ -100,9 +100,9 @@ ImageFile readMaskImage(const DataFile& file, MaskChannel channel) {
     return read(file, [](Size) { return 1.0; }, channel);
 }
 
-ImageFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop) {
-    ImageFile result = read(file, [&](Size upright) {
-        const Crop crop = chooseCrop(upright);
+ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop) {
+    ImageFile result = read(file, [&](Size orientedSize) {
+        const Crop crop = chooseCrop(orientedSize);
         return decodeOversampling * static_cast<double>(crop.scaled.width) / static_cast<double>(crop.kept.width);
     });
     result.image = applyCrop(result.image, result.size, chooseCrop(result.size));

@@ -20,11 +20,11 @@ struct ImageFile {
 
 ImageFile readImage(const fs::path& path);
 // Reads a mask, as three equal channels. Brightness is multiplied by alpha.
-enum class MaskChannel : std::uint8_t { Brightness, Opacity };
+enum class MaskChannel : std::uint8_t { Brightness, Alpha };
 ImageFile readMaskImage(const DataFile& file, MaskChannel channel);
 
 // Validates the whole file, but decodes only at the resolution that the crop needs.
-ImageFile readCropped(const DataFile& file, const std::function<Crop(Size upright)>& chooseCrop);
+ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop);
 
 // For cache keys: changes when an image library is upgraded.
 const std::string& decoderVersions();

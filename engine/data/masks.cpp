@@ -25,7 +25,7 @@ std::shared_ptr<const DataFile> findMaskFile(const fs::path& folder, const Datas
 
 ImageFile readMask(const DatasetImage& image) {
     return image.maskFile ? readMaskImage(*image.maskFile, MaskChannel::Brightness)
-                          : readMaskImage(image.file, MaskChannel::Opacity);
+                          : readMaskImage(image.file, MaskChannel::Alpha);
 }
 
 ImageInfo validateMask(const DatasetImage& image) {

@@ -29,7 +29,7 @@ LazyTensor scaled(const LazyTensor& weight, const std::string& name, const LazyT
 
 } // namespace
 
-LazyTensors withoutFp8(LazyTensors tensors) {
+LazyTensors dequantiseFp8(LazyTensors tensors) {
     for (auto& [name, tensor] : tensors) {
         const bool isWeight = name.ends_with(".weight");
         if (isWeight && (tensor.type == at::kByte || tensor.type == at::kChar))

@@ -6,6 +6,6 @@ namespace burnish {
 
 // Upcasts fp8 weights to bf16, which is exact. The scales of ComfyUI's "scaled" files are multiplied in, and their
 // marker tensors dropped. Throws for any other quantisation.
-LazyTensors withoutFp8(LazyTensors tensors);
+LazyTensors dequantiseFp8(LazyTensors tensors);
 
 } // namespace burnish

@@ -120,7 +120,7 @@ LazyTensor readNpy(const fs::path& path) {
     const Header header = readNpyHeader(file);
     const TensorLayout layout = parseLayout(header.text, path);
     const uint64_t size = file.size();
-    if (!layout.extentWithin(size - header.end))
+    if (!layout.byteSpanIfFits(size - header.end))
         throw damagedFile(path, ".npy", concat("it is cut short at ", formatBytes(size)));
     return {layout.type, layout.shape, path, [path, layout, size, start = header.end] {
                 return layout.read(

@@ -35,7 +35,7 @@ std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type) {
     return c10::multiply_integers(shape) * c10::elementSize(type);
 }
 
-std::optional<uint64_t> TensorLayout::extentWithin(uint64_t storedBytes) const {
+std::optional<uint64_t> TensorLayout::byteSpanIfFits(uint64_t storedBytes) const {
     const std::optional<uint64_t> bytes = bytesOfShape(shape, type);
     if (!bytes || strides.size() != shape.size() || offset < 0)
         return {};
@@ -55,7 +55,7 @@ std::optional<uint64_t> TensorLayout::extentWithin(uint64_t storedBytes) const {
 }
 
 at::Tensor TensorLayout::read(const StoredBytes& stored) const {
-    const uint64_t extent = extentWithin(stored.size).value();
+    const uint64_t extent = byteSpanIfFits(stored.size).value();
     if (extent == 0)
         return at::empty(shape, type);
     const size_t elementSize = c10::elementSize(type);

@@ -30,8 +30,8 @@ struct TensorLayout {
     int64_t offset = 0;
 
     // From the first value to the last, in bytes. Nothing if they do not all lie within `storedBytes`.
-    std::optional<uint64_t> extentWithin(uint64_t storedBytes) const;
-    at::Tensor read(const StoredBytes& stored) const; // Check extentWithin() first.
+    std::optional<uint64_t> byteSpanIfFits(uint64_t storedBytes) const;
+    at::Tensor read(const StoredBytes& stored) const; // Check byteSpanIfFits() first.
 };
 
 Shape rowMajorStrides(const Shape& shape);

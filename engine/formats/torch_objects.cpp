@@ -226,7 +226,7 @@ private:
     }
 
     SavedValue lazy(const TensorLayout& layout, const StoredBytes& storage) {
-        const std::optional<uint64_t> extent = layout.extentWithin(storage.size);
+        const std::optional<uint64_t> extent = layout.byteSpanIfFits(storage.size);
         if (!extent)
             throw damagedFile(
                 m_path, "torch.save",

@@ -42,7 +42,7 @@ std::set<fs::path> shardsOf(const fs::path& index) {
 WeightFiles::WeightFiles(const fs::path& folder) : path(findWeights(folder)) {
     for (const fs::path& file : path.extension() == ".json" ? shardsOf(path) : std::set{path})
         tensors.merge(TensorFile(file).weights);
-    tensors = withoutFp8(std::move(tensors));
+    tensors = dequantiseFp8(std::move(tensors));
 }
 
 } // namespace burnish

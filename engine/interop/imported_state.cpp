@@ -44,7 +44,7 @@ std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer
     using enum notices::MomentsFlaw;
     if (optimizer.moments.empty())
         return {{optimizer.ambiguity.empty() ? Absent : Ambiguous, optimizer.ambiguity}};
-    const ForeignNames names(&model);
+    const ToDiffusersKeys names(&model);
     LazyTensors carried;
     std::map<std::string, double> rates;
     for (const SavedOptimizer::Group& group : optimizer.groups) {

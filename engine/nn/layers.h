@@ -2,7 +2,7 @@
 
 #include "compute/gradient_checkpointing.h"
 #include "compute/norms_and_activations.h"
-#include "nn/layer_trace.h"
+#include "nn/nan_trace.h"
 #include "nn/weights.h"
 
 #include <ATen/ATen.h>
@@ -15,7 +15,7 @@ public:
         : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
 
     at::Tensor operator()(const at::Tensor& input) const { // [..., in] -> [..., out]
-        return LayerTrace::record(m_layer->name, m_layer->linear(input));
+        return NanTrace::record(m_layer->name, m_layer->linear(input));
     }
 
 private:
@@ -36,7 +36,7 @@ public:
         : m_layer(weights.layer(LayerKind::Convolution, {out, in, kernel.size, kernel.size}, bias)), m_kernel(kernel) {}
 
     at::Tensor operator()(const at::Tensor& image) const { // [batch, in, height, width] -> [batch, out, ...]
-        return LayerTrace::record(m_layer->name, m_layer->conv2d(image, m_kernel.stride, m_kernel.padding));
+        return NanTrace::record(m_layer->name, m_layer->conv2d(image, m_kernel.stride, m_kernel.padding));
     }
 
 private:
@@ -50,8 +50,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {channels})), m_config(normConfig) {}
 
     at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
-        return LayerTrace::record(m_layer->name,
-                                  groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_config, activation));
+        return NanTrace::record(m_layer->name,
+                                groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_config, activation));
     }
 
 private:
@@ -65,7 +65,7 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return LayerTrace::record(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
+        return NanTrace::record(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
     }
 
 private:
@@ -79,7 +79,7 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return LayerTrace::record(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
+        return NanTrace::record(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
     }
 
 private:
@@ -98,7 +98,7 @@ public:
     const NamedTensors& embeddings() const { return m_layer->embeddings; }
 
     at::Tensor operator()(const at::Tensor& ids) const {
-        return LayerTrace::record(m_layer->name, m_layer->embedding(ids));
+        return NanTrace::record(m_layer->name, m_layer->embedding(ids));
     }
 
 private:

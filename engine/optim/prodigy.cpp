@@ -110,11 +110,11 @@ void validateProdigy(const Recipe& recipe) {
         if (group.learningRate < minRate)
             throw badInput(concat("Prodigy finds its own learning rate, and the `lr` of group `", group.name,
                                   "` would cut that to ", group.learningRate, " of it."),
-                           concat("Set every group's `lr` to 1, as in groups.", group.name, ".lr=1."));
+                           concat("Set every group's learning rate to 1, as in groups.", group.name, ".lr=1."));
         if (group.learningRate != first.learningRate)
             throw badInput(concat("Prodigy finds one learning rate for all, but groups `", first.name, "` and `",
                                   group.name, "` differ in `lr`."),
-                           "Set every group's `lr` to 1.");
+                           "Set every group's learning rate to 1.");
         if (group.loraPlus != 1)
             throw badInput(concat("Prodigy finds one learning rate for all, but `lora_plus` asks for two in group `",
                                   group.name, "`."),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipe/key_suggestion.h"
 #include "recipe/value_codec.h"
 
 #include <algorithm>
@@ -20,8 +21,7 @@ template <class Owner>
 struct KeyInfo {
     std::string title;
     std::string help;
-    std::string
-        aliases; // More words that a search finds it by: kohya's, OneTrainer's and ai-toolkit's names above all.
+    std::string aliases; // Search words: kohya's, OneTrainer's and ai-toolkit's names above all.
     // When it has an effect: under which other settings, and for which models. Null if always.
     bool (*applies)(const Owner& owner, const std::string& key) = nullptr;
     bool (*family)(const FamilySpec& family, const std::string& key) = nullptr;
@@ -35,7 +35,7 @@ struct Key {
     Codec<Owner> codec;
     // For a list: changes part of one item, given the rest of the dotted key, as in "0.lr".
     std::function<void(Owner&, const std::string& rest, const Value&)> readItem;
-    std::vector<std::string> itemKeys;
+    std::vector<KnownKey> itemKeys;
 
     bool appliesTo(const Owner& owner) const { return info.applies == nullptr || info.applies(owner, name); }
 };
@@ -71,19 +71,19 @@ void readAutoMemory(const KeyTable<Owner>& table, Owner& owner, const Value& val
 // its `base`, `path` or `name`, so `schedule: cosine` means `schedule: {name: cosine}`.
 template <class Owner>
 void readKey(const KeyTable<Owner>& table, Owner& owner, const std::string& name, const Value& value) {
-    std::vector<std::string> known;
+    std::vector<KnownKey> known;
     for (const Key<Owner>& each : table) {
         if (each.name == name)
             return each.codec.read(owner, value);
         if (each.readItem && name.starts_with(each.name + "."))
             return each.readItem(owner, name.substr(each.name.size() + 1), value);
-        known.push_back(each.name);
-        for (const std::string& itemKey : each.itemKeys)
-            known.push_back(concat(each.name, ".0.", itemKey));
-        known.push_back(each.name.substr(0, each.name.find('.')));
+        known.push_back({each.name, each.info.title, each.info.aliases});
+        for (const KnownKey& item : each.itemKeys)
+            known.push_back({concat(each.name, ".0.", item.name), item.title, item.aliases});
+        known.push_back({each.name.substr(0, each.name.find('.'))});
     }
-    if (!name.empty() && std::ranges::find(known, name) == known.end())
-        throw value.unknownKey(name, known);
+    if (!name.empty() && std::ranges::find(known, name, &KnownKey::name) == known.end())
+        throw value.unknownKey(suggestKey(name, known));
 
     const std::string prefix = name.empty() ? "" : name + ".";
     if (value.node().IsMap()) {
@@ -141,9 +141,9 @@ Key<Owner> listKey(const std::string& name, std::vector<Item> Owner::* member, c
                           labels.empty() ? "Give the whole list."
                                          : concat("Name one of these: ", join(labels, ", "), "."));
     };
-    std::vector<std::string> itemKeys;
+    std::vector<KnownKey> itemKeys;
     for (const Key<Item>& each : table)
-        itemKeys.push_back(each.name);
+        itemKeys.push_back({each.name, each.info.title, each.info.aliases});
     return {name, std::move(info), {"a list", read, write}, readItem, itemKeys};
 }
 

@@ -135,13 +135,7 @@ Error Value::error(const std::string& problem, const std::string& remedy) const 
                     remedy);
 }
 
-// The key may be misspelt, or right but in the wrong section.
-Error Value::unknownKey(const std::string& name, const std::vector<std::string>& known) const {
-    const std::string word = split(name, '.').back();
-    const std::string ending = concat(".", word == "learning_rate" ? "lr" : word);
-    const auto elsewhere =
-        std::ranges::find_if(known, [&](const std::string& key) { return ("." + key).ends_with(ending); });
-    const std::string guess = elsewhere != known.end() ? *elsewhere : nearest(name, known);
+Error Value::unknownKey(const std::string& guess) const {
     return error(
         concat("there is no key `", m_key, "`."),
         concat(guess.empty() ? "" : concat("Did you mean `", guess, "`? "), "docs/recipe.md lists every key."));

@@ -36,7 +36,7 @@ public:
 
     Error error(const std::string& problem, const std::string& remedy) const;
     Error mustBe(const std::string& expected) const;
-    Error unknownKey(const std::string& name, const std::vector<std::string>& known) const;
+    Error unknownKey(const std::string& guess) const; // `guess` may be empty.
 
 private:
     YAML::Node m_node;

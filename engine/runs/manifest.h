@@ -65,7 +65,7 @@ struct Manifest {
 inline constexpr const char* manifestName = "manifest.json";
 inline constexpr const char* weightsName = "weights.safetensors";
 inline constexpr const char* optimizerName = "optimizer.safetensors";
-inline constexpr const char* averagesName = "ema.safetensors";
+inline constexpr const char* emaFileName = "ema.safetensors";
 
 void writeManifest(const fs::path& checkpoint, const Manifest& manifest);
 // Also checks the manifest's own checksum, and that each listed file is there and of the listed size.

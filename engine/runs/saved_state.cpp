@@ -42,7 +42,7 @@ void writeAndVerify(const fs::path& folder, Manifest& manifest, const StoredStat
         Metadata updates;
         for (const auto& [name, count] : state.averageUpdates)
             updates[name] = toText(count);
-        store(averagesName, state.averages, updates);
+        store(emaFileName, state.averages, updates);
     }
     writeManifest(folder, manifest);
     try {
@@ -101,10 +101,10 @@ Manifest writeCheckpoint(const fs::path& folder, Manifest manifest, const Stored
 }
 
 WeightDelta weightDeltaOf(const Checkpoint& checkpoint, WeightsKind kind) {
-    if (kind == WeightsKind::Ema && !checkpoint.manifest.files.contains(averagesName))
+    if (kind == WeightsKind::Ema && !checkpoint.manifest.files.contains(emaFileName))
         throw badInput(concat(checkpoint.folder, " has no EMA weights."),
                        "Use its live weights, or train with `ema` above 0.");
-    const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : averagesName));
+    const SafetensorsFile file(checkpoint.folder / (kind == WeightsKind::Live ? weightsName : emaFileName));
     WeightDelta delta{file.path(), file.lazy()};
     for (const auto& [layer, adapter] : checkpoint.manifest.adapters) {
         if (!isCompleteAdapter(delta.shapesOf(layer)) || delta.rankOf(layer) != adapter.rank ||
@@ -122,8 +122,8 @@ LazyTensors optimizerStateOf(const Checkpoint& checkpoint) {
 
 SavedState readAverages(const Checkpoint& checkpoint) {
     SavedState state;
-    if (checkpoint.manifest.files.contains(averagesName)) {
-        const SafetensorsFile file(checkpoint.folder / averagesName);
+    if (checkpoint.manifest.files.contains(emaFileName)) {
+        const SafetensorsFile file(checkpoint.folder / emaFileName);
         state.averages = file.readAll();
         for (const auto& [name, tensor] : state.averages)
             state.averageUpdates[name] = std::stoll(file.metadata().at(name));

@@ -75,7 +75,7 @@ bool isWeights(const fs::path& path) {
     return isFile(path) || isWeightsFolder(path) || isModel(path);
 }
 
-std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& stats) {
+std::vector<std::string> problemsOf(const std::vector<TensorInfo>& tensors, const std::vector<TensorStats>& stats) {
     std::vector<std::string> notFinite;
     std::vector<std::string> allZero;
     int64_t adapters = 0;
@@ -83,8 +83,8 @@ std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, co
         const std::string& name = tensors[index].name;
         if (stats[index].nonFinite > 0)
             notFinite.push_back(name);
-        adapters += isAdapterOutput(name) ? 1 : 0;
-        if (isAdapterOutput(name) && stats[index].zeros == stats[index].values)
+        adapters += isZeroInitAdapterKey(name) ? 1 : 0;
+        if (isZeroInitAdapterKey(name) && stats[index].zeros == stats[index].values)
             allZero.push_back(name);
     }
     std::vector<std::string> problems;
@@ -109,7 +109,7 @@ std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, co
 FileReport reportOn(const fs::path& path, size_t bins, const std::function<void(int64_t, int64_t)>& onProgress) {
     const TensorFile file = openWeights(path);
     FileReport report{overviewOf(file), describeTensors(file.weights)};
-    for (const StoredTensor& tensor : report.tensors) {
+    for (const TensorInfo& tensor : report.tensors) {
         onProgress(std::ssize(report.stats), std::ssize(report.tensors));
         report.stats.push_back(statsOf(file.weights.at(tensor.name), bins));
     }

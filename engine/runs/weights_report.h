@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/tensor_stats.h"
+#include "runs/checkpoint_tensor_stats.h"
 
 #include <functional>
 
@@ -9,7 +9,7 @@ namespace burnish {
 // What `burnish inspect` reports on another tool's weights file.
 struct FileReport {
     std::vector<std::pair<std::string, std::string>> overview;
-    std::vector<StoredTensor> tensors; // The weights.
+    std::vector<TensorInfo> tensors;   // The weights.
     std::vector<TensorStats> stats;    // One for each.
     std::vector<std::string> problems; // Whole sentences, with what to do.
     std::string baseName;              // Of the model that it was trained on, if it says.
@@ -22,6 +22,6 @@ bool isWeights(const fs::path& path);
 FileReport reportOn(const fs::path& path, size_t bins, const std::function<void(int64_t, int64_t)>& onProgress);
 
 // Reports an empty state dict, non-finite values and all-zero adapters.
-std::vector<std::string> problemsOf(const std::vector<StoredTensor>& tensors, const std::vector<TensorStats>& stats);
+std::vector<std::string> problemsOf(const std::vector<TensorInfo>& tensors, const std::vector<TensorStats>& stats);
 
 } // namespace burnish

@@ -74,7 +74,7 @@ std::string describeValue(const std::string& json) {
     return text.empty() || json == "null" ? "none" : text;
 }
 
-std::vector<std::string> describe(const ChangesFound& changes) {
+std::vector<std::string> describe(const ResumeChangesFound& changes) {
     std::vector<std::string> lines;
     lines.reserve(changes.settings.size());
     for (const SettingChange& change : changes.settings)
@@ -141,7 +141,7 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Saved", concat(describeTime(manifest.savedAt), ", ", formatBytes(manifest.totalBytes()))},
         {"Trains", describeWhatIsTrained(manifest.draft().resolveStored())},
         {"Holds", concat(counted(manifest.trainedValues, "parameter"), ", with their optimiser state",
-                         manifest.files.contains(averagesName) ? " and EMA" : "")},
+                         manifest.files.contains(emaFileName) ? " and EMA" : "")},
         {"Numerics", concat(numerics.device, ", ", counted(numerics.threads, "thread"), ", build ", numerics.build)},
     };
     if (const std::string losses = describeLossySavings(manifest.draft().resolveStored()); !losses.empty())

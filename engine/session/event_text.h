@@ -25,7 +25,7 @@ std::string describe(const SettingChange& change);
 // A value of a SettingChange, without JSON's quotes.
 std::string describeValue(const std::string& json);
 // A line for each change, and one for what becomes of the learning rate.
-std::vector<std::string> describe(const ChangesFound& changes);
+std::vector<std::string> describe(const ResumeChangesFound& changes);
 // "Stopped, step 300 of 800 saved". `newest` is its newest whole checkpoint, or null.
 std::string describe(const RunSummary& run, const CheckpointSummary* newest);
 // A sentence or two on how much differs, and what the figures mean.

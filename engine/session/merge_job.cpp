@@ -54,7 +54,7 @@ std::vector<double> weightsFor(const MergeRequest& request, size_t sources) {
                        "Give several, or a run that has saved several.");
     std::vector<double> weights = request.weights.empty() ? std::vector(sources, 1.0) : request.weights;
     if (weights.size() != sources)
-        throw badInput(concat("There are ", counted(std::ssize(weights), "weight"), " for ",
+        throw badInput(concat("--weights gives ", counted(std::ssize(weights), "weight"), " for ",
                               counted(static_cast<int64_t>(sources), "source"), "."),
                        "Give one for each, in their order.");
     if (std::ranges::any_of(weights, [&](double weight) {

@@ -89,7 +89,7 @@ std::string checkDiskSpace(const DiskForecast& forecast, const Recipe& recipe, c
     std::string timed;
     if (forecast.timedBytes > 0)
         timed = concat(", or up to ", formatBytes(forecast.plannedBytes + forecast.timedBytes),
-                       " if it outlasts many saves by the clock");
+                       " with the timed saves of a long run");
     else if (recipe.save.everyMinutes > 0 && recipe.save.keep == 0)
         timed = concat(", and a checkpoint more every ", recipe.save.everyMinutes, " min");
     return concat("A checkpoint takes about ", each, ". On disk the run needs about ",

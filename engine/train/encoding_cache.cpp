@@ -191,9 +191,9 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
             store(keyOf(newCaptions[texts++]), text);
     }
     m_cache.trim();
-    return concat("Encoded ", counted(crops, "crop"), " and ", counted(texts, "caption"),
+    return concat("Encoded ", counted(crops, "latent"), " and ", counted(texts, "caption"),
                   workers.encoders() > 1 && crops + texts > 1 ? concat(" on ", workers.encoders(), " workers") : "",
-                  "; ", found, " came from the cache.");
+                  "; ", found, " were cached already.");
 }
 
 } // namespace burnish

@@ -35,7 +35,7 @@ struct LearningRatePoint {
 };
 
 // A resume differs from its checkpoint. An interactive trainer waits for an answer before it changes anything.
-struct ChangesFound {
+struct ResumeChangesFound {
     int64_t step = 0;
     std::vector<SettingChange> settings;
     std::string dataEdits;                               // Empty when the images and captions are the same.
@@ -121,7 +121,7 @@ struct RunFailed {
 };
 
 using Event =
-    std::variant<DeviceChosen, StageReached, NoticeGiven, ChangesFound, RunStarted, StepFinished, SampleReady,
+    std::variant<DeviceChosen, StageReached, NoticeGiven, ResumeChangesFound, RunStarted, StepFinished, SampleReady,
                  PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
 
 } // namespace burnish

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "hub/lpips_download.h"
-#include "models/lpips_weights.h"
+#include "models/lpips_loader.h"
 #include "train/plan_warnings.h"
 
 namespace burnish {

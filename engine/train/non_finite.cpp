@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "nn/layer_trace.h"
+#include "nn/nan_trace.h"
 #include "runs/health_monitor.h"
 
 #include <ATen/core/grad_mode.h>
@@ -31,16 +31,16 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
     for (Example& example : examples)
         example.text.reset(); // A cached text encoding may be what is wrong.
     const at::NoGradGuard noGradients;
-    const LayerTrace trace;
+    const NanTrace trace;
     const bool lossIsFinite = std::isfinite(accumulateGradients(model, examples, objective).loss);
 
-    if (const auto first = std::ranges::find(trace.visits(), false, &LayerTrace::Visit::isFinite);
+    if (const auto first = std::ranges::find(trace.visits(), false, &NanTrace::Visit::isFinite);
         first != trace.visits().end())
         return concat("the ", lossIsFinite ? "gradient" : "loss", " is not finite, and the first layer affected is `",
                       first->layer, "`");
     if (!lossIsFinite)
         return concat("the loss is not finite, though every layer up to `", trace.visits().back().layer, "` is sound");
-    for (const LayerTrace::Visit& visit : trace.visits() | std::views::reverse) // In the order of the backward pass.
+    for (const NanTrace::Visit& visit : trace.visits() | std::views::reverse) // In the order of the backward pass.
         if (hasBadGradient(visit.layer, trained))
             return concat("the gradient is not finite, and the first layer affected is `", visit.layer, "`");
     return "the gradient is not finite";

@@ -55,8 +55,8 @@ std::string describeTraining(const RunPlan& plan) {
                   heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
                   " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
                   std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
-                  regularisationCount > 0 ? concat(" Each image brings one of ",
-                                                   counted(regularisationCount, "regularisation image"), " along.")
+                  regularisationCount > 0 ? concat(" Each image is paired with one of ",
+                                                   counted(regularisationCount, "regularisation image"), ".")
                                           : "",
                   plan.device.device.is_cpu() ? "" : " " + describeNumerics(plan.recipe));
 }
@@ -109,7 +109,7 @@ std::string describeSavings(const Recipe& recipe) {
 
 std::string describeLossySavings(const Recipe& recipe) {
     const Phrases lossy = lossySavings(recipe);
-    return lossy.empty() ? "" : concat("Savings that change the numbers: ", joinWithAnd(lossy), ".");
+    return lossy.empty() ? "" : concat("Lossy savings: ", joinWithAnd(lossy), ".");
 }
 
 size_t countLossySavings(const Recipe& recipe) {

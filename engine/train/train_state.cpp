@@ -26,7 +26,7 @@ std::vector<LearningRatePoint> lrCurveOf(const LrSchedule& schedule, const Recip
     return rates;
 }
 
-void addLrCurves(ChangesFound& found, const Manifest& manifest, const Recipe& planned, const RunPlan& plan) {
+void addLrCurves(ResumeChangesFound& found, const Manifest& manifest, const Recipe& planned, const RunPlan& plan) {
     const LrSchedule schedule{planned.schedule, manifest.totalSteps};
     const int64_t next = manifest.step + 1;
     std::vector<LearningRatePoint> rates = lrCurveOf(plan.schedule, plan.recipe, next, next);
@@ -116,7 +116,7 @@ std::vector<SettingChange> changedSettings(const Manifest& manifest, const Recip
 }
 
 // An interactive run waits for the user's confirmation.
-void confirmChanges(ChangesFound changes, const Manifest& manifest, const Recipe& planned, const RunPlan& plan,
+void confirmChanges(ResumeChangesFound changes, const Manifest& manifest, const Recipe& planned, const RunPlan& plan,
                     bool interactive, Channel& channel) {
     if (!manifest.isImported() && manifest.numerics.device != plan.numerics.device) // It may be a hundred times slower.
         changes.settings.push_back({"device", asJson(manifest.numerics.device), asJson(plan.numerics.device)});
@@ -129,7 +129,7 @@ void confirmChanges(ChangesFound changes, const Manifest& manifest, const Recipe
         throw StopRequested();
 }
 
-TrainProgress restoreProgress(const Manifest& manifest, const ChangesFound& found, const RunPlan& plan,
+TrainProgress restoreProgress(const Manifest& manifest, const ResumeChangesFound& found, const RunPlan& plan,
                               Channel& channel) {
     TrainProgress progress{plan.startStep, plan.startPosition, manifest.changed, manifest.changes};
     progress.hasNewData = !found.dataEdits.empty() || std::ranges::any_of(found.settings, changesValidationSet);
@@ -165,8 +165,8 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
     NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     requireAdaptersContinue(model.groups, manifest.step);
 
-    const ChangesFound found{manifest.step, changedSettings(manifest, planned, plan.recipe),
-                             describeDataEdits(run.source, plan)};
+    const ResumeChangesFound found{manifest.step, changedSettings(manifest, planned, plan.recipe),
+                                   describeDataEdits(run.source, plan)};
     requireStepsLeft(plan, request, found.settings.empty() && found.dataEdits.empty() && !run.isNew);
     if (!plan.isFallback())
         confirmChanges(found, manifest, planned, plan, request.interactive, channel);

@@ -166,7 +166,7 @@ void TestCommands::killDuringSavesLosesNothing() {
     const RunFolder run{burnish.scratch / "run"};
 
     int cutShort = 0;
-    for (const char* stage : {weightsName, optimizerName, averagesName, manifestName, "after the rename", weightsName,
+    for (const char* stage : {weightsName, optimizerName, emaFileName, manifestName, "after the rename", weightsName,
                               optimizerName, manifestName, "after the rename"}) {
         const int64_t step = run.exists() ? (run.checkpoints().empty() ? 0 : run.checkpoints().rbegin()->first) + 2 : 1;
         burnish.start(run.exists() ? "resume run" : "train recipe.yaml --out run");

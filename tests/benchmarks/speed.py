@@ -66,7 +66,7 @@ def train(model: Path, *settings: str) -> Result:
         result = run_measured([BURNISH, "train", "--model", model, "--data", folder / "pictures", "--out", folder / "run", "--devices", options.device,
                         *(f"--set={each}" for each in every)], {"BURNISH_CACHE": str(folder / "cache")})
         lines = [json.loads(line) for line in (folder / "run/metrics.jsonl").open()]
-    plan = " ".join(re.findall("^(?:It should take|Savings that) .*", result.messages, re.MULTILINE))
+    plan = " ".join(re.findall("^(?:It should take|Lossy savings:) .*", result.messages, re.MULTILINE))
     return Result([line["seconds"] for line in lines if line["step"] > 1] or [lines[-1]["seconds"]], result.peak_bytes, messages=plan)
 
 

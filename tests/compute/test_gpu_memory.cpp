@@ -189,7 +189,7 @@ void TestGpuMemory::runningOutLaterKeepsTheNumbers() {
 
     standInMemory() = {};
     QCOMPARE(crowded.resume(), "");
-    QVERIFY(crowded.all<ChangesFound>().empty());
+    QVERIFY(crowded.all<ResumeChangesFound>().empty());
     QCOMPARE(lossesOf(crowded.folder), lossesOf(alone.folder));
     QVERIFY(crowded.stateAt(3) == alone.stateAt(3));
 }
@@ -247,7 +247,7 @@ void TestGpuMemory::withNoExactPlanLeftTheRunIsSaved() {
     QCOMPARE(run.train(), "The GPU ran out of memory.");
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{1});
     VERIFY_CONTAINS(run.notices(), "block swap keeps");
-    QVERIFY(!toQString(run.notices()).contains("change the numbers"));
+    QVERIFY(!toQString(run.notices()).contains("Lossy savings"));
 
     // Plans that did not help are forgotten, so the resume is as fast as the start was.
     standInMemory() = {};

@@ -303,11 +303,11 @@ void TestFluxFiles::readsFp8() {
                                                  {"new.weight_scale", at::full({}, 2.0)},
                                                  {"new.input_scale", at::full({}, 9.0)},
                                                  {"new.comfy_quant", at::zeros({3}, at::kByte)}});
-    const LazyTensors read = withoutFp8(TensorFile(scratch / "a.safetensors").weights);
+    const LazyTensors read = dequantiseFp8(TensorFile(scratch / "a.safetensors").weights);
     QCOMPARE(read.size(), 3U);
     for (const auto& [name, scale] : {std::pair{"plain.weight", 1.0}, {"old.weight", 0.25}, {"new.weight", 2.0}})
         QVERIFY(read.at(name).read().equal((values * scale).to(at::kBFloat16)));
-    VERIFY_CONTAINS(errorOf([&] { withoutFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
+    VERIFY_CONTAINS(errorOf([&] { dequantiseFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
                     "is quantised in a way that Burnish cannot read");
 
     const fs::path base = tinyModel("tiny-flux1");

@@ -79,6 +79,14 @@ void TestRecipe::explainsMistakes_data() {
     add("steps: 1.000", "`steps` cannot be `1.000`");
     add("learning_rate: 1", "Did you mean `groups.0.lr`?");
     add("warmup: 1", "Did you mean `schedule.warmup`?");
+    add("samples.every_steps: 5", "Did you mean `preview.every_steps`?");
+    add("optimiser.name: muon", "Did you mean `optimizer.name`?");
+    add("scheduler.name: cosine", "Did you mean `schedule.name`?");
+    add("network_dim: 8", "Did you mean `groups.0.rank`?");
+    add("gradient_checkpointing: true", "Did you mean `memory.recompute`?");
+    add("memory.block_swap: 4", "Did you mean `memory.offload_blocks`?");
+    add("preview.cfg: 4", "Did you mean `preview.guidance`?");
+    add("prior.images: 4", "Did you mean `prior.pictures`?");
     add("xformers: true", "no key `xformers`. docs/recipe.md");
     add("steps: 2.5", "`steps` cannot be `2.5`");
     add("steps:", "`steps` cannot be empty");

@@ -1,6 +1,6 @@
 #include "formats/safetensors.h"
 #include "nn/layer_handle.h"
-#include "runs/tensor_stats.h"
+#include "runs/checkpoint_tensor_stats.h"
 #include "session/diff_samples.h"
 #include "support/tiny_run.h"
 
@@ -138,7 +138,7 @@ void TestDiff::computesTensorStats() {
     const Scratch scratch;
     writeSafetensors(scratch / weightsName,
                      {{"b.10", at::tensor({-1.0F, 0.0F, 0.0F, 5.0F, NAN}).to(at::kHalf)}, {"b.9", at::ones({0})}});
-    const std::vector<StoredTensor> tensors = listTensors(scratch.path());
+    const std::vector<TensorInfo> tensors = listTensors(scratch.path());
     QCOMPARE(tensors.at(1).name + tensors.at(1).type, "b.10F16");
     const TensorStats stats = readTensorStats(tensors, 3).at(1);
     QCOMPARE(

@@ -186,7 +186,7 @@ void TestExport::takesThePrecisionAndWeightsAskedFor() {
                                       .precision = Precision::Bf16,
                                       .useEma = true}));
     QVERIFY(useEma.weights.at(name).read().equal(
-        SafetensorsFile(run.folder.checkpoint(4) / averagesName).read(name).to(at::kBFloat16)));
+        SafetensorsFile(run.folder.checkpoint(4) / emaFileName).read(name).to(at::kBFloat16)));
 
     const fs::path single = exported({.source = run.folder.root, .out = run.scratch / "whole.safetensors"});
     QVERIFY(psnr(water({.model = single}), water({.checkpoint = run.folder.root})) > 55);

@@ -144,7 +144,7 @@ void TestFormat1::resumesAsItsOwnReleaseDid() {
     QCOMPARE(optimizerStateOf(last).at(concat(recordedTensor, ".step")).read().item<double>(), 6.0);
     QCOMPARE(readAverages(last).averageUpdates.at(recordedTensor), 6);
     QVERIFY(isNear(normIn(last.folder / weightsName), 0.194310));
-    QVERIFY(isNear(normIn(last.folder / averagesName), 0.189566));
+    QVERIFY(isNear(normIn(last.folder / emaFileName), 0.189566));
 }
 
 void TestFormat1::keepsWhatItsReleaseCalledBest() {

@@ -61,8 +61,8 @@ public:
 };
 
 std::string encoded(int crops, int captions, int found) {
-    return concat("Encoded ", counted(crops, "crop"), " and ", counted(captions, "caption"), "; ", found,
-                  " came from the cache.");
+    return concat("Encoded ", counted(crops, "latent"), " and ", counted(captions, "caption"), "; ", found,
+                  " were cached already.");
 }
 
 } // namespace
@@ -193,9 +193,9 @@ void TestDataLoader::warmColdAndResumedRunsAreEqual() {
         {"data.0={flip: true, random_crop: true}", "captions={shuffle: true, dropout: 0.2}", setting.toStdString()});
     run.scratch.write("data/0.txt", "1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7\nshort");
     std::optional<OwnCache> cache(std::in_place);
-    VERIFY_CONTAINS(run.trainAfresh(), "; 0 came from the cache");
+    VERIFY_CONTAINS(run.trainAfresh(), "; 0 were cached already");
     const std::string cold = run.stateAt(6);
-    VERIFY_CONTAINS(run.trainAfresh(), "Encoded 0 crops and 0 captions");
+    VERIFY_CONTAINS(run.trainAfresh(), "Encoded 0 latents and 0 captions");
     QVERIFY(run.stateAt(6) == cold);
 
     fs::remove_all(run.folder.root);

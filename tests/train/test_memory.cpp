@@ -151,7 +151,7 @@ void TestMemory::lossyOptionLearnsAndResumesExactly() {
                  "validate.draws=16", "preview.every_steps=0", "save={every_steps: 14, keep: 0}",
                  setting.toStdString()});
     QCOMPARE(run.train(), "");
-    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "change the numbers: " + words);
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "Lossy savings: " + words);
     const std::vector<double> losses = valLossesOf(run);
     QCOMPARE_LT(losses.back(), 0.7 * losses.front());
 
@@ -241,8 +241,8 @@ void TestMemory::planGivesUpLittleByLittle() {
             return std::ranges::find_if(plans,
                                         [&](const std::string& plan) { return plan.find(words) != std::string::npos; });
         };
-        QVERIFY(firstWith("gradient checkpointing") < firstWith("change the numbers"));
-        QVERIFY(firstWith("change the numbers") != plans.end());
+        QVERIFY(firstWith("gradient checkpointing") < firstWith("Lossy savings"));
+        QVERIFY(firstWith("Lossy savings") != plans.end());
         QCOMPARE(firstWith("block swap keeps") == plans.end(), isOnCpu);
         QCOMPARE(firstWith("EMA") == plans.end(), isOnCpu);
         planned.within(peak);

@@ -230,7 +230,7 @@ void TestMethods::generatesRegularisationImagesAndLoadsThemInPairs() {
     TinyRun broken(settings);
     QCOMPARE(broken.train(1), "");
     QCOMPARE(broken.resume(), "");
-    QVERIFY(broken.stateAt(2) == unbroken.stateAt(2) && broken.all<ChangesFound>().empty());
+    QVERIFY(broken.stateAt(2) == unbroken.stateAt(2) && broken.all<ResumeChangesFound>().empty());
 
     const Dataset dataset = unbroken.folder.readData();
     DataOrder order(dataset, Buckets(storedRecipe(unbroken.folder.root)), 1);
@@ -339,7 +339,7 @@ void TestMethods::maskWeighsTheLossAndIsPartOfTheData() {
 
     scratch.write("a-masklabel.png", halfMask({8, 8}));
     QCOMPARE(none.resume(), "");
-    VERIFY_CONTAINS(none.all<ChangesFound>().at(0).dataEdits, "crops or masks");
+    VERIFY_CONTAINS(none.all<ResumeChangesFound>().at(0).dataEdits, "crops or masks");
 }
 
 void TestMethods::stopsEarlyAtTheSameStepAfterAResume() {

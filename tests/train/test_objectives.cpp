@@ -1,6 +1,6 @@
 #include "compute/image_tensor.h"
 #include "hub/lpips_download.h"
-#include "models/lpips_weights.h"
+#include "models/lpips_loader.h"
 #include "sample/image_similarity.h"
 #include "support/golden.h"
 #include "support/local_hub.h"

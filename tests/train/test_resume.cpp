@@ -75,7 +75,7 @@ void TestResume::matchesAnUnbrokenRun() {
     QCOMPARE(broken.train(1), "");
     for (const int64_t stop : {2, 3, 5, 6, 0}) {
         QCOMPARE(broken.resume({}, stop), "");
-        QVERIFY(broken.all<ChangesFound>().empty());
+        QVERIFY(broken.all<ResumeChangesFound>().empty());
         QCOMPARE(broken.notices(), "");
     }
     QVERIFY(broken.stateAt(8) == unbroken.stateAt(8));
@@ -108,7 +108,7 @@ void TestResume::orderOfGroupsIsNoChange() {
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(reordered.train(2), "");
     QCOMPARE(reordered.resume({groups({norm, adapterGroup})}), "");
-    QVERIFY(reordered.all<ChangesFound>().empty());
+    QVERIFY(reordered.all<ResumeChangesFound>().empty());
     QVERIFY(reordered.stateAt(4) == unbroken.stateAt(4));
 }
 
@@ -124,7 +124,7 @@ void TestResume::addingAndRemovingEqualJoiningAndLeaving() {
     QCOMPARE(lossesOf(edited.folder), lossesOf(planned.folder));
 
     QCOMPARE(read(edited.folder.checkpoint(2), weightsName).size(), 2);
-    for (const char* file : {weightsName, averagesName})
+    for (const char* file : {weightsName, emaFileName})
         QVERIFY(read(edited.folder.checkpoint(6), file)
                     .at(normWeight)
                     .equal(read(edited.folder.checkpoint(4), file).at(normWeight)));
@@ -139,7 +139,7 @@ void TestResume::listsAndRecordsChanges() {
     TinyRun run({groups({adapterGroup}), "epochs=2"});
     QCOMPARE(run.train(1), "");
     QCOMPARE(run.resume({"batch_size=8", "groups.adapter.lr=0.02"}, 2), "");
-    const ChangesFound found = run.all<ChangesFound>().at(0);
+    const ResumeChangesFound found = run.all<ResumeChangesFound>().at(0);
     QCOMPARE(found.settings,
              (std::vector<SettingChange>{{"batch_size", "6", "8"}, {"groups.adapter.lr", "0.01", "0.02"}}));
     QCOMPARE(found.plannedLearningRates.back().step, 6);
@@ -155,7 +155,7 @@ void TestResume::listsAndRecordsChanges() {
     QCOMPARE(last.changes.size(), 3);
     QCOMPARE(last.changes.back().step, 2);
     QCOMPARE(last.changes.back().setting, (SettingChange{"ema", "0.0", "0.5"}));
-    QVERIFY(last.files.contains(averagesName));
+    QVERIFY(last.files.contains(emaFileName));
 }
 
 void TestResume::listsEditsToTheData() {
@@ -170,7 +170,7 @@ void TestResume::listsEditsToTheData() {
     fs::copy(testsFolder() / "fixtures/bold/04e00.png", images / "new.png");
 
     QCOMPARE(run.resume(), "");
-    const std::string edits = run.all<ChangesFound>().at(0).dataEdits;
+    const std::string edits = run.all<ResumeChangesFound>().at(0).dataEdits;
     for (const char* part :
          {"1 image added (new.png)", "11 images removed", "1 caption edited", "the epoch starts again"})
         VERIFY_CONTAINS(edits, part);
@@ -242,7 +242,7 @@ void TestResume::findsWhatHasMovedByItsFingerprint() {
     VERIFY_CONTAINS(run.resume(), "The base model is not at");
     VERIFY_CONTAINS(run.resume({model}), "The images are not at");
     QCOMPARE(run.resume({model, concat("data.0.path=", run.scratch / "images 2")}), "");
-    QCOMPARE(run.all<ChangesFound>().at(0).dataEdits, "");
+    QCOMPARE(run.all<ResumeChangesFound>().at(0).dataEdits, "");
     QVERIFY(run.stateAt(4) == unbroken.stateAt(4));
     QCOMPARE(run.perform({.from = run.folder.checkpoint(2)}), ""); // The run now knows the places, for older ones too.
 }
@@ -290,7 +290,7 @@ void TestResume::olderCheckpointForks() {
 
 void TestResume::goesOnFromBeforeTheDamage_data() {
     QTest::addColumn<QString>("file");
-    for (const char* file : {weightsName, optimizerName, averagesName, manifestName, "missing"})
+    for (const char* file : {weightsName, optimizerName, emaFileName, manifestName, "missing"})
         QTest::newRow(file) << file;
 }
 

@@ -34,7 +34,7 @@ struct Format1Run : TinyRun {
     }
 
     std::string dataEdits() const {
-        const std::vector<ChangesFound> found = all<ChangesFound>();
+        const std::vector<ResumeChangesFound> found = all<ResumeChangesFound>();
         return found.empty() ? "" : found.front().dataEdits;
     }
 
@@ -113,8 +113,8 @@ void TestStoredData::anImageReplacedInDisguiseIsListed() {
     damage(image);
     fs::last_write_time(image, time);
     QCOMPARE(run.resume({}, 2), "");
-    QCOMPARE(run.all<ChangesFound>().size(), 1);
-    VERIFY_CONTAINS(run.all<ChangesFound>().at(0).dataEdits, "changed (a.bmp)");
+    QCOMPARE(run.all<ResumeChangesFound>().size(), 1);
+    VERIFY_CONTAINS(run.all<ResumeChangesFound>().at(0).dataEdits, "changed (a.bmp)");
 }
 
 void TestStoredData::unreadableCaptionsStopItBeforeStep1() {
@@ -133,7 +133,7 @@ void TestStoredData::namesThatAreNotUtf8Resume() {
     run.request.draft.addAssignment("data.0.leave_out=['%B4.png']");
     QCOMPARE(run.train(1), "");
     QCOMPARE(run.resume({}, 2), "");
-    QVERIFY(run.all<ChangesFound>().empty());
+    QVERIFY(run.all<ResumeChangesFound>().empty());
     QCOMPARE(outlineOf(run.folder.readData()), "=one");
 }
 

@@ -150,7 +150,7 @@ void TestTables::everyMethodResumesExactlyWithEveryOptimizer() {
     QCOMPARE(unbroken.train(), "");
     QCOMPARE(broken.train(3), "");
     QCOMPARE(broken.resume(), "");
-    QVERIFY(broken.all<ChangesFound>().empty());
+    QVERIFY(broken.all<ResumeChangesFound>().empty());
     QVERIFY(broken.stateAt(5) == unbroken.stateAt(5));
     QCOMPARE(lossesOf(broken.folder), lossesOf(unbroken.folder));
     QVERIFY(contentOf(broken.folder.checkpoint(3) / weightsName) !=

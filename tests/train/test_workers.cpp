@@ -183,7 +183,7 @@ void TestWorkers::compareWithOneDevice(const RunFolder& run) const {
     }
     qInfo("The losses differ by at most %.1e.", worst);
     QCOMPARE_LT(worst, 1e-3);
-    for (const char* file : {weightsName, optimizerName, averagesName})
+    for (const char* file : {weightsName, optimizerName, emaFileName})
         QCOMPARE_LT(distanceBetween(m_alone.folder.checkpoint(6) / file, run.checkpoint(6) / file), 1e-3);
 }
 
@@ -332,7 +332,7 @@ void TestWorkers::sharesTheCaching() {
         for (const fs::path& entry : cache.entries())
             entries[devices][entry.filename()] = contentOf(entry);
     }
-    VERIFY_CONTAINS(burnish.messages, "Encoded 16 crops and 16 captions on 3 workers");
+    VERIFY_CONTAINS(burnish.messages, "Encoded 16 latents and 16 captions on 3 workers");
     QVERIFY(entries["cpu"] == entries["cpu,cpu,cpu"]);
 }
 

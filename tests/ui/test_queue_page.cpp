@@ -88,10 +88,10 @@ void TestQueuePage::viewedRunNamesItsModelOnceThatIsRead() {
     QTRY_VERIFY_WITH_TIMEOUT(statesOf(studio) == "Done" && !studio.workspace().queue.isRunning(), patience);
 
     studio.click("queued", studio.workspace().queue.index(0, 0));
-    const WatchedRun& run = studio.workspace().run;
-    const QSignalSpy cleared(&run, &WatchedRun::cleared);
+    const RunViewModel& run = studio.workspace().run;
+    const QSignalSpy cleared(&run, &RunViewModel::cleared);
     QStringList names;
-    connect(&run, &WatchedRun::listed, &cleared, [&] {
+    connect(&run, &RunViewModel::listed, &cleared, [&] {
         if (!cleared.empty())
             names << studio.find<QLabel>("runName").text();
     });
@@ -117,7 +117,7 @@ void TestQueuePage::survivesARestartAndResumes() {
         Studio studio(home / "runs", home.path());
         studio.drop(studio.tinyRecipe("steps: 120\nsave.keep: 0"));
         QVERIFY(vary(studio, "steps field", "120\n2") && studio.press("confirm"));
-        connect(&studio.workspace().run, &WatchedRun::stepped, &studio.window, [&] {
+        connect(&studio.workspace().run, &RunViewModel::progressChanged, &studio.window, [&] {
             if (studio.points() == 1)
                 studio.workspace().controller.togglePause();
         });

@@ -19,6 +19,7 @@ private Q_SLOTS:
     void fieldsAreCheckedAsTheyAreTyped();
     void searchKnowsOtherTrainersNames_data();
     void searchKnowsOtherTrainersNames();
+    void searchPutsTheLikeliestFirst();
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
@@ -133,6 +134,21 @@ void TestSetupPage::searchKnowsOtherTrainersNames() {
     std::erase_if(found, [](const Setting& setting) { return !matches(setting, QTest::currentDataTag()); });
     QVERIFY(std::ranges::count(found, key.toStdString(), &Setting::key) == 1);
     QVERIFY(found.size() < 10);
+}
+
+void TestSetupPage::searchPutsTheLikeliestFirst() {
+    RecipeDraft draft;
+    draft.addData({exampleImages()});
+    const auto firstFor = [&](const char* search) {
+        std::vector<Setting> found = formSettingsOf(RecipeChoices(draft, draft.defaults("starter")));
+        std::erase_if(found, [&](const Setting& setting) { return !matches(setting, search); });
+        sortByRelevance(found, search);
+        return found.at(0).key;
+    };
+    QCOMPARE(firstFor("cfg"), "preview.guidance");
+    QCOMPARE(firstFor("warmup"), "schedule.warmup");
+    QCOMPARE(firstFor("class prompt"), "data.0.caption");
+    QCOMPARE(firstFor("network dim"), "groups.0.method"); // A full fine-tune has no rank, as that row's help says.
 }
 
 void TestSetupPage::theYamlKeepsInStep() {

@@ -227,7 +227,7 @@ void TestTrainPage::runsTrainerCommands() {
 
     QStringList timesLeft;
     const QObject listener;
-    connect(&studio.workspace().run, &WatchedRun::statusChanged, &listener,
+    connect(&studio.workspace().run, &RunViewModel::statusChanged, &listener,
             [&] { timesLeft << studio.find<QLabel>("timeLeft").text(); });
     QVERIFY(studio.press("resumeRun") && studio.press("confirm")); // The checkpoint is older than the prompt.
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > step + 3, patience);
@@ -248,15 +248,15 @@ void TestTrainPage::runsTrainerCommands() {
 
 void TestTrainPage::theLogFollowsOnlyAtItsEnd() {
     Studio studio;
-    WatchedRun& run = studio.workspace().run;
+    RunViewModel& run = studio.workspace().run;
     emit run.cleared();
     QVERIFY(studio.press("train"));
     QScrollBar& bar = *studio.find<QPlainTextEdit>("log").verticalScrollBar();
     for (int line = 0; line < 50; ++line)
-        emit run.logged("<i>line</i>", WatchedRun::Severity::Plain);
+        emit run.logged("<i>line</i>", RunViewModel::Severity::Plain);
     QVERIFY(bar.maximum() > 0 && bar.value() == bar.maximum());
     bar.setValue(3);
-    emit run.logged("more", WatchedRun::Severity::Warning);
+    emit run.logged("more", RunViewModel::Severity::Warning);
     QCOMPARE(bar.value(), 3);
     VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "<i>line</i>\nWarning: more");
 }

@@ -12,7 +12,7 @@ namespace burnish {
 
 ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
     : m_chartState(&chartState), m_metric(metric), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
-      m_logarithmic(button(tr("Log"), name + "Log", "chip")), m_legend(new ChartLegend),
+      m_logarithmic(button(tr("Log y"), name + "Log", "chip")), m_legend(new ChartLegend),
       m_title(elidedLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
     auto* chart = new InteractiveStepPlot(chartState, metric);
     chart->setObjectName(name);

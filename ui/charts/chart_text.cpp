@@ -27,7 +27,7 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
     case Metric::Ssim:
         return {tr("Samples: SSIM"), tr("Structural similarity. 1 is the same image."), noTargets};
     case Metric::Lpips:
-        return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only with preview.lpips set to true")};
+        return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only if LPIPS is on in the settings")};
     default:
         return {tr("Loss"),
                 tr("A smoothed line over each step's own. With held-out images, a ring marks the lowest validation "

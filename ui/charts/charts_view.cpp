@@ -74,7 +74,7 @@ void ChartsView::plotTimesteps() {
     if (!isVisible())
         return;
     m_timesteps->clearGraphs();
-    QCPGraph* early = m_timesteps->addSeries(tr("First steps"), colour::disabled);
+    QCPGraph* early = m_timesteps->addSeries(tr("Early steps"), colour::disabled);
     QCPGraph* recent = m_timesteps->addSeries(tr("Recent steps"), colour::series);
     for (const LossProfile::Point& point : m_chartState->run().review().profile().byTimestep()) {
         early->addData(point.timestep, point.earlyError);

@@ -19,7 +19,7 @@ constexpr size_t bins = 60;
 struct Contents {
     Checkpoint checkpoint;
     std::vector<std::pair<std::string, std::string>> overview;
-    std::vector<StoredTensor> tensors;
+    std::vector<TensorInfo> tensors;
 };
 
 Contents contentsOf(const fs::path& folder) {
@@ -89,7 +89,7 @@ void InspectView::inspect(const fs::path& checkpoint) {
                                              .arg(toQt(runOf(contents.checkpoint.folder).filename()))
                                              .arg(contents.checkpoint.manifest.step));
                         m_overview->setText(twoColumns(contents.overview));
-                        for (const StoredTensor& tensor : m_tensors) {
+                        for (const TensorInfo& tensor : m_tensors) {
                             const qlonglong values =
                                 std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1LL, std::multiplies());
                             m_rows.appendRow(

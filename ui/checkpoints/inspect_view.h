@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/tensor_stats.h"
+#include "runs/checkpoint_tensor_stats.h"
 #include "ui/background_job.h"
 
 #include <QStandardItemModel>
@@ -29,7 +29,7 @@ private:
     void examineCurrent();
     void showStats(const TensorStats& stats);
 
-    std::vector<StoredTensor> m_tensors;
+    std::vector<TensorInfo> m_tensors;
     std::shared_ptr<File> m_readLock;
     QStandardItemModel m_rows;
     BackgroundJob m_listing;

@@ -66,7 +66,7 @@ void ExportDialog::showFormats(const Manifest& manifest) {
     offer(tr("PyTorch: a plain state dict"), "torch");
     if (!m_isAdapter && manifest.draft().model().base == starterModel) // No single-file format can hold its VAE.
         m_format->setCurrentIndex(m_format->findData("diffusers"));
-    m_ema->setEnabled(manifest.files.contains(averagesName));
+    m_ema->setEnabled(manifest.files.contains(emaFileName));
     connect(m_format, &QComboBox::currentIndexChanged, this, &ExportDialog::onFormatChanged);
     for (const QCheckBox* box : {m_ema, m_merge})
         connect(box, &QCheckBox::toggled, this, &ExportDialog::onFormatChanged);

@@ -18,7 +18,7 @@ void addCurve(QCustomPlot& plot, const std::vector<LearningRatePoint>& rates, co
         graph->addData(static_cast<double>(point.step), point.rate);
 }
 
-QCustomPlot* ratePlot(const ChangesFound& changes) {
+QCustomPlot* ratePlot(const ResumeChangesFound& changes) {
     QCustomPlot* plot = named(styledPlot(), "rates");
     useIntegerXAxis(*plot, QCustomPlot::tr("Step"));
     plot->setAccessibleName(QDialog::tr("Learning rate by step"));
@@ -37,7 +37,7 @@ QCustomPlot* ratePlot(const ChangesFound& changes) {
 
 } // namespace
 
-QDialog* resumeChangesDialog(QWidget* parent, const ChangesFound& changes) {
+QDialog* resumeChangesDialog(QWidget* parent, const ResumeChangesFound& changes) {
     QLabel* list = named(paragraph(toSentence(join(describe(changes), "\n"))), "changes");
     QBoxLayout* content = column({list});
     if (!changes.newLearningRates.empty())

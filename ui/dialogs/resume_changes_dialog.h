@@ -7,6 +7,6 @@ class QWidget;
 namespace burnish {
 
 // Lists what a resume would change, and draws the learning rate before and after. Accepting resumes.
-QDialog* resumeChangesDialog(QWidget* parent, const ChangesFound& changes);
+QDialog* resumeChangesDialog(QWidget* parent, const ResumeChangesFound& changes);
 
 } // namespace burnish

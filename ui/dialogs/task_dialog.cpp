@@ -42,6 +42,7 @@ void TaskDialog::addPathField(const QString& title, QLineEdit* edit, const Brows
     edit->setAccessibleName(title);
     QPushButton* choose = button(tr("Choose…"), edit->objectName() + "Chooser");
     choose->setAutoDefault(false);
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the connection owns its slot.
     connect(choose, &QPushButton::clicked, this,
             [=] { browse([edit](const fs::path& path) { edit->setText(toQt(path)); }); });
     addRow(title, row({Grow{edit}, choose}, 8));

@@ -30,7 +30,7 @@ TrainPage::TrainPage(Workspace& workspace)
     QPushButton* reuse = choiceButton(
         {tr("Use these settings"), "reuseRun", [this] { emit reuseRequested(m_workspace->run.history().folder); }});
     reuse->setToolTip(tr("Sets up the next run with what was chosen for this one"));
-    for (const auto signal : {&WatchedRun::statusChanged, &WatchedRun::listed})
+    for (const auto signal : {&RunViewModel::statusChanged, &RunViewModel::listed})
         connect(&workspace.run, signal, resume, [resume, reuse, &workspace] {
             resume->setVisible(workspace.run.isResumable());
             reuse->setVisible(workspace.run.hasStarted());
@@ -54,16 +54,16 @@ TrainPage::TrainPage(Workspace& workspace)
     connect(new QShortcut(QKeySequence::NextChild, this), &QShortcut::activated, this,
             [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
     connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);
-    connect(&workspace.run, &WatchedRun::cleared, this, [this] { setCurrentIndex(1); });
+    connect(&workspace.run, &RunViewModel::cleared, this, [this] { setCurrentIndex(1); });
     connect(&workspace.run.chartState(), &ChartState::markChosen, this, &TrainPage::showMarked);
-    connect(&workspace.run, &WatchedRun::statusChanged, this, [this] {
+    connect(&workspace.run, &RunViewModel::statusChanged, this, [this] {
         if (m_workspace->run.failure())
             m_tabs->setCurrentIndex(0); // Where the log is.
     });
 }
 
 QWidget* TrainPage::overview() {
-    WatchedRun& run = m_workspace->run;
+    RunViewModel& run = m_workspace->run;
     auto* loss = new ChartCard(run.chartState(), Metric::Loss, "lossPlot");
     auto* images = new SamplePanel(run.history().review());
     QFrame* log = card(column({label(tr("Log"), "heading"), new LogView(run)}, 6));
@@ -71,10 +71,10 @@ QWidget* TrainPage::overview() {
     log->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
     connect(loss, &ChartCard::failed, m_workspace, &Workspace::failed);
-    connect(&run, &WatchedRun::cleared, images, [images] { images->restart({}); });
-    connect(&run, &WatchedRun::started, images, &SamplePanel::restart);
-    connect(&run, &WatchedRun::promptAdded, images, &SamplePanel::addPrompt);
-    connect(&run, &WatchedRun::sampled, images, &SamplePanel::showSample);
+    connect(&run, &RunViewModel::cleared, images, [images] { images->restart({}); });
+    connect(&run, &RunViewModel::started, images, &SamplePanel::restart);
+    connect(&run, &RunViewModel::promptAdded, images, &SamplePanel::addPrompt);
+    connect(&run, &RunViewModel::sampled, images, &SamplePanel::showSample);
     connect(images, &SamplePanel::sampleChosen, this,
             [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });
     return splitter("overviewSplit", widgetWithLayout(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({images})),

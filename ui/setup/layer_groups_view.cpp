@@ -21,10 +21,10 @@ LayerGroupsView::LayerGroupsView(RunSetup& setup)
     : m_setup(&setup), m_group(comboBox(tr("The group that the ticks are for"), "group")),
       m_method(comboBox(tr("How the group is trained"), "method")),
       m_remove(button(tr("Remove"), "removeGroup", "chip")), m_reset(button(tr("Reset"), "resetGroups", "chip")) {
+    const QMap<Method, QString> titles{{methods::full(), tr("Full fine-tune")},
+                                       {methods::embedding(), tr("Embedding")}};
     for (const Method method : methodSpecs())
-        m_method->addItem(method == methods::full()        ? tr("Full weights")
-                          : method == methods::embedding() ? tr("Embedding")
-                                                           : toQt(method->title));
+        m_method->addItem(titles.value(method, toQt(method->title)));
     auto* tree = new QTreeView;
     tree->setObjectName("network");
     tree->setAccessibleName(tr("The layers of the network"));

@@ -61,6 +61,7 @@ SettingsForm::Line SettingsForm::addLine(const Setting& setting, int index) {
 void SettingsForm::showSettings() {
     std::vector<Setting> settings = formSettingsOf(m_setup->choices());
     std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
+    sortByRelevance(settings, m_search->text());
     std::erase_if(m_lines, [&](const auto& entry) {
         if (std::ranges::count(settings, entry.first, &Setting::key) > 0)
             return false;

@@ -6,6 +6,25 @@
 #include <QRegularExpression>
 
 namespace burnish {
+namespace {
+
+const QRegularExpression& wordSeparator() {
+    static const QRegularExpression separator(R"([\s_-])");
+    return separator;
+}
+
+std::string namesOf(const Setting& setting) {
+    return join(std::vector{setting.title, setting.section, setting.key, setting.aliases}, " ");
+}
+
+bool hasAllWords(const std::string& text, const QString& search) {
+    return std::ranges::all_of(search.split(wordSeparator(), Qt::SkipEmptyParts), [&](const QString& word) {
+        return toQt(text).contains(QRegularExpression(R"((?<!\p{L}))" + QRegularExpression::escape(word),
+                                                      QRegularExpression::CaseInsensitiveOption));
+    });
+}
+
+} // namespace
 
 bool isModelComponent(const Setting& setting) {
     return std::ranges::any_of(ModelSettings::partKeys(),
@@ -13,12 +32,14 @@ bool isModelComponent(const Setting& setting) {
 }
 
 bool matches(const Setting& setting, const QString& search) {
-    const QString all = toQt(join(
-        std::vector{setting.title, setting.section, setting.key, setting.aliases, setting.help, setting.accepts}, " "));
-    const QStringList words = search.split(QRegularExpression(R"([\s_-])"), Qt::SkipEmptyParts);
-    return std::ranges::all_of(words, [&](const QString& word) {
-        return all.contains(QRegularExpression(R"((?<!\p{L}))" + QRegularExpression::escape(word),
-                                               QRegularExpression::CaseInsensitiveOption));
+    return hasAllWords(concat(namesOf(setting), " ", setting.help, " ", setting.accepts), search);
+}
+
+void sortByRelevance(std::vector<Setting>& settings, const QString& search) {
+    const QString joined = search.split(wordSeparator()).join("");
+    std::ranges::stable_sort(settings, {}, [&](const Setting& setting) {
+        return std::pair(!toQt(setting.title).remove(wordSeparator()).startsWith(joined, Qt::CaseInsensitive),
+                         !hasAllWords(namesOf(setting), search));
     });
 }
 

@@ -11,7 +11,7 @@ constexpr int maxLines = 2000;
 
 } // namespace
 
-LogView::LogView(WatchedRun& run) {
+LogView::LogView(RunViewModel& run) {
     setObjectName("log");
     setAccessibleName(tr("Log"));
     setReadOnly(true);
@@ -20,11 +20,11 @@ LogView::LogView(WatchedRun& run) {
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     document()->setDocumentMargin(0);
 
-    connect(&run, &WatchedRun::cleared, this, [this] {
+    connect(&run, &RunViewModel::cleared, this, [this] {
         m_lines.clear();
         clear();
     });
-    connect(&run, &WatchedRun::logged, this, [this](const QString& line, WatchedRun::Severity severity) {
+    connect(&run, &RunViewModel::logged, this, [this](const QString& line, RunViewModel::Severity severity) {
         m_lines.emplace_back(line, severity);
         if (m_lines.size() > maxLines)
             m_lines.pop_front();
@@ -37,7 +37,7 @@ LogView::LogView(WatchedRun& run) {
     });
 }
 
-void LogView::write(const QString& line, WatchedRun::Severity severity) {
+void LogView::write(const QString& line, RunViewModel::Severity severity) {
     const std::array styles{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
                             std::pair(colour::danger, tr("Error: %1"))};
     const auto& [tint, wording] = styles.at(static_cast<size_t>(severity));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/train/watched_run.h"
+#include "ui/train/run_view_model.h"
 
 #include <QPlainTextEdit>
 
@@ -11,12 +11,12 @@ class LogView : public QPlainTextEdit {
     Q_OBJECT
 
 public:
-    explicit LogView(WatchedRun& run);
+    explicit LogView(RunViewModel& run);
 
 private:
-    void write(const QString& line, WatchedRun::Severity severity);
+    void write(const QString& line, RunViewModel::Severity severity);
 
-    std::deque<std::pair<QString, WatchedRun::Severity>> m_lines; // To write them again in another theme.
+    std::deque<std::pair<QString, RunViewModel::Severity>> m_lines; // To write them again in another theme.
 };
 
 } // namespace burnish

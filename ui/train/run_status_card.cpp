@@ -10,7 +10,7 @@
 
 namespace burnish {
 
-RunStatusCard::RunStatusCard(WatchedRun& run)
+RunStatusCard::RunStatusCard(RunViewModel& run)
     : m_run(&run), m_name(named(elidedLabel("quiet", Qt::ElideMiddle), "runName")),
       m_status(named(elidedLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
       m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
@@ -28,9 +28,9 @@ RunStatusCard::RunStatusCard(WatchedRun& run)
                             8),
                      16, 10));
 
-    connect(&run, &WatchedRun::stepped, this, [this] { m_redraw.startIfIdle(); });
-    connect(&run, &WatchedRun::statusChanged, this, &RunStatusCard::showFigures);
-    connect(&run, &WatchedRun::listed, this,
+    connect(&run, &RunViewModel::progressChanged, this, [this] { m_redraw.startIfIdle(); });
+    connect(&run, &RunViewModel::statusChanged, this, &RunStatusCard::showFigures);
+    connect(&run, &RunViewModel::listed, this,
             &RunStatusCard::showFigures); // It brings the recipe, which names the model.
     connect(&run.chartState(), &ChartState::settingsChanged, this, &RunStatusCard::showFigures);
 }

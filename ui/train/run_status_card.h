@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/delayed_call.h"
-#include "ui/train/watched_run.h"
+#include "ui/train/run_view_model.h"
 
 #include <QFrame>
 
@@ -15,13 +15,13 @@ class RunStatusCard : public QFrame {
     Q_OBJECT
 
 public:
-    explicit RunStatusCard(WatchedRun& run);
+    explicit RunStatusCard(RunViewModel& run);
 
 private:
     void showFigures();
     void showVerdict();
 
-    WatchedRun* m_run;
+    RunViewModel* m_run;
     QLabel* m_name;
     QLabel* m_status;
     QLabel* m_step;

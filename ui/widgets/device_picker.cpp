@@ -30,7 +30,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
     connect(&m_search, &BackgroundJob::failed, this, &DevicePicker::failed);
     m_search.start([](const auto&) { return findDevices(); },
                    [this](const AvailableDevices& found) { showDevices(found); });
-    connect(m_controller, &RunController::stateChanged, this, &DevicePicker::showChoice);
+    connect(m_controller, &RunController::stateChanged, this, &DevicePicker::applyChoice);
     connect(m_controller, &RunController::eventReceived, this, [this](const Event& event) {
         if (const auto* chosen = std::get_if<DeviceChosen>(&event))
             showText(toQt(describe(*chosen)));
@@ -39,7 +39,7 @@ DevicePicker::DevicePicker(Preferences& preferences, RunController& controller)
 }
 
 void DevicePicker::showDevices(const AvailableDevices& devices) {
-    m_best =
+    m_autoChoiceText =
         tr("New runs will use: %1, because %2.")
             .arg(toQt(devices.best.name), devices.wanted ? tr("the GPU is not set up yet") : toQt(devices.best.reason));
     addChoice(tr("Automatic, or those that a resumed run had"), "");
@@ -49,7 +49,7 @@ void DevicePicker::showDevices(const AvailableDevices& devices) {
     if (devices.wanted)
         menu()->addAction(
             tr("Set up the GPU (a download of %1)…").arg(toQt(formatBytes(devices.wanted->downloadBytes()))), this,
-            [this, libraries = *devices.wanted] { emit librariesRequested(libraries); });
+            [this, libraries = *devices.wanted] { emit cudaInstallRequested(libraries); });
     else if (devices.gpus.empty())
         menu()->addAction(tr("No GPU was found"))->setEnabled(false);
     menu()->addSeparator();
@@ -60,9 +60,9 @@ void DevicePicker::showDevices(const AvailableDevices& devices) {
     const QString remembered = m_preferences->devices();
     const auto isOffered = [this](const QString& gpu) { return menu()->findChild<QAction*>(gpu) != nullptr; };
     m_request = std::ranges::all_of(gpusIn(remembered), isOffered) ? remembered : "";
-    showChoice();
+    applyChoice();
     if (devices.wanted && m_request.isEmpty()) // Not if the user has chosen the CPU.
-        emit librariesWanted(*devices.wanted);
+        emit cudaLibrariesMissing(*devices.wanted);
 }
 
 void DevicePicker::addChoice(const QString& text, const QString& request) {
@@ -84,11 +84,11 @@ void DevicePicker::toggleGpu(const QString& gpu) {
 void DevicePicker::choose(const QString& request) {
     m_request = request;
     m_preferences->setDevices(request);
-    showChoice();
+    applyChoice();
 }
 
-void DevicePicker::showChoice() {
-    if (m_best.isEmpty())
+void DevicePicker::applyChoice() {
+    if (m_autoChoiceText.isEmpty())
         return;
     m_controller->setDevices(m_request.toStdString());
     QStringList chosen;
@@ -98,7 +98,7 @@ void DevicePicker::showChoice() {
             chosen << action->text();
     }
     if (!m_controller->isTraining())
-        showText(m_request.isEmpty() ? m_best : tr("Runs will use: %1").arg(chosen.join(", ")));
+        showText(m_request.isEmpty() ? m_autoChoiceText : tr("Runs will use: %1").arg(chosen.join(", ")));
 }
 
 // Elided, since a driver problem can take several sentences.

@@ -19,8 +19,8 @@ public:
 
 signals:
     // A GPU is unusable only because these are missing.
-    void librariesWanted(const CudaLibraries& libraries);
-    void librariesRequested(const CudaLibraries& libraries);
+    void cudaLibrariesMissing(const CudaLibraries& libraries);
+    void cudaInstallRequested(const CudaLibraries& libraries);
     void failed(const Error& error);
 
 private:
@@ -28,13 +28,13 @@ private:
     void addChoice(const QString& text, const QString& request);
     void choose(const QString& request);
     void toggleGpu(const QString& gpu);
-    void showChoice();
+    void applyChoice();
     void showText(const QString& text);
 
     Preferences* m_preferences;
     RunController* m_controller;
-    QString m_best;    // Describes the automatic choice.
-    QString m_request; // As for --devices.
+    QString m_autoChoiceText; // Describes the automatic choice.
+    QString m_request;        // As for --devices.
     BackgroundJob m_search;
 };
 

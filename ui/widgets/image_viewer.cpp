@@ -49,7 +49,7 @@ void ImageViewer::setMode(Mode mode) {
     update();
 }
 
-QSlider* ImageViewer::makeWipeSlider(const QString& title, const QString& name) {
+QSlider* ImageViewer::makeWipeSlider(const QString& title, const QString& name) const {
     QSlider* slider = named(new QSlider(Qt::Horizontal), name, title);
     slider->setRange(0, wipeSpan);
     slider->setValue(m_wipe);

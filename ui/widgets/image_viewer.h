@@ -21,7 +21,7 @@ public:
     void setTitles(QString image, QString other);
     void setMode(Mode mode);
     // A slider that moves the wipe, and follows it. The image is to the left of the wipe.
-    QSlider* makeWipeSlider(const QString& title, const QString& name);
+    QSlider* makeWipeSlider(const QString& title, const QString& name) const;
     void zoomBy(double factor);
     double zoom() const { return m_zoom; }
     const QImage& image() const { return m_image; }

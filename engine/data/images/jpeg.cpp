@@ -44,7 +44,7 @@ void readMarkers(jpeg_decompress_struct& decoder, Raster& raster) {
 
 } // namespace
 
-Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& minScale) {
+Raster decodeJpeg(std::string_view bytes, const std::function<double(Size orientedSize)>& minScale) {
     jpeg_error_mgr errors{};
     jpeg_decompress_struct decoder{.err = jpeg_std_error(&errors)};
     errors.error_exit = throwJpegError;

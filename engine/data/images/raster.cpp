@@ -68,11 +68,12 @@ Image toImage(Raster raster) {
         pixels = pixels.t();
 
     Image image{{pixels.cols, pixels.rows}, std::vector<uint8_t>(3 * pixels.total())};
-    cv::Mat upright(pixels.size(), CV_8UC3, image.rgb.data());
+    cv::Mat orientedSize(pixels.size(), CV_8UC3, image.rgb.data());
     if (const int mirrors = (raster.orientation - 1) % 4; mirrors == 0)
-        pixels.copyTo(upright);
+        pixels.copyTo(orientedSize);
     else
-        cv::flip(pixels, upright, std::array{1, -1, 0}.at(mirrors - 1)); // Left to right, both ways, top to bottom.
+        cv::flip(pixels, orientedSize,
+                 std::array{1, -1, 0}.at(mirrors - 1)); // Left to right, both ways, top to bottom.
     return image;
 }
 

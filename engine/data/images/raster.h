@@ -41,7 +41,7 @@ inline constexpr const char* truncatedMessage = "is cut short";
 Undecodable damaged(std::string_view detail);
 
 // A JPEG is decoded at a half, a quarter or an eighth if `minScale` allows it, which saves most of the work.
-Raster decodeJpeg(std::string_view bytes, const std::function<double(Size upright)>& minScale);
+Raster decodeJpeg(std::string_view bytes, const std::function<double(Size orientedSize)>& minScale);
 Raster decodePng(std::string_view bytes);
 Raster decodeWebp(std::string_view bytes);
 Raster decodeTiff(std::string_view bytes);

@@ -15,6 +15,6 @@ void applyTables(ImageCandidates& found, const std::vector<DataFile>& tables, co
 void applyTableAbove(ImageCandidates& found, const DataFile& table, const PairingRules& rules);
 
 // Sets `captionError` on the uncaptioned images in or below `folder`, which is relative to the source.
-void flagMissingCaptions(ImageCandidates& found, std::string_view folder, const std::string& message);
+void flagMissingCaptions(ImageCandidates& found, std::string_view folder, const std::string& reason);
 
 } // namespace burnish

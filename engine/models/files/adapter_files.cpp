@@ -99,7 +99,7 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 }
 
 void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
-    const KohyaNames kohyaName(base);
+    const ToKohyaKeys kohyaName(base);
     LazyTensors kohyaTensors;
     for (const auto& [name, tensor] : withAlphas(withFusedLoras(delta, base))) {
         const std::string layer = layerOf(name);

@@ -57,8 +57,8 @@ std::string withUnderscores(std::string name) {
 }
 
 // A canonical lookup key: underscores for dots, and no wrapper modules such as base_model.
-std::string spellingOf(const std::string& module) {
-    std::string spelling = "_" + withUnderscores(currentName(module + "."));
+std::string canonicalKey(const std::string& module) {
+    std::string spelling = "_" + withUnderscores(upgradeLegacyKey(module + "."));
     for (const std::string_view wrapper :
          {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
         for (size_t offset = spelling.find(wrapper); offset != std::string::npos; offset = spelling.find(wrapper))
@@ -91,13 +91,13 @@ NameTable denoiserNames(NameTable (*makeNames)(const ConfigFile&), const Pipelin
 
 } // namespace
 
-KohyaNames::KohyaNames(const Pipeline& pipeline)
+ToKohyaKeys::ToKohyaKeys(const Pipeline& pipeline)
     : m_pipeline(&pipeline),
       m_originalNames(denoiserNames(pipeline.family->denoiser().adapterNames.kohyaNames, pipeline)) {}
 
-std::string KohyaNames::operator()(const std::string& layer) const {
+std::string ToKohyaKeys::operator()(const std::string& layer) const {
     const std::string path = pathOf(layer);
-    // To kohya, every denoiser is a UNet, and that is what fused layers are named after.
+    // kohya's name is `lora_unet_` and the original layer name, even for a DiT.
     if (const std::string original = m_originalNames.toForeign(path);
         componentOf(layer) == unetName || (!isTextEncoder(componentOf(layer)) && original != path))
         return withUnderscores("lora_unet." + original);
@@ -107,7 +107,7 @@ std::string KohyaNames::operator()(const std::string& layer) const {
     return withUnderscores(concat(component.adapterNames.kohyaPrefix, ".", m_pipeline->storedPath(layer)));
 }
 
-ForeignNames::ForeignNames(const Family* model) : m_model(model) {
+ToDiffusersKeys::ToDiffusersKeys(const Family* model) : m_model(model) {
     if (model == nullptr)
         return;
     m_layers = model->metaLayers();
@@ -116,33 +116,33 @@ ForeignNames::ForeignNames(const Family* model) : m_model(model) {
     const NameTable original = denoiserNames(denoiser.adapterNames.originalNames, pipeline);
     for (const auto& [name, layer] : m_layers) {
         for (const std::string& prefix : prefixesOf(componentOf(name), pipeline)) {
-            m_layerBySpelling[spellingOf(prefix + pathOf(name))] = name;
-            m_layerBySpelling[spellingOf(prefix + original.toForeign(pathOf(name)))] = name;
+            m_layerByCanonicalKey[canonicalKey(prefix + pathOf(name))] = name;
+            m_layerByCanonicalKey[canonicalKey(prefix + original.toForeign(pathOf(name)))] = name;
         }
     }
     for (const FusedLayer& fused : fusedLayersOf(pipeline))
         for (const std::string& prefix : prefixesOf(denoiser.name, pipeline))
             if (m_layers.contains(concat(denoiser.name, ".", fused.members.front())))
-                m_fusedBySpelling[spellingOf(prefix + fused.originalName)] = fused;
+                m_fusedByCanonicalKey[canonicalKey(prefix + fused.originalName)] = fused;
 }
 
-LazyTensors ForeignNames::splitFusedLayers(const LazyTensors& tensors) const {
+LazyTensors ToDiffusersKeys::splitFusedLayers(const LazyTensors& tensors) const {
     LazyTensors renamed;
     std::map<std::string, LazyTensors> bySpelling;
     for (const auto& [name, tensor] : tensors) {
         const SuffixAlias* ending = suffixAliasOf(name);
-        const std::string spelling = spellingOf(moduleOf(name, ending));
-        if (ending == nullptr || !m_fusedBySpelling.contains(spelling) ||
+        const std::string spelling = canonicalKey(moduleOf(name, ending));
+        if (ending == nullptr || !m_fusedByCanonicalKey.contains(spelling) ||
             !bySpelling[spelling].emplace(ending->diffusers, normaliseMagnitudeShape(tensor, *ending)).second)
             renamed[name] = tensor;
     }
     for (const auto& [spelling, parts] : bySpelling)
-        renamed.merge(unfused(parts, m_fusedBySpelling.at(spelling)));
+        renamed.merge(unfused(parts, m_fusedByCanonicalKey.at(spelling)));
     return renamed;
 }
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
-LazyTensor ForeignNames::reshapedToLayer(const std::string& name, const LazyTensor& tensor) const {
+LazyTensor ToDiffusersKeys::reshapedToLayer(const std::string& name, const LazyTensor& tensor) const {
     const bool hasKernel = isAdapterTensor(name) ? adapterPartOf(name)->hasKernel : name.ends_with(".weight");
     if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
@@ -152,17 +152,17 @@ LazyTensor ForeignNames::reshapedToLayer(const std::string& name, const LazyTens
     return tensor.reshaped(shape);
 }
 
-ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const {
-    Sorted sorted;
-    LazyTensors stored = withoutFp8(tensors);
+ToDiffusersKeys::MatchResult ToDiffusersKeys::operator()(const LazyTensors& tensors) const {
+    MatchResult sorted;
+    LazyTensors stored = dequantiseFp8(tensors);
     if (m_model != nullptr)
         stored =
-            m_fusedBySpelling.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);
+            m_fusedByCanonicalKey.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);
     for (const auto& [name, tensor] : stored) {
         const SuffixAlias* ending = suffixAliasOf(name);
         const std::string module = moduleOf(name, ending);
-        const auto layer = m_layerBySpelling.find(spellingOf(module));
-        if (ending == nullptr || (m_model != nullptr && layer == m_layerBySpelling.end())) {
+        const auto layer = m_layerByCanonicalKey.find(canonicalKey(module));
+        if (ending == nullptr || (m_model != nullptr && layer == m_layerByCanonicalKey.end())) {
             if (!name.ends_with("position_ids"))
                 sorted.unmatched.push_back(name);
             continue;
@@ -177,7 +177,7 @@ ForeignNames::Sorted ForeignNames::operator()(const LazyTensors& tensors) const 
     return sorted;
 }
 
-bool isAdapterOutput(const std::string& foreignName) {
+bool isZeroInitAdapterKey(const std::string& foreignName) {
     const SuffixAlias* ending = suffixAliasOf(foreignName);
     return ending != nullptr && startsAtZero(ending->diffusers);
 }

@@ -9,9 +9,9 @@ namespace burnish {
 inline constexpr const char* alphaSuffix = ".alpha";
 
 // The name of a layer in kohya's adapter files.
-class KohyaNames {
+class ToKohyaKeys {
 public:
-    explicit KohyaNames(const Pipeline& pipeline);
+    explicit ToKohyaKeys(const Pipeline& pipeline);
 
     std::string operator()(const std::string& layer) const;
 
@@ -22,17 +22,17 @@ private:
 
 // Gives diffusers' names to tensors that kohya, PEFT, diffusers, LDM or a training script has named. Underscores may
 // stand for dots, so a name is never split: every spelling of each of the model's layers is indexed.
-class ForeignNames {
+class ToDiffusersKeys {
 public:
-    struct Sorted {
+    struct MatchResult {
         LazyTensors matched;                // An adapter's alpha is <layer>.alpha.
         std::vector<std::string> unmatched; // Names that match no trainable layer.
     };
 
     // Without a model, each layer keeps the file's name for it.
-    explicit ForeignNames(const Family* model);
+    explicit ToDiffusersKeys(const Family* model);
 
-    Sorted operator()(const LazyTensors& tensors) const;
+    MatchResult operator()(const LazyTensors& tensors) const;
 
 private:
     // Splits and renames those of the original code's fused layers.
@@ -41,11 +41,11 @@ private:
 
     const Family* m_model;
     LayerTable m_layers;
-    std::map<std::string, std::string> m_layerBySpelling;
-    std::map<std::string, FusedLayer> m_fusedBySpelling;
+    std::map<std::string, std::string> m_layerByCanonicalKey;
+    std::map<std::string, FusedLayer> m_fusedByCanonicalKey;
 };
 
 // Whether this names the adapter matrix that is initialised to zero, in any spelling.
-bool isAdapterOutput(const std::string& foreignName);
+bool isZeroInitAdapterKey(const std::string& foreignName);
 
 } // namespace burnish

@@ -34,9 +34,9 @@ public:
                 throw badInput(
                     concat(m_path, " gives alphas by the expression `", key, "`, which Burnish cannot follow."),
                     "Name the modules themselves in its `alpha_pattern`.");
-            std::string ending = currentName(key);
+            std::string ending = upgradeLegacyKey(key);
             std::erase_if(ending, [](char letter) { return letter == '\\' || letter == '^' || letter == '$'; });
-            if (currentName(layer).ends_with("." + ending)) {
+            if (upgradeLegacyKey(layer).ends_with("." + ending)) {
                 alpha = value;
                 break;
             }
@@ -132,7 +132,7 @@ bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
            !delta.tensors.at(layer + downSuffix).read().any().item<bool>();
 }
 
-void reportUnmatched(const TensorFile& file, ForeignNames::Sorted& sorted, std::vector<Notice>& warnings) {
+void reportUnmatched(const TensorFile& file, ToDiffusersKeys::MatchResult& sorted, std::vector<Notice>& warnings) {
     const auto adapter = std::ranges::find_if(sorted.unmatched, [](const std::string& name) {
         return isAdapterTensor(name) || name.find("lora") != std::string::npos;
     });
@@ -170,7 +170,7 @@ std::string hashOfOtherVae(const TensorFile& file, const Pipeline& base) {
 }
 
 // A weight without an EMA uses its live value.
-LazyTensors averagesOf(const TensorFile& file, const ForeignNames& names, const LazyTensors& live,
+LazyTensors averagesOf(const TensorFile& file, const ToDiffusersKeys& names, const LazyTensors& live,
                        std::vector<Notice>& warnings) {
     if (file.averages.empty())
         throw badInput(concat(file.path, " has no EMA weights."), "Use its live weights.");
@@ -194,13 +194,13 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
     requireKnownMethod(file);
     std::vector<Notice> warnings; // Given only if the file can be used.
-    const ForeignNames names(model);
+    const ToDiffusersKeys names(model);
     LazyTensors others = file.weights;
     LazyTensors embeddings = extractEmbeddings(file, others, model);
     for (const std::string& token : embeddingsListedIn(file.metadata))
         if (!embeddingsByToken(embeddings).contains(token))
             warnings.emplace_back(notices::EmbeddingMissing{token, file.path, embeddingFileBeside(file.path, token)});
-    ForeignNames::Sorted live = names(others);
+    ToDiffusersKeys::MatchResult live = names(others);
     live.matched.merge(embeddings);
     reportUnmatched(file, live, warnings);
 

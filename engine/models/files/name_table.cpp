@@ -48,7 +48,7 @@ int64_t countModules(const LazyTensors& tensors, const std::string& list) {
     return count;
 }
 
-std::string currentName(std::string name) {
+std::string upgradeLegacyKey(std::string name) {
     static const std::map<std::string, std::string> renames{{"text_model.", ""},
                                                             {".query.", ".to_q."},
                                                             {".key.", ".to_k."},
@@ -64,7 +64,7 @@ LazyTensors withCurrentNames(const LazyTensors& tensors) {
     LazyTensors renamed;
     for (const auto& [name, tensor] : tensors)
         if (!name.ends_with("position_ids"))
-            renamed[currentName(name)] = tensor;
+            renamed[upgradeLegacyKey(name)] = tensor;
     return renamed;
 }
 

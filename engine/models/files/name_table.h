@@ -35,7 +35,7 @@ bool hasModule(const LazyTensors& tensors, const std::string& module);
 int64_t countModules(const LazyTensors& tensors, const std::string& list);
 
 // Updates the names that older versions of diffusers and transformers used.
-std::string currentName(std::string name);
+std::string upgradeLegacyKey(std::string name);
 LazyTensors withCurrentNames(const LazyTensors& tensors);
 
 } // namespace burnish

@@ -73,7 +73,7 @@ bool hasTensor(const TensorFile& file, const ComponentSpec& component, const std
 
 LazyTensors findComponent(const ComponentSpec& component, const TensorFile& file) {
     for (const std::string& prefix : readablePrefixes(component)) {
-        LazyTensors tensors = toDiffusersNames(component, withoutFp8(under(prefix, file.weights)), nullptr);
+        LazyTensors tensors = toDiffusersNames(component, dequantiseFp8(under(prefix, file.weights)), nullptr);
         if (std::ranges::all_of(component.markers, [&](const std::string& each) { return hasModule(tensors, each); }))
             return tensors;
     }

@@ -12,7 +12,7 @@ at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool fl
 at::Tensor QkNormRope::operator()(const at::Tensor& tokens, const at::Tensor& rope) const {
     const at::Tensor& weight = m_layer->weight.tensor;
     const at::Tensor heads = tokens.unflatten(2, {-1, weight.size(0)});
-    return LayerTrace::record(m_layer->name, rmsNormRope(heads, weight, m_epsilon, rope, m_pairing).flatten(2));
+    return NanTrace::record(m_layer->name, rmsNormRope(heads, weight, m_epsilon, rope, m_pairing).flatten(2));
 }
 
 } // namespace burnish

@@ -205,7 +205,7 @@ std::string Conversion::importOptimizer(const std::string& key, const std::strin
     put("optimizer.name", optimizerKey);
     if (!isSame)
         foreign.markChanged(
-            key, concat("Burnish lacks that very one. The nearest is `", optimizerKey, "`; check the learning rate."));
+            key, concat("Burnish has no exact match, and uses its own `", optimizerKey, "`; check the learning rate."));
     const bool decays = name.find("adamw") != std::string::npos && name != "adamwschedulefree";
     copyNumber(section + "weight_decay", "optimizer.weight_decay", decays ? 0.01 : 0);
 

@@ -222,7 +222,7 @@ std::string ForeignSettings::report(const std::string& tool) const {
     addSection("Changed", linesOf(Outcome::Changed));
     addSection("Not carried over", linesOf(Outcome::Unsupported));
     addSection("Carried over", namesOf(Outcome::Carried));
-    addSection("Without effect there, or only about how that tool runs", namesOf(Outcome::Ignored));
+    addSection("Automatic here, without effect there, or only about how that tool runs", namesOf(Outcome::Ignored));
     std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
     return text;
 }

@@ -1,6 +1,6 @@
 #include "train/workers/gradient_reducer.h"
 
-#include "nn/layer_trace.h"
+#include "nn/nan_trace.h"
 #include "train/objective.h"
 
 #include <ATen/ATen.h>
@@ -26,10 +26,10 @@ std::map<std::string, size_t> depthsOf(const Family& model) {
     const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
     const Example example{blank, blank};
     const at::NoGradGuard noGradients;
-    const LayerTrace trace;
+    const NanTrace trace;
     computeLosses(model, {&example, 1}, {});
     std::map<std::string, size_t> depths;
-    for (const LayerTrace::Visit& visit : trace.visits())
+    for (const NanTrace::Visit& visit : trace.visits())
         depths.try_emplace(visit.layer, depths.size() + 1);
     return depths;
 }

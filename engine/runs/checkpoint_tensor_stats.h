@@ -11,14 +11,14 @@ namespace burnish {
 
 struct LazyTensor;
 
-struct StoredTensor {
+struct TensorInfo {
     fs::path file;
     std::string name;
     std::string type;
     std::vector<int64_t> shape;
 };
 
-// All but `nonFinite` describe the finite values.
+// `values` counts them all, and the statistics describe the finite values.
 struct TensorStats {
     int64_t values = 0;
     int64_t zeros = 0;
@@ -31,12 +31,12 @@ struct TensorStats {
     std::vector<int64_t> histogram; // Equal bins from `min` to `max`.
 };
 
-std::vector<StoredTensor> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.
+std::vector<TensorInfo> describeTensors(const std::map<std::string, LazyTensor>& tensors); // In natural order.
 TensorStats statsOf(const LazyTensor& tensor, size_t bins);
 
 // Reads only headers.
-std::vector<StoredTensor> listTensors(const fs::path& checkpoint);
+std::vector<TensorInfo> listTensors(const fs::path& checkpoint);
 // Reads one tensor at a time.
-std::vector<TensorStats> readTensorStats(const std::vector<StoredTensor>& tensors, size_t bins);
+std::vector<TensorStats> readTensorStats(const std::vector<TensorInfo>& tensors, size_t bins);
 
 } // namespace burnish

@@ -1,4 +1,4 @@
-#include "ui/train/watched_run.h"
+#include "ui/train/run_view_model.h"
 
 #include "core/text.h"
 #include "session/event_text.h"
@@ -26,20 +26,20 @@ Listing list(const RunFolder& run) {
 
 } // namespace
 
-WatchedRun::WatchedRun(RunController& controller) : m_controller(&controller) {
-    connect(&controller, &RunController::sessionStarted, this, &WatchedRun::clear);
-    connect(&controller, &RunController::stateChanged, this, &WatchedRun::statusChanged);
-    connect(&controller, &RunController::replayed, this, &WatchedRun::replay);
+RunViewModel::RunViewModel(RunController& controller) : m_controller(&controller) {
+    connect(&controller, &RunController::sessionStarted, this, &RunViewModel::clear);
+    connect(&controller, &RunController::stateChanged, this, &RunViewModel::statusChanged);
+    connect(&controller, &RunController::replayed, this, &RunViewModel::replay);
     connect(&controller, &RunController::eventReceived, this,
             [this](const Event& event) { std::visit([this](const auto& each) { apply(each); }, event); });
 }
 
-bool WatchedRun::isResumable() const {
+bool RunViewModel::isResumable() const {
     return hasEnded() && m_history.lastStep() < m_history.totalSteps() &&
            std::ranges::count(m_history.marks(), Mark::Kind::Checkpoint, &Mark::kind) > 0;
 }
 
-QString WatchedRun::status() const {
+QString RunViewModel::status() const {
     const RunState state = m_controller->state();
     if (hasEnded())
         return m_activity;
@@ -50,7 +50,7 @@ QString WatchedRun::status() const {
     return state == RunState::Stopping ? tr("Stopping") : m_activity;
 }
 
-void WatchedRun::listFolder() {
+void RunViewModel::listFolder() {
     if (!hasStarted())
         return;
     m_listing.start([run = RunFolder{m_history.folder}](const auto&) { return list(run); },
@@ -67,7 +67,7 @@ void WatchedRun::listFolder() {
                     });
 }
 
-void WatchedRun::clear() {
+void RunViewModel::clear() {
     emit aboutToClear();
     m_listing.cancel();
     m_history = {};
@@ -77,44 +77,44 @@ void WatchedRun::clear() {
     m_failure.reset();
     emit cleared();
     setActivity(tr("Starting"));
-    emit stepped();
+    emit progressChanged();
 }
 
-void WatchedRun::replay(std::span<const StepMetrics> steps) {
+void RunViewModel::replay(std::span<const StepMetrics> steps) {
     for (const StepMetrics& metrics : steps)
         m_history.add(metrics);
     emit m_chartState.pointsAdded();
-    emit stepped();
+    emit progressChanged();
 }
 
-void WatchedRun::setActivity(const QString& activity) {
+void RunViewModel::setActivity(const QString& activity) {
     if (std::exchange(m_activity, activity) != activity)
         emit statusChanged();
 }
 
-void WatchedRun::log(const std::string& line, Severity severity) {
+void RunViewModel::log(const std::string& line, Severity severity) {
     emit logged(toSentence(line), severity);
 }
 
-void WatchedRun::apply(const DeviceChosen& device) {
+void RunViewModel::apply(const DeviceChosen& device) {
     log(describe(device));
 }
 
-void WatchedRun::apply(const StageReached& stage) {
+void RunViewModel::apply(const StageReached& stage) {
     setActivity(toSentence(describe(stage)));
 }
 
-void WatchedRun::apply(const NoticeGiven& given) {
-    log(describe(given.notice), Severity::Warning);
+void RunViewModel::apply(const NoticeGiven& given) {
+    log(describe(given.notice), isWarning(given.notice) ? Severity::Warning : Severity::Plain);
 }
 
-void WatchedRun::apply(const ChangesFound& changes) {
+void RunViewModel::apply(const ResumeChangesFound& changes) {
     for (const std::string& line : describe(changes))
         log(line);
     setActivity(tr("Waiting for your answer"));
 }
 
-void WatchedRun::apply(const RunStarted& start) {
+void RunViewModel::apply(const RunStarted& start) {
     m_history = RunHistory(start);
     m_forecast.reset(); // Only the steps since a resume tell how fast it goes now.
     m_chartState.restart();
@@ -123,43 +123,43 @@ void WatchedRun::apply(const RunStarted& start) {
     emit started(start.sampleSlots);
     log(start.summary);
     setActivity(tr("Training"));
-    emit stepped();
+    emit progressChanged();
 }
 
-void WatchedRun::apply(const StepFinished& step) {
+void RunViewModel::apply(const StepFinished& step) {
     if (const auto warning = m_history.add(step.metrics))
         log(concat("At step ", step.metrics.step, ". ", describe(*warning)), Severity::Warning);
     m_forecast = step.forecast;
     setActivity(tr("Training"));
     emit m_chartState.pointsAdded();
-    emit stepped();
+    emit progressChanged();
 }
 
-void WatchedRun::apply(const SampleReady& sample) {
+void RunViewModel::apply(const SampleReady& sample) {
     m_history.add(sample);
     m_samples.add(sample);
     emit m_chartState.pointsAdded();
     emit sampled(sample);
 }
 
-void WatchedRun::apply(const PromptAdded& added) {
+void RunViewModel::apply(const PromptAdded& added) {
     m_samples.addPrompt(added.prompt);
     emit promptAdded({added.prompt});
     log(describe(added));
 }
 
-void WatchedRun::apply(const CheckpointSaved& checkpoint) {
+void RunViewModel::apply(const CheckpointSaved& checkpoint) {
     CheckpointSaved brief = checkpoint; // The page names the run, and a whole path would fill the log.
     brief.folder = checkpoint.folder.lexically_relative(m_history.folder);
     log(describe(brief));
     listFolder();
 }
 
-void WatchedRun::apply(const SaveFailed& failed) {
+void RunViewModel::apply(const SaveFailed& failed) {
     log(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()), Severity::Error);
 }
 
-void WatchedRun::apply(const RunMoved& move) {
+void RunViewModel::apply(const RunMoved& move) {
     m_history.folder = move.folder;
     m_samples.setFolder(move.folder);
     log(describe(move));
@@ -167,13 +167,13 @@ void WatchedRun::apply(const RunMoved& move) {
     emit statusChanged();
 }
 
-void WatchedRun::apply(const RunEnded& ending) {
+void RunViewModel::apply(const RunEnded& ending) {
     m_history.isOver = true;
     setActivity(toQt(describe(ending)));
     emit m_chartState.changed();
 }
 
-void WatchedRun::apply(const RunFailed& failed) {
+void RunViewModel::apply(const RunFailed& failed) {
     m_history.isOver = true;
     m_failure = failed.error;
     log(failed.error.withRemedy(), Severity::Error);

@@ -1,4 +1,4 @@
-#include "runs/tensor_stats.h"
+#include "runs/checkpoint_tensor_stats.h"
 
 #include "core/text.h"
 #include "formats/safetensors.h"
@@ -10,11 +10,11 @@
 
 namespace burnish {
 
-std::vector<StoredTensor> describeTensors(const LazyTensors& tensors) {
-    std::vector<StoredTensor> described;
+std::vector<TensorInfo> describeTensors(const LazyTensors& tensors) {
+    std::vector<TensorInfo> described;
     for (const auto& [name, tensor] : tensors)
         described.push_back({tensor.file, name, std::string(nameOfType(tensor.type)), tensor.shape});
-    std::ranges::sort(described, naturallyBefore, &StoredTensor::name);
+    std::ranges::sort(described, naturallyBefore, &TensorInfo::name);
     return described;
 }
 
@@ -48,18 +48,18 @@ TensorStats statsOf(const LazyTensor& tensor, size_t bins) {
     return stats;
 }
 
-std::vector<StoredTensor> listTensors(const fs::path& checkpoint) {
-    std::vector<StoredTensor> tensors;
-    for (const std::string name : {weightsName, averagesName, optimizerName})
+std::vector<TensorInfo> listTensors(const fs::path& checkpoint) {
+    std::vector<TensorInfo> tensors;
+    for (const std::string name : {weightsName, emaFileName, optimizerName})
         if (name == weightsName || isFile(checkpoint / name))
             std::ranges::move(describeTensors(SafetensorsFile(checkpoint / name).lazy()), std::back_inserter(tensors));
     return tensors;
 }
 
-std::vector<TensorStats> readTensorStats(const std::vector<StoredTensor>& tensors, size_t bins) {
+std::vector<TensorStats> readTensorStats(const std::vector<TensorInfo>& tensors, size_t bins) {
     std::vector<TensorStats> stats;
     std::map<fs::path, LazyTensors> files;
-    for (const StoredTensor& tensor : tensors) {
+    for (const TensorInfo& tensor : tensors) {
         if (!files.contains(tensor.file))
             files[tensor.file] = SafetensorsFile(tensor.file).lazy();
         stats.push_back(statsOf(files[tensor.file].at(tensor.name), bins));

@@ -8,17 +8,17 @@ namespace burnish {
 
 // While it lives, records each layer that runs on this thread. That synchronises the device, so it is only for finding
 // NaNs.
-class LayerTrace {
+class NanTrace {
 public:
     struct Visit {
         std::string layer;
         bool isFinite = true; // Its output is finite, and so is the sum of its squares.
     };
 
-    LayerTrace();
-    ~LayerTrace();
-    LayerTrace(const LayerTrace&) = delete;
-    LayerTrace& operator=(const LayerTrace&) = delete;
+    NanTrace();
+    ~NanTrace();
+    NanTrace(const NanTrace&) = delete;
+    NanTrace& operator=(const NanTrace&) = delete;
 
     const std::vector<Visit>& visits() const { return m_visits; }
 

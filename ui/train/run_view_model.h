@@ -7,13 +7,13 @@
 namespace burnish {
 
 // All that the Train page shows of one run, made from its events alone: live ones, or those replayed from its folder.
-class WatchedRun : public QObject {
+class RunViewModel : public QObject {
     Q_OBJECT
 
 public:
     enum class Severity : std::uint8_t { Plain, Warning, Error };
 
-    explicit WatchedRun(RunController& controller);
+    explicit RunViewModel(RunController& controller);
 
     const RunHistory& history() const { return m_history; }
     ChartState& chartState() { return m_chartState; }
@@ -36,7 +36,7 @@ signals:
     void moved();
     void listed();
     void statusChanged();
-    void stepped();
+    void progressChanged();
     void logged(const QString& line, Severity severity);
     void promptAdded(const SampleSlot& slot);
     void sampled(const SampleReady& sample);
@@ -47,7 +47,7 @@ private:
     void apply(const DeviceChosen& device);
     void apply(const StageReached& stage);
     void apply(const NoticeGiven& given);
-    void apply(const ChangesFound& changes);
+    void apply(const ResumeChangesFound& changes);
     void apply(const RunStarted& start);
     void apply(const StepFinished& step);
     void apply(const SampleReady& sample);

@@ -1,4 +1,4 @@
-#include "models/lpips_weights.h"
+#include "models/lpips_loader.h"
 
 #include "core/error.h"
 #include "core/installation.h"
