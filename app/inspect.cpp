@@ -3,7 +3,7 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "formats/json_file.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/weights_report.h"
 #include "session/event_text.h"
 

@@ -84,7 +84,7 @@ Json toJson(const PlanReport& report) {
             {"available_bytes", forecast.availableBytes},
             {"checkpoint_bytes", forecast.refusal ? report.model.checkpointBytes : forecast.checkpointBytes},
             {"export_bytes", report.model.exportBytes},
-            {"trained_parameters", report.model.trainedValues},
+            {"trained_parameters", report.model.trainedParameters},
             {"step_seconds", orNull(forecast.stepSeconds)},
             {"host_bytes", forecast.hostBytes},
             {"download_bytes", report.downloadBytes},
@@ -97,10 +97,10 @@ Table tableOf(const PlanReport& report) {
     const RunForecast& forecast = report.forecast;
     const Recipe& recipe = report.recipe();
     const double minutes = recipe.save.everyMinutes;
-    Table rows{
-        {"Trains", concat(describeWhatIsTrained(recipe), ", with ", counted(report.model.trainedValues, "parameter"))},
-        {"Steps",
-         concat(report.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ", recipe.batchSize)}};
+    Table rows{{"Trains",
+                concat(describeWhatIsTrained(recipe), ", with ", counted(report.model.trainedParameters, "parameter"))},
+               {"Steps", concat(report.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ",
+                                recipe.batchSize)}};
     if (report.length)
         rows.push_back({"Images", describePlan(recipe, report.length->itemsPerEpoch, report.images)});
     if (report.downloadBytes > 0)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "session/recipe_editor.h"
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 #include "ui/qt_conversions.h"
 
 #include <QThreadPool>

@@ -48,7 +48,7 @@ inline QString toFileName(QString text) {
     return text.replace(awkward, "-").left(56);
 }
 
-// For a checkpoint that is listed under its run. Unlike RunFolder::around, it does no I/O.
+// For a checkpoint that is listed under its run. Unlike RunFolder::containing, it does no I/O.
 inline fs::path runOf(const fs::path& checkpoint) {
     return checkpoint.parent_path().parent_path();
 }

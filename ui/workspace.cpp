@@ -22,7 +22,7 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&controller, &RunController::stateChanged, this, &Workspace::updateBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
 
-    connect(&run.chartState(), &ChartState::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
+    connect(&run.chartState(), &RunChartsModel::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
     connect(&run, &RunViewModel::aboutToClear, this, &Workspace::saveChartSettings);
     connect(&run, &RunViewModel::moved, this, &Workspace::saveChartSettings);
     connectCommands();

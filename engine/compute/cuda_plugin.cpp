@@ -5,8 +5,8 @@
 
 namespace burnish {
 
-void burnishReportCuda(CudaReport& report) {
-    report.limitMemory = [](int gpu, double shareOfTotal) {
+void burnishReportCuda(CudaRuntime& report) {
+    report.setMemoryFraction = [](int gpu, double shareOfTotal) {
         c10::cuda::CUDACachingAllocator::setMemoryFraction(shareOfTotal, static_cast<c10::DeviceIndex>(gpu));
     };
     cudaRuntimeGetVersion(&report.runtimeVersion);

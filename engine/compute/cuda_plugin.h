@@ -16,15 +16,15 @@ struct Gpu {
     bool hasBf16() const { return capability >= 80; } // And TF32.
 };
 
-struct CudaReport {
+struct CudaRuntime {
     std::vector<Gpu> gpus;
     std::string problem;         // Why no GPU was found, as a clause.
     int driverVersion = 0;       // The newest CUDA that the driver knows: 13020 for 13.2. 0 without one.
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
     bool needsLibraries = false; // Only the download of the CUDA libraries is missing.
-    std::function<void(int gpu, double shareOfTotal)> limitMemory; // set_per_process_memory_fraction
+    std::function<void(int gpu, double shareOfTotal)> setMemoryFraction; // set_per_process_memory_fraction
 };
 
-extern "C" void burnishReportCuda(CudaReport& report);
+extern "C" void burnishReportCuda(CudaRuntime& report);
 
 } // namespace burnish

@@ -18,7 +18,7 @@ bool isDeterminismCheap(int capability, const Recipe& recipe) {
 
 bool isDeterministic(at::Device device, const Recipe& recipe) {
     return recipe.deterministic.value_or(!device.is_cuda() ||
-                                         isDeterminismCheap(cudaReport().gpus.at(device.index()).capability, recipe));
+                                         isDeterminismCheap(cudaRuntime().gpus.at(device.index()).capability, recipe));
 }
 
 } // namespace burnish

@@ -1,6 +1,6 @@
 #include "compute/device.h"
 
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 #include "compute/cuda_loader.h"
 #include "compute/device_lease.h"
 #include "compute/gpus.h"
@@ -53,7 +53,7 @@ std::vector<at::Device> parseDevices(const std::string& request) {
 // good, and each other worker probes its own.
 DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
     for (const at::Device device : devices) {
-        if (device != devices.front() && device.index() < std::ssize(cudaReport().gpus))
+        if (device != devices.front() && device.index() < std::ssize(cudaRuntime().gpus))
             continue;
         if (const auto [cause, isFull] = probeDevice(device); !cause.empty())
             return {concat("Cannot use ", device.str(), ": ", cause, "."), isFull};
@@ -83,7 +83,7 @@ DeviceRequest resolveRequest(const std::string& request, const std::string& earl
 }
 
 DeviceRequest resolveForLaunch(const std::string& request, const Launch& launch) {
-    const size_t gpus = cudaReport().gpus.size();
+    const size_t gpus = cudaRuntime().gpus.size();
     const std::string reason = "the launcher has started them";
     const bool seesOnlyItsOwn = gpus == 1 && environmentVariable("LOCAL_RANK").empty(); // Slurm's GPU binding.
     if (request == "cuda" || (request.empty() && gpus > 0))

@@ -1,6 +1,6 @@
 #include "compute/device_lease.h"
 
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>

@@ -1,7 +1,7 @@
 #include "compute/gpus.h"
 
 #include "compute/cuda_loader.h"
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 #include "core/cuda_libraries.h"
 #include "core/installation.h"
 #include "core/os_resources.h"
@@ -50,7 +50,7 @@ std::string checkGpusThroughDriver(const Library& driver) {
 }
 
 // Returns why there are no GPUs, if there are none.
-std::string queryPlugin(const Library& driver, CudaReport& report) {
+std::string queryPlugin(const Library& driver, CudaRuntime& report) {
     const fs::path path = pluginsFolder() / "libburnish_cuda.so";
     if (!isFile(path))
         return cudaRequirements().version == 0
@@ -92,11 +92,11 @@ void useExpandableSegments(const Library& driver, size_t gpus) {
 }
 
 // The driver is asked first, since fetching the CUDA libraries would not help one that is too old.
-CudaReport loadCuda() {
+CudaRuntime loadCuda() {
     const Library driver("libcuda.so.1");
     if (!driver.isLoaded())
         return {.problem = "no NVIDIA driver is installed"};
-    CudaReport report;
+    CudaRuntime report;
     driver.call("cuDriverGetVersion", &report.driverVersion);
     report.problem = driverProblem(report.driverVersion, cudaRequirements());
     if (report.problem.empty())
@@ -113,13 +113,13 @@ CudaRequirements cudaRequirements() {
     return cudaRequirementsOf(options["CUDA_VERSION"], options["CUDA_FLAGS"]);
 }
 
-const CudaReport& cudaReport() {
-    static const CudaReport report = loadCuda();
+const CudaRuntime& cudaRuntime() {
+    static const CudaRuntime report = loadCuda();
     return report;
 }
 
 void loadGpuSupport() {
-    cudaReport();
+    cudaRuntime();
 }
 
 at::Device gpuDevice(size_t index) {
@@ -130,9 +130,9 @@ DeviceProblem probeDevice(at::Device device) {
     if (device.is_cpu())
         return {};
     if (device.is_cuda()) {
-        const std::vector<Gpu>& gpus = cudaReport().gpus;
+        const std::vector<Gpu>& gpus = cudaRuntime().gpus;
         if (device.index() >= std::ssize(gpus))
-            return {gpus.empty() ? cudaReport().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
+            return {gpus.empty() ? cudaRuntime().problem : concat("the last GPU is cuda:", gpus.size() - 1)};
         if (const std::string cause = cardProblem(gpus[device.index()], cudaRequirements()); !cause.empty())
             return {cause};
     }
@@ -148,7 +148,7 @@ DeviceProblem probeDevice(at::Device device) {
 }
 
 std::string deviceModelName(at::Device device) {
-    return device.is_cuda() ? cudaReport().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
+    return device.is_cuda() ? cudaRuntime().gpus.at(device.index()).name : c10::DeviceTypeName(device.type(), true);
 }
 
 } // namespace burnish

@@ -11,7 +11,7 @@ namespace burnish {
 CudaRequirements cudaRequirements();
 
 // Loads CUDA on the first call.
-const CudaReport& cudaReport();
+const CudaRuntime& cudaRuntime();
 
 at::Device gpuDevice(size_t index);
 

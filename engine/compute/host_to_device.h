@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 
 #include <ATen/core/Tensor.h>
 

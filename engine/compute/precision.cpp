@@ -29,7 +29,7 @@ void setAutocast(at::DeviceType device, at::ScalarType type) {
 Precision bestPrecision(at::Device device) {
     if (!device.is_cuda())
         return Precision::Fp32;
-    return cudaReport().gpus.at(device.index()).hasBf16() ? Precision::Bf16 : Precision::Fp16;
+    return cudaRuntime().gpus.at(device.index()).hasBf16() ? Precision::Bf16 : Precision::Fp16;
 }
 
 bool hasPrecision(at::Device device, Precision precision) {
@@ -38,7 +38,7 @@ bool hasPrecision(at::Device device, Precision precision) {
 
 void requirePrecision(at::Device device, Precision precision) {
     if (!hasPrecision(device, precision))
-        throw badInput(concat("The ", cudaReport().gpus.at(device.index()).name, " cannot compute in bf16."),
+        throw badInput(concat("The ", cudaRuntime().gpus.at(device.index()).name, " cannot compute in bf16."),
                        "Set `precision` to fp16 or fp32.");
 }
 

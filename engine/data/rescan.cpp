@@ -91,7 +91,7 @@ Dataset rescanDataset(const std::vector<DataSource>& sources, const Dataset& kno
     if (std::ranges::none_of(known.images, &DatasetImage::isFormat1))
         return scanDataset(sources, options);
 
-    Dataset dataset = scanDataset(sources, {.onProgress = options.onProgress, .format1 = &known});
+    Dataset dataset = scanDataset(sources, {.onProgress = options.onProgress, .format1Dataset = &known});
     KnownImages unclaimed(known);
     std::map<const DatasetImage*, DatasetImage> kept; // Pointer order is the run's order.
     std::set<std::pair<size_t, std::string>> others;

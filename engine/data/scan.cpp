@@ -133,7 +133,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
             options.onProgress(static_cast<int64_t>(done), static_cast<int64_t>(total));
     };
     Dataset dataset{.cache = std::make_shared<Cache>()};
-    ImageCandidates found = findCandidates(sources, *dataset.cache, [&] { reportProgress(0, 0); }, options.format1);
+    ImageCandidates found =
+        findCandidates(sources, *dataset.cache, [&] { reportProgress(0, 0); }, options.format1Dataset);
     dataset.findings = std::move(found.findings);
     dataset.images.reserve(found.images.size());
 

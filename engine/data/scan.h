@@ -13,7 +13,7 @@ struct ScanOptions {
     // Also on that thread, for each usable image in order.
     std::function<void(const DatasetImage&)> onImage;
     // The data.json of a run of format 1, for `rescanDataset`. The sources are then read by that format's rules.
-    const Dataset* format1 = nullptr;
+    const Dataset* format1Dataset = nullptr;
 
     // With both set, `onPrepared` gets each image cropped and resized to its bucket, on any thread.
     const Buckets* buckets = nullptr;

@@ -27,7 +27,7 @@ struct Source {
 };
 
 std::string titleOf(const fs::path& checkpoint) {
-    const auto run = RunFolder::around(checkpoint);
+    const auto run = RunFolder::containing(checkpoint);
     return (run ? run->root : checkpoint).filename();
 }
 

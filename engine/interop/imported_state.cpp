@@ -135,7 +135,7 @@ void adopt(LockedRun& locked, const ImportedState& imported, const Recipe& recip
         .scaler = imported.scaler,
     };
     for (const auto& [name, tensor] : imported.state.weights)
-        manifest.trainedValues += tensor.values();
+        manifest.trainedParameters += tensor.values();
     const WeightDelta delta{.tensors = imported.state.weights};
     for (const auto& [layer, form] : imported.adapters)
         manifest.adapters[layer] = {delta.rankOf(layer), form.settledAlpha(), form.method};

@@ -85,7 +85,7 @@ public:
     virtual at::Tensor encodeImages(const at::Tensor& pixels) const = 0;
     virtual at::Tensor decodeLatents(const at::Tensor& latents) const = 0;
 
-    // `times` is [batch], in floats.
+    // `times` is [batch], in floats: timesteps from 0 (clean) to 1000 (noise).
     virtual at::Tensor predict(const at::Tensor& noisy, const at::Tensor& times,
                                const Conditioning& conditioning) const = 0;
     virtual at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nn/weight_placement.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 
 // Downloading, loading and verifying the base model of a checkpoint or a request.
 namespace burnish {

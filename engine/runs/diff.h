@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recipe/recipe_diff.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 
 namespace burnish {
 

@@ -46,7 +46,7 @@ Manifest parse(const nlohmann::json& json) {
         .holdsOut = json.value("/recipe/validate/hold_out"_json_pointer, 0.0) > 0,
         .changed = json.value("changed", true),
         .parent = parentFromJson(json.at("parent")),
-        .trainedValues = json.at("trained_values"),
+        .trainedParameters = json.at("trained_values"),
         .adaptersOnly = json.at("adapters_only"),
         .recipe = json.at("recipe").dump(),
         .baseFingerprints = json.at("fingerprints").at("base"),
@@ -88,7 +88,7 @@ Json toJson(const Manifest& manifest) {
         {"val_set", nullptr},
         {"changed", manifest.changed},
         {"parent", parentToJson(manifest.parent)},
-        {"trained_values", manifest.trainedValues},
+        {"trained_values", manifest.trainedParameters},
         {"adapters_only", manifest.adaptersOnly},
         {"fingerprints", {{"base", manifest.baseFingerprints}, {"data", manifest.dataFingerprint}}},
         {"arithmetic",
@@ -176,7 +176,7 @@ void writeManifest(const fs::path& checkpoint, const Manifest& manifest) {
 Manifest readManifest(const fs::path& checkpoint) {
     const fs::path path = checkpoint / manifestName;
     Manifest manifest = readChecked(path);
-    if (const auto run = RunFolder::around(checkpoint); run && run->checkpoint(manifest.step) != checkpoint)
+    if (const auto run = RunFolder::containing(checkpoint); run && run->checkpoint(manifest.step) != checkpoint)
         throw damaged(path, concat("it is of step ", manifest.step, ", not of the step in its folder's name"));
     if (!manifest.files.contains(weightsName))
         throw damaged(path, "it lists no weights");

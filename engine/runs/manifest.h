@@ -45,7 +45,7 @@ struct Manifest {
     bool holdsOut = false; // `validation` is on held-out images.
     bool changed = true;   // Whether any update of the run has changed a weight.
     std::optional<Parent> parent;
-    int64_t trainedValues = 0;
+    int64_t trainedParameters = 0;
     bool adaptersOnly = false;
     std::string recipe; // As JSON.
     std::vector<Change> changes;

@@ -1,7 +1,7 @@
 #include "runs/notes.h"
 
 #include "formats/json_file.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/format_version.h"
 
 namespace burnish {

@@ -40,7 +40,7 @@ std::map<int64_t, fs::path> stepFolders(const fs::path& parent) {
 
 } // namespace
 
-std::optional<RunFolder> RunFolder::around(const fs::path& checkpoint) {
+std::optional<RunFolder> RunFolder::containing(const fs::path& checkpoint) {
     const RunFolder run{checkpoint.parent_path().parent_path()};
     const auto step = stepOf(checkpoint);
     return step && run.exists() && run.checkpoint(*step) == checkpoint ? std::optional(run) : std::nullopt;

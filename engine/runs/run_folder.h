@@ -32,7 +32,7 @@ struct RunFolder {
     fs::path root;
 
     // The run that holds this checkpoint, unless it has been copied out of it.
-    static std::optional<RunFolder> around(const fs::path& checkpoint);
+    static std::optional<RunFolder> containing(const fs::path& checkpoint);
 
     std::string name() const;
     fs::path recipe() const { return root / "run.yaml"; }

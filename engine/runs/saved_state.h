@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/weight_delta.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 
 // Saving and loading a checkpoint's tensors.
 namespace burnish {

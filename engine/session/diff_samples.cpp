@@ -16,7 +16,7 @@ const Checkpoint& laterOf(const DiffSides& sides) {
 
 // A run's samples of step 0 are its base model's, unless it started from other weights.
 std::vector<SavedSample> savedSamplesOf(const DiffSide& side, const Checkpoint& later) {
-    const auto run = RunFolder::around(side.checkpoint ? side.checkpoint->folder : later.folder);
+    const auto run = RunFolder::containing(side.checkpoint ? side.checkpoint->folder : later.folder);
     if (!run || (!side.checkpoint && later.manifest.parent))
         return {};
     return readSamples(*run, side.checkpoint ? side.checkpoint->manifest.step : 0);
@@ -29,7 +29,7 @@ std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
         return slots.emplace_back(sampleSettingsOf(recipe, prompt, slots.size()));
     };
     recipe.preview.images = std::max<int64_t>(recipe.preview.images, recipe.preview.prompts.empty() ? 1 : 0);
-    if (const auto run = RunFolder::around(checkpoint.folder))
+    if (const auto run = RunFolder::containing(checkpoint.folder))
         for (const DatasetImage& image : sampledImages(run->readData(), recipe.preview))
             add(image.caption()).size = sampleSize(recipe, image);
     std::ranges::for_each(recipe.preview.prompts, add);

@@ -16,7 +16,7 @@ std::vector<at::Device> devicesOf(const std::string& list) {
     std::vector<at::Device> devices;
     if (list.empty()) {
         devices.emplace_back(at::kCPU);
-        for (size_t index = 0; index < std::max<size_t>(1, cudaReport().gpus.size()); ++index)
+        for (size_t index = 0; index < std::max<size_t>(1, cudaRuntime().gpus.size()); ++index)
             devices.push_back(gpuDevice(index));
         return devices;
     }
@@ -57,8 +57,8 @@ DeviceReport identify(at::Device device) {
     if (device.is_cpu())
         return {device.str(), chooseDevice("cpu").name};
     DeviceReport report{device.str(), "", redactFolders(probeDevice(device).cause)};
-    if (device.index() < std::ssize(cudaReport().gpus)) {
-        const Gpu& gpu = cudaReport().gpus.at(device.index());
+    if (device.index() < std::ssize(cudaRuntime().gpus)) {
+        const Gpu& gpu = cudaRuntime().gpus.at(device.index());
         report.name =
             concat(gpu.name, ", ", formatBytes(gpu.bytes), ", compute capability ", formatCapability(gpu.capability));
     }

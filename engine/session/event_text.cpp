@@ -140,7 +140,7 @@ std::vector<std::pair<std::string, std::string>> overviewOf(const Manifest& mani
         {"Loss", describeLoss(manifest.loss)},
         {"Saved", concat(describeTime(manifest.savedAt), ", ", formatBytes(manifest.totalBytes()))},
         {"Trains", describeWhatIsTrained(manifest.draft().resolveStored())},
-        {"Holds", concat(counted(manifest.trainedValues, "parameter"), ", with their optimiser state",
+        {"Holds", concat(counted(manifest.trainedParameters, "parameter"), ", with their optimiser state",
                          manifest.files.contains(emaFileName) ? " and EMA" : "")},
         {"Numerics", concat(numerics.device, ", ", counted(numerics.threads, "thread"), ", build ", numerics.build)},
     };

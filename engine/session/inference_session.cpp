@@ -30,7 +30,7 @@ void prepareOutput(const fs::path& out) {
 
 // The sample size of the first training image that has the prompt as its caption.
 std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& checkpoint) {
-    const auto run = RunFolder::around(checkpoint.folder);
+    const auto run = RunFolder::containing(checkpoint.folder);
     if (!run || request.width || request.height)
         return std::nullopt;
     const Recipe recipe = checkpoint.manifest.draft().resolveStored();

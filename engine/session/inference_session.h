@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "train/events.h"
 
 #include <functional>

@@ -157,7 +157,7 @@ MergeOutcome reportOnMerge(const MergeResult& merged) {
 std::string describeOrigin(MergeOp kind, const std::vector<Source>& sources, double kept) {
     std::vector<std::string> names;
     for (const auto& [checkpoint, file] : sources) {
-        const auto run = checkpoint ? RunFolder::around(checkpoint->folder) : std::nullopt;
+        const auto run = checkpoint ? RunFolder::containing(checkpoint->folder) : std::nullopt;
         names.push_back(run && checkpoint ? concat(run->root.filename(), " step ", checkpoint->manifest.step)
                                           : concat((checkpoint ? checkpoint->folder : file).filename()));
     }

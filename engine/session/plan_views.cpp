@@ -63,7 +63,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         const ResolvedRecipe resolved = resolveWithTokenizer(draft, model);
         const std::vector<MatchedGroup> groups = matchGroups(resolved.recipe.groups, layers);
         const Shapes trained = shapesOf(groups);
-        plan.trainedValues = countValues(trained);
+        plan.trainedParameters = countValues(trained);
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
         plan.exportBytes = exportBytes(groups, model->pipeline());
         plan.resolved = resolved;

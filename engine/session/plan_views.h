@@ -24,7 +24,7 @@ struct ModelPlan {
     bool takesEmbeddings = false;
     std::optional<Error> problem; // Why the run would be refused. The fields below are then empty.
     ResolvedRecipe resolved;
-    int64_t trainedValues = 0;
+    int64_t trainedParameters = 0;
     uint64_t checkpointBytes = 0;
     uint64_t exportBytes = 0; // 0 unless only adapters and embeddings are trained.
 };

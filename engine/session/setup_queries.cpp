@@ -6,7 +6,7 @@
 #include "data/scan.h"
 #include "models/files/pipeline_loader.h"
 #include "models/model_location.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/format_version.h"
 #include "runs/run_summaries.h"
 #include "runs/samples.h"
@@ -25,9 +25,9 @@ AvailableDevices findDevices() {
             throw;
         devices.best = {deviceModelName(gpuDevice(0)), "it is the first GPU, though other programs fill it for now"};
     }
-    for (const Gpu& gpu : cudaReport().gpus)
+    for (const Gpu& gpu : cudaRuntime().gpus)
         devices.gpus.push_back(concat(gpu.name, ", ", formatBytes(gpu.bytes)));
-    if (cudaReport().needsLibraries)
+    if (cudaRuntime().needsLibraries)
         devices.wanted = pinnedCudaLibraries();
     return devices;
 }
@@ -118,7 +118,7 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
             opened.fineTune = path;
         else if (RunFolder{path}.exists())
             opened.run = path;
-        else if (const auto run = RunFolder::around(path))
+        else if (const auto run = RunFolder::containing(path))
             opened.run = run->root;
         else
             opened.data.push_back(path);

@@ -38,10 +38,10 @@ std::string describeLibTorch() {
 }
 
 std::string describeDriver() {
-    if (cudaReport().driverVersion == 0)
+    if (cudaRuntime().driverVersion == 0)
         return "none";
     const std::string release = nvidiaDriverRelease();
-    return concat(release, release.empty() ? "" : ", ", "for CUDA ", formatCudaVersion(cudaReport().driverVersion));
+    return concat(release, release.empty() ? "" : ", ", "for CUDA ", formatCudaVersion(cudaRuntime().driverVersion));
 }
 
 std::string describePlugin(const char* name) {
@@ -51,7 +51,7 @@ std::string describePlugin(const char* name) {
 } // namespace
 
 std::vector<VersionInfo> listVersions(const std::string& qtVersion) {
-    const int runtime = cudaReport().runtimeVersion;
+    const int runtime = cudaRuntime().runtimeVersion;
     return {
         {"burnish", "Burnish", concat(buildName(), ", built with ", trimmed(compiler))},
         {"system", "System", describeSystem()},

@@ -1,6 +1,6 @@
 #include "train/checkpoint_writer.h"
 
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 #include "core/os_resources.h"
 #include "core/text.h"
 #include "interop/export_delta.h"

@@ -108,7 +108,7 @@ Manifest Checkpointer::manifestOf(const TrainState& state) const {
         .loss = m_folder.metrics().recentLoss(),
         .validation = progress.validation,
         .changed = progress.weightsChanged,
-        .trainedValues = countValues(tensors.weights),
+        .trainedParameters = countValues(tensors.weights),
         .adaptersOnly = hasOnlyAddedTensors(tensors.weights),
         .recipe = toStoredJson(m_storedRecipe),
         .changes = progress.changes,

@@ -1,6 +1,6 @@
 #include "train/exception_to_error.h"
 
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 #include "core/text.h"
 
 #include <c10/util/Exception.h>

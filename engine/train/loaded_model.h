@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 #include "compute/device_lease.h"
 #include "data/disk_cache.h"
 #include "nn/networks/lpips.h"

@@ -21,7 +21,7 @@ RunRecord recordOf(const RunFolder& run, const Manifest& manifest) {
 }
 
 OpenedRun fork(Checkpoint checkpoint, const TrainRequest& request) {
-    const auto parentRun = RunFolder::around(checkpoint.folder);
+    const auto parentRun = RunFolder::containing(checkpoint.folder);
     const int64_t step = checkpoint.manifest.step;
     const fs::path defaultFolder = concat(parentRun ? parentRun->root : checkpoint.folder, "-from-", step);
     OpenedRun opened = newRun(request.folder.empty() ? unusedName(defaultFolder) : request.folder);
@@ -98,7 +98,7 @@ bool hasLaterCheckpoint(const RunFolder& run, int64_t step, const Notify& notify
 OpenedRun resumeOrFork(const TrainRequest& request, Channel& channel) {
     const Notify notify = channel.notifyCallback();
     const fs::path from = resolvePath(request.from);
-    const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::around(from);
+    const std::optional<RunFolder> run = isRun(from) ? RunFolder{from} : RunFolder::containing(from);
     const bool mayResumeInPlace =
         run && !request.weightsOnly && (request.folder.empty() || resolvePath(request.folder) == run->root);
     if (mayResumeInPlace && from == run->root)

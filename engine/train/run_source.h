@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/locked_run.h"
 #include "train/channel.h"
 #include "train/train_request.h"

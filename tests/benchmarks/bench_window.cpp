@@ -40,7 +40,7 @@ void lengthen(const RunFolder& run) {
 }
 
 // A frame is a move of the pointer, and all the drawing that follows from it.
-std::string drag(InteractiveStepPlot& chart, ChartState& chartState) {
+std::string drag(InteractiveStepPlot& chart, RunChartsModel& chartState) {
     constexpr size_t frames = 200;
     chartState.zoomTo({0, 0.95 * million});
     QTest::qWait(300);
@@ -77,7 +77,7 @@ int pan() {
         return 1;
     std::cout << "A million steps open in " << opening.elapsed() << " ms, with a longest pause of " << pauses.take()
               << " ms\n";
-    ChartState& chartState = studio.workspace().run.chartState();
+    RunChartsModel& chartState = studio.workspace().run.chartState();
     std::cout << "Panning the loss: " << drag(studio.find<InteractiveStepPlot>("lossPlot"), chartState) << '\n';
     studio.selectTab("runViews", 1);
     std::cout << "Panning all charts in view: " << drag(studio.find<InteractiveStepPlot>("lossChart"), chartState)

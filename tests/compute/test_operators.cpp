@@ -1,7 +1,7 @@
 #include "compute/adamw_step.h"
-#include "compute/arena.h"
 #include "compute/attention.h"
 #include "compute/cpu/kernels.h"
+#include "compute/cpu_caching_allocator.h"
 #include "compute/linear_ops.h"
 #include "compute/norms_and_activations.h"
 #include "compute/quantised.h"

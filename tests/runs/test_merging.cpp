@@ -81,8 +81,8 @@ void TestMerging::averagesARun() {
     const MergeOutcome report = mergeOf({.sources = {run.folder.root}, .last = 2, .out = out});
     QVERIFY(reportMatches(report, out, (changeIn(run.folder.checkpoint(2)) + changeIn(run.folder.checkpoint(3))) / 2));
     QVERIFY(report.kept > (method == "full" ? 0.99999 : 0.99));
-    QCOMPARE(readManifest(RunFolder{out}.checkpoint(0)).trainedValues,
-             readManifest(run.folder.checkpoint(3)).trainedValues);
+    QCOMPARE(readManifest(RunFolder{out}.checkpoint(0)).trainedParameters,
+             readManifest(run.folder.checkpoint(3)).trainedParameters);
     VERIFY_CONTAINS(mergeOf({.sources = {run.folder.root}, .out = run.scratch / "all"}).summary, "from 3 sources");
     QCOMPARE(run.perform({.stopAt = 1, .from = out}), "");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hub/model_download.h"
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/metrics.h"
 #include "session/session.h"
 #include "support/support.h"

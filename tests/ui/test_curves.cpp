@@ -51,7 +51,7 @@ void TestCurves::smoothingStartsAtTheFirstValue() {
 void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
     const RunHistory history =
         historyOf(50'000, [](int64_t step) { return step == 31'337 ? 90 : 1 + static_cast<double>(step % 7) / 10; });
-    ChartState chartState(history);
+    RunChartsModel chartState(history);
     InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
@@ -72,7 +72,7 @@ void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {
 
 void TestCurves::newPointsNeverUndoAZoom() {
     RunHistory history = historyOf(100, [](int64_t) { return 1; });
-    ChartState chartState(history);
+    RunChartsModel chartState(history);
     InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.resize(600, 300);
     chart.replot();
@@ -99,7 +99,7 @@ void TestCurves::newPointsNeverUndoAZoom() {
 
 void TestCurves::theScaleFollowsTheLossUntilChosen() {
     RunHistory history(RunStarted{.firstValLoss = 1});
-    ChartState chartState(history);
+    RunChartsModel chartState(history);
     history.add(StepMetrics{.step = 1, .validation = Validation{0.2}});
     InteractiveStepPlot chart(chartState, Metric::Loss);
     const auto scale = [&] {
@@ -115,8 +115,8 @@ void TestCurves::theScaleFollowsTheLossUntilChosen() {
 
 void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
     const RunHistory history = historyOf(4, [](int64_t step) { return step == 4 ? 3.0 : 1.0; });
-    ChartState chartState(history);
-    chartState.setSettings({.normalisesTimesteps = false});
+    RunChartsModel chartState(history);
+    chartState.setSettings({.normalisesLossByTimestep = false});
     InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.replot();
     const QCPGraph& raw = *chart.graph(0);
@@ -129,7 +129,7 @@ void TestCurves::theSmoothedLineLiesOverAFaintRawOne() {
 
 void TestCurves::theWheelZoomsOnlyWithCtrl() {
     const RunHistory history = historyOf(100, [](int64_t) { return 1.0; });
-    ChartState chartState(history);
+    RunChartsModel chartState(history);
     InteractiveStepPlot chart(chartState, Metric::Loss);
     chart.replot();
     const auto viewAfterTurning = [&](Qt::KeyboardModifiers modifiers) {
@@ -159,8 +159,8 @@ void TestCurves::textStaysTextInASpreadsheet() {
 
 void TestCurves::aTableHasEveryStep() {
     const RunHistory history = historyOf(3, [](int64_t step) { return step == 2 ? INFINITY : 0.25; });
-    ChartState chartState(history);
-    chartState.setSettings({.normalisesTimesteps = false});
+    RunChartsModel chartState(history);
+    chartState.setSettings({.normalisesLossByTimestep = false});
     QCOMPARE(csvOf(chartState, Metric::Loss)(), R"(run,measure,group,step,seconds,value
 "'=run","Loss","",1,0.500,0.25
 "'=run","Loss","",2,1.000,nan

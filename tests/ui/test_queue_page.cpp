@@ -1,4 +1,4 @@
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/metrics.h"
 #include "support/studio.h"
 #include "ui/theme.h"

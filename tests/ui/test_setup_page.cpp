@@ -214,7 +214,7 @@ void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
     QCOMPARE(studio.find<QCustomPlot>("plannedRates").graphCount(), 2);
     QVERIFY(studio.press("start") && studio.awaitStatus("Finished"));
     const Manifest manifest = readManifest(studio.onlyRun().checkpoint(2));
-    QCOMPARE(manifest.trainedValues, plan.trainedValues);
+    QCOMPARE(manifest.trainedParameters, plan.trainedParameters);
     QVERIFY(std::abs(static_cast<double>(manifest.totalBytes()) / static_cast<double>(plan.checkpointBytes) - 1) <
             0.02);
 }
@@ -225,7 +225,7 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").endsWith(" GiB"), patience);
     QVERIFY(studio.text("plannedTime").startsWith('~'));
     studio.workspace().setup.set("memory.base", "nf4");
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planLosses").contains("in NF4"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("in NF4"), patience);
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");

@@ -135,7 +135,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         QVERIFY(studio.workspace().run.chartState().overlays().empty());
     }
     Studio later(run.scratch.path(), home.path());
-    const ChartState& chartState = later.workspace().run.chartState();
+    const RunChartsModel& chartState = later.workspace().run.chartState();
     QVERIFY(view(later, run.folder));
     QVERIFY(chartState.settings().byTime && chartState.isLogarithmic(Metric::LearningRate));
     later.drop(other.folder);

@@ -90,7 +90,7 @@ void TestWindow::showsHowARunIsGoing() {
 
     for (Studio* studio : {&live, &later}) {
         VERIFY_CONTAINS(studio->text("verdict"), "diverged");
-        const ChartState& chartState = studio->workspace().run.chartState();
+        const RunChartsModel& chartState = studio->workspace().run.chartState();
         const auto line = [&](Metric measure) { return chartState.lines(measure).front(); };
         QCOMPARE(line(Metric::ValLoss).values().size(), 5);
         QCOMPARE(chartState.run().review().healthMonitor().best()->step, 0);

@@ -10,7 +10,7 @@
 
 namespace burnish {
 
-ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
+ChartCard::ChartCard(RunChartsModel& chartState, Metric metric, const QString& name)
     : m_chartState(&chartState), m_metric(metric), m_reset(button(tr("Reset zoom"), name + "Reset", "chip")),
       m_logarithmic(button(tr("Log y"), name + "Log", "chip")), m_legend(new ChartLegend),
       m_title(elidedLabel("heading", Qt::ElideRight)), m_save(button(tr("Export"), name + "Export", "chip")) {
@@ -25,14 +25,14 @@ ChartCard::ChartCard(ChartState& chartState, Metric metric, const QString& name)
     setLayout(column({row({Grow{m_title}, m_tools}, 4), m_legend, Grow{chart}}, 0));
     layout()->setContentsMargins(16, 8, 8, 4);
 
-    connect(m_reset, &QPushButton::clicked, &chartState, &ChartState::resetZoom);
+    connect(m_reset, &QPushButton::clicked, &chartState, &RunChartsModel::resetZoom);
     connect(m_logarithmic, &QPushButton::clicked, this, [this](bool logarithmic) {
         ChartSettings settings = m_chartState->settings();
         settings.logarithmic[m_metric] = logarithmic;
         m_chartState->setSettings(settings);
     });
     connect(chart, &QCustomPlot::afterReplot, this, &ChartCard::refresh);
-    connect(&chartState, &ChartState::cursorMoved, this, &ChartCard::refresh);
+    connect(&chartState, &RunChartsModel::cursorMoved, this, &ChartCard::refresh);
     connect(&m_export, &BackgroundJob::failed, this, &ChartCard::failed);
     m_reset->hide();
     showTitle();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/background_job.h"
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 #include <QFrame>
 
@@ -19,7 +19,7 @@ class ChartCard : public QFrame {
 
 public:
     // `name` is the plot's object name, and the prefix of its buttons' names.
-    ChartCard(ChartState& chartState, Metric metric, const QString& name);
+    ChartCard(RunChartsModel& chartState, Metric metric, const QString& name);
 
 signals:
     void failed(const Error& error);
@@ -30,7 +30,7 @@ private:
     void showTitle();
     void refresh();
 
-    ChartState* m_chartState;
+    RunChartsModel* m_chartState;
     Metric m_metric;
     QWidget* m_tools;
     QPushButton* m_reset;

@@ -15,7 +15,7 @@ std::string csvText(const QString& text) {
     return concat("\"", text.contains(risky) ? "'" : "", QString(text).replace('"', "\"\"").toStdString(), "\"");
 }
 
-std::function<std::string()> csvOf(const ChartState& chartState, Metric metric) {
+std::function<std::string()> csvOf(const RunChartsModel& chartState, Metric metric) {
     struct Series {
         std::string names;
         Curve curve;
@@ -34,8 +34,8 @@ std::function<std::string()> csvOf(const ChartState& chartState, Metric metric) 
             continue;
         }
         add(ChartText::of(metric).title, line.run->curves(metric).front());
-        if (chartState.settings().normalisesTimesteps)
-            add(ChartState::tr("Loss, timesteps evened out"), *line.curve);
+        if (chartState.settings().normalisesLossByTimestep)
+            add(RunChartsModel::tr("Loss, timesteps evened out"), *line.curve);
     }
     return [all = std::make_shared<std::vector<Series>>(std::move(all))] {
         std::string csv = "run,measure,group,step,seconds,value\n";

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 #include <QWidget>
 

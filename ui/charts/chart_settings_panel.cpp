@@ -16,7 +16,7 @@ void ChartSettingsPanel::change(Value ChartSettings::* setting, Value value) {
     m_chartState->setSettings(settings);
 }
 
-ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& overlays)
+ChartSettingsPanel::ChartSettingsPanel(RunChartsModel& chartState, OverlayModel& overlays)
     : m_chartState(&chartState), m_slider(named(new QSlider(Qt::Horizontal), "smoothingSlider", tr("Smoothing"))),
       m_smoothing(named(new QDoubleSpinBox, "smoothing", tr("Smoothing"))),
       m_axis(comboBox(tr("Along the x axis"), "axis", {tr("By step"), tr("By training time")})),
@@ -53,8 +53,8 @@ ChartSettingsPanel::ChartSettingsPanel(ChartState& chartState, OverlayModel& ove
     connect(m_axis, &QComboBox::activated, this, [this](int index) { change(&ChartSettings::byTime, index == 1); });
     connect(m_outliers, &QCheckBox::clicked, this, [this](bool on) { change(&ChartSettings::ignoresOutliers, on); });
     connect(m_normalised, &QCheckBox::clicked, this,
-            [this](bool on) { change(&ChartSettings::normalisesTimesteps, on); });
-    connect(&chartState, &ChartState::settingsChanged, this, &ChartSettingsPanel::showSettings);
+            [this](bool on) { change(&ChartSettings::normalisesLossByTimestep, on); });
+    connect(&chartState, &RunChartsModel::settingsChanged, this, &ChartSettingsPanel::showSettings);
     showSettings();
 }
 
@@ -65,7 +65,7 @@ void ChartSettingsPanel::showSettings() {
     m_smoothing->setValue(settings.smoothing);
     m_axis->setCurrentIndex(settings.byTime ? 1 : 0);
     m_outliers->setChecked(settings.ignoresOutliers);
-    m_normalised->setChecked(settings.normalisesTimesteps);
+    m_normalised->setChecked(settings.normalisesLossByTimestep);
 }
 
 } // namespace burnish

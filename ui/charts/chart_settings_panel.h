@@ -16,14 +16,14 @@ class ChartSettingsPanel : public QFrame {
     Q_OBJECT
 
 public:
-    ChartSettingsPanel(ChartState& chartState, OverlayModel& overlays);
+    ChartSettingsPanel(RunChartsModel& chartState, OverlayModel& overlays);
 
 private:
     template <class Value>
     void change(Value ChartSettings::* setting, Value value);
     void showSettings();
 
-    ChartState* m_chartState;
+    RunChartsModel* m_chartState;
     QSlider* m_slider;
     QDoubleSpinBox* m_smoothing;
     QComboBox* m_axis;

@@ -36,7 +36,7 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
     }
 }
 
-QString describeCursor(const ChartState& chartState) {
+QString describeCursor(const RunChartsModel& chartState) {
     const bool byTime = chartState.settings().byTime;
     const auto formatX = [&](double x) {
         return byTime ? toQt(formatDuration(x)) : QString("%L1").arg(std::llround(x));

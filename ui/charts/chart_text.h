@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 namespace burnish {
 
@@ -17,7 +17,7 @@ public:
 };
 
 // "Step 300", or "Step 100 to 300" from a reference point. There must be a cursor.
-QString describeCursor(const ChartState& chartState);
+QString describeCursor(const RunChartsModel& chartState);
 // "0.0174", or "0.0174 (−0.31)" from a reference point.
 QString describe(const ChartReading& reading);
 QString describe(const Mark& mark);

@@ -16,7 +16,7 @@ constexpr int minCardWidth = 420;
 
 } // namespace
 
-ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
+ChartsView::ChartsView(RunChartsModel& chartState, OverlayModel& overlays)
     : m_chartState(&chartState), m_grid(new QGridLayout), m_timesteps(new SeriesPlot("timestepPlot", {})),
       m_table(sortableTable(m_differences, {tr("Setting")}, "differences")), m_differenceTitle(label({}, "heading")),
       m_differenceCard(card(column({m_differenceTitle, m_table}, 2))) {
@@ -53,7 +53,7 @@ ChartsView::ChartsView(ChartState& chartState, OverlayModel& overlays)
     auto* refreshTimer = new QTimer(this);
     connect(refreshTimer, &QTimer::timeout, this, &ChartsView::plotTimesteps);
     refreshTimer->start(3000);
-    connect(&chartState, &ChartState::overlaysChanged, this, &ChartsView::showDifferences);
+    connect(&chartState, &RunChartsModel::overlaysChanged, this, &ChartsView::showDifferences);
     followTheme(this, [this] { plotTimesteps(); });
 }
 
@@ -86,7 +86,7 @@ void ChartsView::plotTimesteps() {
 void ChartsView::showDifferences() {
     constexpr int rowsInView = 3;
     QStringList headers{tr("Setting"), tr("This run")};
-    for (const ChartState::Overlay& overlay : m_chartState->overlays())
+    for (const RunChartsModel::Overlay& overlay : m_chartState->overlays())
         headers << shortName(overlay.run->folder);
     m_differences.clear();
     m_differences.setHorizontalHeaderLabels(headers);

@@ -18,7 +18,7 @@ class ChartsView : public QWidget {
     Q_OBJECT
 
 public:
-    ChartsView(ChartState& chartState, OverlayModel& overlays);
+    ChartsView(RunChartsModel& chartState, OverlayModel& overlays);
 
 signals:
     void failed(const Error& error);
@@ -32,7 +32,7 @@ private:
     void plotTimesteps();
     void showDifferences();
 
-    ChartState* m_chartState;
+    RunChartsModel* m_chartState;
     QGridLayout* m_grid;
     std::vector<QWidget*> m_cards;
     int m_columns = 0;

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-InteractiveStepPlot::InteractiveStepPlot(ChartState& chartState, Metric metric)
+InteractiveStepPlot::InteractiveStepPlot(RunChartsModel& chartState, Metric metric)
     : StepPlot(chartState, metric, ChartText::of(metric).emptyText) {
     setFocusPolicy(Qt::StrongFocus);
 }

@@ -9,7 +9,7 @@ class InteractiveStepPlot : public StepPlot {
     Q_OBJECT
 
 public:
-    InteractiveStepPlot(ChartState& chartState, Metric metric);
+    InteractiveStepPlot(RunChartsModel& chartState, Metric metric);
 
 protected:
     void mousePressEvent(QMouseEvent* event) override;

@@ -7,7 +7,7 @@
 
 namespace burnish {
 
-OverlayModel::OverlayModel(ChartState& chartState) : m_chartState(&chartState) {
+OverlayModel::OverlayModel(RunChartsModel& chartState) : m_chartState(&chartState) {
     connect(&m_poll, &QTimer::timeout, this, [this] {
         for (const auto& [run, checked] : m_checked)
             if (checked.mayGrow && !checked.reading.isRunning())
@@ -101,17 +101,17 @@ void OverlayModel::read(const fs::path& run) {
 }
 
 void OverlayModel::publish() {
-    std::vector<ChartState::Overlay> overlays;
+    std::vector<RunChartsModel::Overlay> overlays;
     for (const auto& [run, checked] : m_checked)
         if (checked.overlay.run)
             overlays.push_back(checked.overlay);
     m_chartState->setOverlays(std::move(overlays));
 }
 
-std::vector<QStringList> settingDifferences(const ChartState& chartState) {
+std::vector<QStringList> settingDifferences(const RunChartsModel& chartState) {
     std::vector<QStringList> rows;
     const std::optional<Recipe>& own = chartState.run().recipe;
-    for (qsizetype column = 2; const ChartState::Overlay& overlay : chartState.overlays()) {
+    for (qsizetype column = 2; const RunChartsModel::Overlay& overlay : chartState.overlays()) {
         for (const SettingChange& change :
              own ? changesBetween(*own, *overlay.run->recipe) : std::vector<SettingChange>()) {
             auto row =

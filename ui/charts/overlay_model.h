@@ -2,7 +2,7 @@
 
 #include "runs/run_summaries.h"
 #include "ui/background_job.h"
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 #include <QAbstractListModel>
 #include <QTimer>
@@ -14,7 +14,7 @@ class OverlayModel : public QAbstractListModel {
     Q_OBJECT
 
 public:
-    explicit OverlayModel(ChartState& chartState);
+    explicit OverlayModel(RunChartsModel& chartState);
 
     void setRuns(const std::vector<RunSummary>& runs);
     void uncheckAll();
@@ -31,7 +31,7 @@ signals:
 
 private:
     struct CheckedRun {
-        ChartState::Overlay overlay; // Its run is null until it has been read.
+        RunChartsModel::Overlay overlay; // Its run is null until it has been read.
         BackgroundJob reading;
         bool mayGrow = false;
     };
@@ -39,7 +39,7 @@ private:
     void read(const fs::path& run);
     void publish();
 
-    ChartState* m_chartState;
+    RunChartsModel* m_chartState;
     std::vector<RunSummary> m_runs;
     std::vector<fs::path> m_rows;
     std::map<fs::path, CheckedRun> m_checked;
@@ -47,6 +47,6 @@ private:
 };
 
 // A row for each setting in which an overlay differs: the key, the current run's value, and each overlay's.
-std::vector<QStringList> settingDifferences(const ChartState& chartState);
+std::vector<QStringList> settingDifferences(const RunChartsModel& chartState);
 
 } // namespace burnish

@@ -47,8 +47,8 @@ QSharedPointer<QCPAxisTicker> tickerAlongY(const QCPAxis& axis, int count) {
     return ticker;
 }
 
-void addGraphOf(QCustomPlot& plot, const ChartState& chartState, const ChartLine& line, std::span<const double> values,
-                const std::vector<double>& edges, bool faint) {
+void addGraphOf(QCustomPlot& plot, const RunChartsModel& chartState, const ChartLine& line,
+                std::span<const double> values, const std::vector<double>& edges, bool faint) {
     const std::span<const double> steps = line.curve->steps();
     QVector<QCPGraphData> points;
     for (const size_t index : downsampleMinMax(steps, values, edges))
@@ -74,7 +74,7 @@ void addGraphOf(QCustomPlot& plot, const ChartState& chartState, const ChartLine
         graph->setScatterStyle({QCPScatterStyle::ssDisc, 5});
 }
 
-void fitY(QCustomPlot& plot, const ChartState& chartState, const std::vector<ChartLine>& lines) {
+void fitY(QCustomPlot& plot, const RunChartsModel& chartState, const std::vector<ChartLine>& lines) {
     const bool logarithmic = plot.yAxis->scaleType() == QCPAxis::stLogarithmic;
     std::optional<QCPRange> all;
     const auto include = [&](const QCPRange& range) { all = range.expanded(all.value_or(range)); };
@@ -108,7 +108,7 @@ void fitY(QCustomPlot& plot, const ChartState& chartState, const std::vector<Cha
 
 } // namespace
 
-void plotLines(QCustomPlot& plot, const ChartState& chartState, Metric metric) {
+void plotLines(QCustomPlot& plot, const RunChartsModel& chartState, Metric metric) {
     const Span view = chartState.view();
     plot.xAxis->setRange(view.from - 0.012 * view.size(), view.to + 0.012 * view.size());
     if (chartState.settings().byTime)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 class QCustomPlot;
 
@@ -8,6 +8,6 @@ namespace burnish {
 
 // Replaces the plot's graphs with one metric's visible points, downsampled to the plot's width, and fits
 // both axes to them.
-void plotLines(QCustomPlot& plot, const ChartState& chartState, Metric metric);
+void plotLines(QCustomPlot& plot, const RunChartsModel& chartState, Metric metric);
 
 } // namespace burnish

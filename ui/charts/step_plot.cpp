@@ -29,7 +29,7 @@ void paintMark(QPainter& painter, Mark::Kind kind, const QRectF& box) {
 
 } // namespace
 
-StepPlot::StepPlot(ChartState& chartState, Metric metric, QString emptyText)
+StepPlot::StepPlot(RunChartsModel& chartState, Metric metric, QString emptyText)
     : m_chartState(&chartState), m_metric(metric), m_emptyText(std::move(emptyText)) {
     applyPlotStyle(*this);
     setMinimumHeight(156);
@@ -41,9 +41,9 @@ StepPlot::StepPlot(ChartState& chartState, Metric metric, QString emptyText)
     // Replotting takes a core from training, so it is throttled, and staggered so that the charts never block together.
     m_redraw.setTimerType(Qt::PreciseTimer);
     m_redraw.setInterval(1000 + 130 * static_cast<int>(metric));
-    connect(&chartState, &ChartState::changed, this, &StepPlot::refresh);
-    connect(&chartState, &ChartState::pointsAdded, &m_redraw, &DelayedCall::startIfIdle);
-    connect(&chartState, &ChartState::cursorMoved, this, qOverload<>(&QWidget::update));
+    connect(&chartState, &RunChartsModel::changed, this, &StepPlot::refresh);
+    connect(&chartState, &RunChartsModel::pointsAdded, &m_redraw, &DelayedCall::startIfIdle);
+    connect(&chartState, &RunChartsModel::cursorMoved, this, qOverload<>(&QWidget::update));
     connect(this, &QCustomPlot::beforeReplot, this, [this] { plotLines(*this, *m_chartState, m_metric); });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 #include "ui/delayed_call.h"
 
 #include <qcustomplot.h>
@@ -13,7 +13,7 @@ class StepPlot : public QCustomPlot {
 
 public:
     // `emptyText` shows while there is no line.
-    StepPlot(ChartState& chartState, Metric metric, QString emptyText);
+    StepPlot(RunChartsModel& chartState, Metric metric, QString emptyText);
 
     // Where the mark is drawn, under the x axis.
     QRectF markRect(const Mark& mark) const;
@@ -26,7 +26,7 @@ public:
     void renderTo(QImage& image, QPoint corner);
 
 protected:
-    ChartState& chartState() const { return *m_chartState; }
+    RunChartsModel& chartState() const { return *m_chartState; }
     void paintEvent(QPaintEvent* event) override;
 
 private:
@@ -36,7 +36,7 @@ private:
     void paintMarks(QPainter& painter) const;
     void paintCursor(QPainter& painter) const;
 
-    ChartState* m_chartState;
+    RunChartsModel* m_chartState;
     Metric m_metric;
     QString m_emptyText;
     std::optional<Span> m_selection;

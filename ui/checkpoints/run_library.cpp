@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 void trash(const fs::path& folder) {
-    const RunFolder run = RunFolder::around(folder).value_or(RunFolder{folder});
+    const RunFolder run = RunFolder::containing(folder).value_or(RunFolder{folder});
     if (holderOf(run))
         throw badInput(concat(run.root, " is training."), "Stop it before you remove it or its checkpoints.");
     if (!QFile::moveToTrash(toQt(folder)))

@@ -55,7 +55,7 @@ TrainPage::TrainPage(Workspace& workspace)
             [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
     connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);
     connect(&workspace.run, &RunViewModel::cleared, this, [this] { setCurrentIndex(1); });
-    connect(&workspace.run.chartState(), &ChartState::markChosen, this, &TrainPage::showMarked);
+    connect(&workspace.run.chartState(), &RunChartsModel::markChosen, this, &TrainPage::showMarked);
     connect(&workspace.run, &RunViewModel::statusChanged, this, [this] {
         if (m_workspace->run.failure())
             m_tabs->setCurrentIndex(0); // Where the log is.

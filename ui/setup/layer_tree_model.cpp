@@ -15,7 +15,7 @@ bool suits(const Group& group, const LayerInfo& layer) {
     return group.method == methods::full() || (group.isAdapter() && !layer.adaptableShape.empty());
 }
 
-int64_t trainedValues(const Group& group, const LayerInfo& layer) {
+int64_t trainedParameters(const Group& group, const LayerInfo& layer) {
     if (group.method == methods::full())
         return layer.values;
     int64_t values = 0;
@@ -80,7 +80,7 @@ LayerTreeModel::Tally LayerTreeModel::tallyOf(const LayerInfo& layer) const {
             }))
             continue;
         tally.groups.insert(group.name);
-        tally.trained = trainedValues(group, layer);
+        tally.trained = trainedParameters(group, layer);
         if (&group == current)
             tally.ticked = 1;
         else if (current != nullptr && overlap(group, *current))

@@ -27,7 +27,7 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
       m_lrPlot(new SeriesPlot("plannedRates", {})) {
     m_summary->setObjectName("planWords");
     m_summary->setAlignment(Qt::AlignTop);
-    m_warnings->setObjectName("planLosses");
+    m_warnings->setObjectName("planWarnings");
     setStyleClass(m_warnings, "warning");
     m_warnings->hide();
     m_lrPlot->setAccessibleName(tr("The learning rate by step"));
@@ -77,8 +77,8 @@ void PlanCard::showPlan() {
     m_epochs->setText(
         length ? QString("%L1").arg(length->epochs, 0, 'f', length->epochs == std::floor(length->epochs) ? 0 : 1)
                : none);
-    m_trained->setText(plan.problem ? none : describeCount(plan.trainedValues));
-    m_trained->setToolTip(QString("%L1").arg(plan.trainedValues));
+    m_trained->setText(plan.problem ? none : describeCount(plan.trainedParameters));
+    m_trained->setToolTip(QString("%L1").arg(plan.trainedParameters));
     m_size->setText(plan.problem ? none : describeCheckpoints(steps));
     showForecast(steps);
     plotLrCurves();

@@ -32,7 +32,7 @@ RunStatusCard::RunStatusCard(RunViewModel& run)
     connect(&run, &RunViewModel::statusChanged, this, &RunStatusCard::showFigures);
     connect(&run, &RunViewModel::listed, this,
             &RunStatusCard::showFigures); // It brings the recipe, which names the model.
-    connect(&run.chartState(), &ChartState::settingsChanged, this, &RunStatusCard::showFigures);
+    connect(&run.chartState(), &RunChartsModel::settingsChanged, this, &RunStatusCard::showFigures);
 }
 
 void RunStatusCard::showFigures() {

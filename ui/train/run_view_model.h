@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 #include "ui/run_controller.h"
 #include "ui/train/sample_model.h"
 
@@ -16,7 +16,7 @@ public:
     explicit RunViewModel(RunController& controller);
 
     const RunHistory& history() const { return m_history; }
-    ChartState& chartState() { return m_chartState; }
+    RunChartsModel& chartState() { return m_chartState; }
     SampleModel& samples() { return m_samples; }
 
     bool hasStarted() const { return !m_history.folder.empty(); }
@@ -64,7 +64,7 @@ private:
 
     RunController* m_controller;
     RunHistory m_history;
-    ChartState m_chartState{m_history};
+    RunChartsModel m_chartState{m_history};
     SampleModel m_samples;
     BackgroundJob m_listing;
     QString m_activity;

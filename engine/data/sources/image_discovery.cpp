@@ -94,9 +94,9 @@ bool awaitsRegularisationImages(const DataSource& source) {
 }
 
 ImageCandidates findCandidates(const std::vector<DataSource>& sources, Cache& cache, const Poll& poll,
-                               const Dataset* format1) {
+                               const Dataset* format1Dataset) {
     const CompanionFiles companions(sources);
-    SourceReader reader(cache, poll, format1);
+    SourceReader reader(cache, poll, format1Dataset);
     std::vector<ImageCandidates> bySource(sources.size());
     for (size_t index = 0; index < sources.size(); ++index) {
         const DataSource& source = sources[index];

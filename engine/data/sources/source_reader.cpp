@@ -92,7 +92,7 @@ void applySource(const DataSource& source, DatasetImage& image) {
 } // namespace
 
 ImageCandidates SourceReader::read(const DataSource& source) {
-    PairingRules rules{source.captionColumn, source.captionLines, m_format1 != nullptr, source.kohyaFolders};
+    PairingRules rules{source.captionColumn, source.captionLines, m_format1Dataset != nullptr, source.kohyaFolders};
     if (rules.isFormat1)
         rules.captionLines = CaptionLines::Alternatives;
     ImageCandidates found;
@@ -132,7 +132,7 @@ ImageCandidates SourceReader::readPath(const DataSource& source, const PairingRu
 // The table or config of a run of format 1 is in a legacy encoding, so the run's data.json is used in its place.
 ImageCandidates SourceReader::readStored(const DataSource& source, const PairingRules& rules, const Error& cause) {
     ImageCandidates all;
-    for (const DatasetImage& stored : m_format1->images) {
+    for (const DatasetImage& stored : m_format1Dataset->images) {
         const fs::path path = stored.file.path;
         if (!isFile(path) || !stored.text.starts_with(source.trigger)) // It is another source's.
             continue;

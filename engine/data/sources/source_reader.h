@@ -11,8 +11,8 @@ namespace burnish {
 class SourceReader {
 public:
     // `format1` is as in ScanOptions.
-    SourceReader(Cache& cache, Poll poll, const Dataset* format1)
-        : m_cache(cache), m_poll(std::move(poll)), m_format1(format1) {}
+    SourceReader(Cache& cache, Poll poll, const Dataset* format1Dataset)
+        : m_cache(cache), m_poll(std::move(poll)), m_format1Dataset(format1Dataset) {}
 
     ImageCandidates read(const DataSource& source);
 
@@ -30,7 +30,7 @@ private:
 
     Cache& m_cache;
     Poll m_poll;
-    const Dataset* m_format1;
+    const Dataset* m_format1Dataset;
     std::map<std::string, ImageCandidates> m_neighbours; // The images beside each single file, by folder.
 };
 

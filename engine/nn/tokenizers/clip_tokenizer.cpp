@@ -17,7 +17,7 @@ ClipTokenizer::ClipTokenizer(const TokenizerFiles& files, int64_t vocabularySize
                              bool exclamationPads)
     : m_length(std::max<int64_t>(positions, 3)) {
     Vocabulary vocabulary = readVocabulary(files, vocabularySize);
-    vocabulary.requireWithin(vocabularySize);
+    vocabulary.requireIdsBelow(vocabularySize);
     const std::vector<ConfigFile> configs = tokenizerConfigs(files);
     for (const ConfigFile& config : configs) {
         const double length = config.number("model_max_length", static_cast<double>(m_length)); // 1e30 when unset.

@@ -16,7 +16,7 @@ std::string applyChatTemplate(const std::string& text) {
 
 QwenTokenizer::QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize) {
     Vocabulary vocabulary = readVocabulary(files, vocabularySize);
-    vocabulary.requireWithin(vocabularySize);
+    vocabulary.requireIdsBelow(vocabularySize);
     for (const char* token : {"<|im_start|>", "<|im_end|>"})
         vocabulary.requireToken(token, "Qwen token");
     if (vocabulary.ids.contains("<tool_call>") && !vocabulary.ids.contains("<think>"))

@@ -115,7 +115,7 @@ T5Tokenizer::T5Tokenizer(const TokenizerFiles& files, int64_t vocabularySize)
     }
     if (!isJson)
         addSentinels(m_vocabulary, files);
-    m_vocabulary.requireWithin(vocabularySize);
+    m_vocabulary.requireIdsBelow(vocabularySize);
     m_end = m_vocabulary.requireToken("</s>", "eos_token");
     m_padding = m_vocabulary.requireToken("<pad>", "pad_token");
     m_fingerprint = concat(hash64(model), " ", m_vocabulary.fingerprint());

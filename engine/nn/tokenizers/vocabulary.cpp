@@ -32,7 +32,7 @@ Vocabulary::Ids Vocabulary::tokenize(std::string_view text,
     return found;
 }
 
-void Vocabulary::requireWithin(int64_t tokens) const {
+void Vocabulary::requireIdsBelow(int64_t tokens) const {
     for (const auto& [token, id] : ids)
         if (id < 0 || id >= tokens)
             throw badInput(concat(source, " gives `", token, "` the id ", id, ", but the text encoder has ",

@@ -26,7 +26,7 @@ struct Vocabulary {
     // Finds the added tokens, the longest first, and leaves the text between them to `tokenizePlain`.
     Ids tokenize(std::string_view text, const std::function<void(std::string_view, Ids&)>& tokenizePlain) const;
     // Throws if an id is outside the text encoder's embedding table.
-    void requireWithin(int64_t tokens) const;
+    void requireIdsBelow(int64_t tokens) const;
     int64_t requireToken(const std::string& token, const std::string& role) const;
     std::string fingerprint() const;
 

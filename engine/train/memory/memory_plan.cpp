@@ -1,6 +1,6 @@
 #include "train/memory/memory_plan.h"
 
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 #include "train/memory/out_of_memory_error.h"
 #include "train/memory/plan_search.h"
 

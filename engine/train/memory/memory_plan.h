@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compute/device.h"
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 #include "core/error.h"
 #include "train/memory/cost_model.h"
 

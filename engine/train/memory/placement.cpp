@@ -1,6 +1,6 @@
 #include "train/memory/placement.h"
 
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 #include "compute/quantised.h"
 
 namespace burnish {

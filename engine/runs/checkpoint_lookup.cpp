@@ -1,4 +1,4 @@
-#include "runs/checkpoint.h"
+#include "runs/checkpoint_lookup.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -21,7 +21,7 @@ Checkpoint openVerified(const fs::path& folder) {
 
 RecipeDraft Checkpoint::draft() const {
     RecipeDraft draft = manifest.draft();
-    const auto run = RunFolder::around(folder);
+    const auto run = RunFolder::containing(folder);
     if (!run)
         return draft;
     const Recipe saved = draft.resolveStored();
@@ -43,7 +43,7 @@ RecipeDraft Checkpoint::draft() const {
 
 bool isCheckpoint(const fs::path& folder) {
     return isFolder(folder) &&
-           (RunFolder::around(folder) || (isFile(folder / manifestName) && isFile(folder / weightsName)));
+           (RunFolder::containing(folder) || (isFile(folder / manifestName) && isFile(folder / weightsName)));
 }
 
 std::shared_ptr<File> lockForReading(const fs::path& checkpoint) {

@@ -1,4 +1,4 @@
-#include "compute/arena.h"
+#include "compute/cpu_caching_allocator.h"
 
 #include "core/os_resources.h"
 

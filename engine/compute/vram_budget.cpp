@@ -1,4 +1,4 @@
-#include "compute/device_memory.h"
+#include "compute/vram_budget.h"
 
 #include "compute/gpus.h"
 #include "core/hardware_monitor.h"
@@ -45,7 +45,7 @@ DeviceMemory memoryOf(at::Device device) {
 
 DeviceMemory memoryFromNvml(at::Device gpu) {
     const std::vector<GpuReading> readings = HardwareMonitor().read().gpus;
-    return DeviceMemory::beforeContext(cudaReport().gpus.at(gpu.index()).bytes,
+    return DeviceMemory::beforeContext(cudaRuntime().gpus.at(gpu.index()).bytes,
                                        gpu.index() < std::ssize(readings) ? readings[gpu.index()].usedBytes.value_or(0)
                                                                           : 0);
 }
@@ -54,13 +54,14 @@ void reserveVramMargin(at::Device device) {
     if (!device.is_cuda())
         return;
     const DeviceMemory memory = memoryOf(device);
-    cudaReport().limitMemory(device.index(), static_cast<double>(minusMargin(memory.freeBytes + memory.ownBytes)) /
-                                                 static_cast<double>(memory.totalBytes));
+    cudaRuntime().setMemoryFraction(device.index(),
+                                    static_cast<double>(minusMargin(memory.freeBytes + memory.ownBytes)) /
+                                        static_cast<double>(memory.totalBytes));
 }
 
 void resetMemoryLimit(at::Device device) noexcept {
     if (device.is_cuda())
-        ignoringCudaErrors([&] { cudaReport().limitMemory(device.index(), 1); });
+        ignoringCudaErrors([&] { cudaRuntime().setMemoryFraction(device.index(), 1); });
 }
 
 void releaseCachedMemory(at::Device device) noexcept {

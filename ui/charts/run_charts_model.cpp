@@ -1,4 +1,4 @@
-#include "ui/charts/chart_state.h"
+#include "ui/charts/run_charts_model.h"
 
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
@@ -27,7 +27,7 @@ QVariantMap ChartSettings::toMap() const {
     QVariantMap map{{"smoothing", smoothing},
                     {"byTime", byTime},
                     {"ignoresOutliers", ignoresOutliers},
-                    {"evensTimesteps", normalisesTimesteps}};
+                    {"evensTimesteps", normalisesLossByTimestep}};
     for (const auto& [metric, chosen] : logarithmic)
         map[scaleKey(metric)] = chosen;
     return map;
@@ -39,26 +39,26 @@ ChartSettings ChartSettings::fromMap(const QVariantMap& map) {
         settings.smoothing = stored;
     settings.byTime = map.value("byTime").toBool();
     settings.ignoresOutliers = map.value("ignoresOutliers").toBool();
-    settings.normalisesTimesteps = map.value("evensTimesteps", true).toBool();
+    settings.normalisesLossByTimestep = map.value("evensTimesteps", true).toBool();
     for (int index = 0; index < static_cast<int>(Metric::TimestepNormalisedLoss); ++index)
         if (const auto metric = static_cast<Metric>(index); map.contains(scaleKey(metric)))
             settings.logarithmic[metric] = map[scaleKey(metric)].toBool();
     return settings;
 }
 
-void ChartState::setOverlays(std::vector<Overlay> overlays) {
+void RunChartsModel::setOverlays(std::vector<Overlay> overlays) {
     m_overlays = std::move(overlays);
     emit overlaysChanged();
     emit changed();
 }
 
-void ChartState::restart() {
+void RunChartsModel::restart() {
     m_zoom.reset();
     m_cursor = m_reference = std::nullopt;
     emit changed();
 }
 
-void ChartState::setSettings(ChartSettings settings) {
+void RunChartsModel::setSettings(ChartSettings settings) {
     const bool sameAxis = settings.byTime == m_settings.byTime;
     m_settings = std::move(settings);
     emit settingsChanged();
@@ -68,7 +68,7 @@ void ChartState::setSettings(ChartSettings settings) {
         restart();
 }
 
-bool ChartState::isLogarithmic(Metric metric) const {
+bool RunChartsModel::isLogarithmic(Metric metric) const {
     if (const auto chosen = m_settings.logarithmic.find(metric); chosen != m_settings.logarithmic.end())
         return chosen->second;
     if (metric != Metric::Loss && metric != Metric::ValLoss)
@@ -81,9 +81,9 @@ bool ChartState::isLogarithmic(Metric metric) const {
 }
 
 // The current run has the first two colours, and each overlay one of its own. Dashes tell further groups apart.
-void ChartState::addLines(Metric metric, const Overlay* overlay, std::vector<ChartLine>& lines) const {
+void RunChartsModel::addLines(Metric metric, const Overlay* overlay, std::vector<ChartLine>& lines) const {
     const RunHistory& run = overlay != nullptr ? *overlay->run : *m_run;
-    const bool normalised = metric == Metric::Loss && m_settings.normalisesTimesteps;
+    const bool normalised = metric == Metric::Loss && m_settings.normalisesLossByTimestep;
     size_t index = 0;
     for (const Curve& curve : run.curves(normalised ? Metric::TimestepNormalisedLoss : metric)) {
         const int ownColour = metric == Metric::ValLoss ? 1 : static_cast<int>(index % 2);
@@ -99,7 +99,7 @@ void ChartState::addLines(Metric metric, const Overlay* overlay, std::vector<Cha
     }
 }
 
-std::vector<ChartLine> ChartState::lines(Metric metric) const {
+std::vector<ChartLine> RunChartsModel::lines(Metric metric) const {
     std::vector<ChartLine> all;
     addLines(metric, nullptr, all);
     if (metric == Metric::Loss) {
@@ -113,14 +113,14 @@ std::vector<ChartLine> ChartState::lines(Metric metric) const {
     return all;
 }
 
-std::optional<size_t> ChartState::indexAt(const ChartLine& line, double x) const {
+std::optional<size_t> RunChartsModel::indexAt(const ChartLine& line, double x) const {
     const double end = xOf(*line.run, static_cast<double>(line.run->lastStep()));
     if (line.curve->steps().empty() || x > end + view().size() / 100)
         return std::nullopt;
     return line.curve->nearest(stepOf(*line.run, x));
 }
 
-std::vector<ChartReading> ChartState::readings(Metric metric) const {
+std::vector<ChartReading> RunChartsModel::readings(Metric metric) const {
     std::vector<ChartReading> all;
     for (const ChartLine& line : lines(metric)) {
         ChartReading reading{
@@ -132,7 +132,7 @@ std::vector<ChartReading> ChartState::readings(Metric metric) const {
     return all;
 }
 
-Span ChartState::fullRange() const {
+Span RunChartsModel::fullRange() const {
     double end =
         std::max(1.0, xOf(*m_run, static_cast<double>(m_run->isOver ? m_run->lastStep() : m_run->totalSteps())));
     for (const Overlay& overlay : m_overlays)
@@ -140,7 +140,7 @@ Span ChartState::fullRange() const {
     return {0, end};
 }
 
-void ChartState::zoomTo(Span span) {
+void RunChartsModel::zoomTo(Span span) {
     const Span all = fullRange();
     const double size = std::max(span.size(), std::min(m_settings.byTime ? 1.0 : 4.0, all.size()));
     m_zoom.reset();
@@ -151,14 +151,14 @@ void ChartState::zoomTo(Span span) {
     emit changed();
 }
 
-void ChartState::setCursor(std::optional<double> x) {
+void RunChartsModel::setCursor(std::optional<double> x) {
     if (x)
         x = std::clamp(m_settings.byTime ? *x : std::round(*x), 0.0, fullRange().to);
     if (std::exchange(m_cursor, x) != x)
         emit cursorMoved();
 }
 
-void ChartState::setReference(std::optional<double> x) {
+void RunChartsModel::setReference(std::optional<double> x) {
     m_reference = x;
     emit cursorMoved();
 }

@@ -11,7 +11,7 @@ struct ChartSettings {
     double smoothing = 0.8;
     bool byTime = false;
     bool ignoresOutliers = false; // Fits y to the 5th to 95th percentile.
-    bool normalisesTimesteps = true;
+    bool normalisesLossByTimestep = true;
     std::map<Metric, bool> logarithmic; // The user's overrides of the default scale.
 
     QVariantMap toMap() const;
@@ -46,7 +46,7 @@ struct ChartReading {
 };
 
 // What a run's charts share: the runs, the settings, the zoom and one cursor. x is in steps, or seconds if `byTime`.
-class ChartState : public QObject {
+class RunChartsModel : public QObject {
     Q_OBJECT
 
 public:
@@ -55,7 +55,7 @@ public:
         int colour = 0; // For colour::ofSeries.
     };
 
-    explicit ChartState(const RunHistory& run) : m_run(&run) {}
+    explicit RunChartsModel(const RunHistory& run) : m_run(&run) {}
 
     const RunHistory& run() const { return *m_run; }
     const std::vector<Overlay>& overlays() const { return m_overlays; }
