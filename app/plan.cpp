@@ -19,6 +19,7 @@ struct PlanReport {
     ModelPlan model;
     std::optional<LengthPlan> length; // Absent without a dataset.
     int64_t images = 0;
+    int64_t regularisationImages = 0;
     RunForecast forecast;
     uint64_t downloadBytes = 0;
     uint64_t freeDiskBytes = freeBytesFor(resolvePath("."));
@@ -51,7 +52,8 @@ void addImages(PlanReport& report, const Notify& notify, const StageProgress& on
         notify(notices::ReportLine{problem.message});
     dataset.dropLeftOut();
     report.length = planLength(recipe, dataset);
-    report.images = std::ssize(dataset.images) - dataset.regularisationCount();
+    report.regularisationImages = dataset.regularisationCount();
+    report.images = std::ssize(dataset.images) - report.regularisationImages;
 }
 
 PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
@@ -103,6 +105,9 @@ Table tableOf(const PlanReport& report) {
                                 recipe.batchSize)}};
     if (report.length)
         rows.push_back({"Images", describePlan(recipe, report.length->itemsPerEpoch, report.images)});
+    if (report.regularisationImages > 0)
+        rows.push_back({"Regularisation", concat(counted(report.regularisationImages, "image"),
+                                                 ", of which one is paired with each training image")});
     if (report.downloadBytes > 0)
         rows.push_back({"Download", formatBytes(report.downloadBytes)});
     if (forecast.refusal)

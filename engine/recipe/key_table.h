@@ -48,7 +48,7 @@ Key<Owner> key(std::string name, T Owner::* member, const Codec<T>& codec, KeyIn
     return {std::move(name),
             std::move(info),
             {codec.description, [=](Owner& owner, const Value& value) { codec.read(owner.*member, value); },
-             [=](const Owner& owner) { return codec.write(owner.*member); }, codec.options}};
+             [=](const Owner& owner) { return codec.write(owner.*member); }, codec.options, codec.optionTitles}};
 }
 
 // A key inside one of the owner's parts.

@@ -88,7 +88,10 @@ Codec<const Spec*> oneRowOf(const std::vector<const Spec*>& rows,
                             std::vector<std::pair<std::string, const Spec*>> choices = {}) {
     for (const Spec* row : rows)
         choices.emplace_back(row->key, row);
-    return oneOf(choices);
+    Codec<const Spec*> codec = oneOf(choices);
+    for (const Spec* row : rows)
+        codec.optionTitles[row->key] = row->title;
+    return codec;
 }
 
 bool usedByMethod(const Group& group, const std::string& key) {
@@ -140,8 +143,8 @@ const KeyTable<DataSource>& dataKeys() {
             {.title = "Trigger words", .help = "Put before each caption that lacks them, or in place of `[trigger]`.",
              .aliases = "trigger_word instance_prompt caption_prefix activation", .level = FormLevel::Basic}),
         key("caption", &DataSource::caption, text(),
-            {.title = "Fallback caption", .help = "The caption of images that have none, and the class prompt of regularisation images.",
-             .aliases = "default_caption class_tokens class_prompt"}),
+            {.title = "Fallback caption", .help = "The caption of images that have none, as in a .txt or .caption file, and the class prompt of regularisation images.",
+             .aliases = "default_caption class_tokens class_prompt caption_extension"}),
         key("caption_column", &DataSource::captionColumn, text(),
             {.title = "Caption column", .help = "The column of a table that holds the captions, where its name does not show it."}),
         key("caption_lines", &DataSource::captionLines,

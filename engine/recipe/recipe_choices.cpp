@@ -29,6 +29,7 @@ Setting describe(const Key<Owner>& key, const std::string& prefix, const std::st
                     .aliases = key.info.aliases,
                     .accepts = key.codec.description,
                     .options = key.codec.options,
+                    .optionTitles = key.codec.optionTitles,
                     .isList = value.is_array(),
                     .text = textOf(value),
                     .defaultText = textOf(key.codec.write(defaults)),

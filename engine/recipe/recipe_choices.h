@@ -14,6 +14,7 @@ struct Setting {
     std::string aliases;
     std::string accepts;
     std::vector<std::string> options; // The allowed values of an enum or a flag.
+    std::map<std::string, std::string> optionTitles;
     bool isList = false;
     std::string text;
     std::string defaultText;

@@ -4,6 +4,7 @@
 #include "recipe/yaml_value.h"
 
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -18,7 +19,8 @@ struct Codec {
     std::string description;
     std::function<void(T&, const Value&)> read;
     std::function<Json(const T&)> write;
-    std::vector<std::string> options; // The allowed values of an enum or a flag.
+    std::vector<std::string> options;                // The allowed values of an enum or a flag.
+    std::map<std::string, std::string> optionTitles; // Where a form shows another name than the value.
 };
 
 template <class T, class Parse>

@@ -108,8 +108,11 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
     const int64_t own = std::ssize(names) - std::ranges::count_if(names, isAddedTensor);
     if (own > 0)
         carried.push_back(counted(own, "changed tensor"));
-    if (!imported.adapters.empty())
-        carried.push_back(counted(std::ssize(imported.adapters), "adapter"));
+    std::map<std::string, int64_t> layersByMethod;
+    for (const Group& adapter : imported.adapters | std::views::values)
+        ++layersByMethod[adapter.method->title];
+    for (const auto& [method, layers] : layersByMethod)
+        carried.push_back(concat("a ", method, " on ", counted(layers, "layer")));
     if (std::ranges::any_of(names, isEmbeddingTensor))
         carried.push_back(counted(std::ssize(embeddingsByToken(imported.state.weights)), "embedding"));
     if (!imported.state.averages.empty())

@@ -11,6 +11,7 @@ class TestPlan : public QObject {
 private Q_SLOTS:
     void foretellsTheRun_data();
     void foretellsTheRun();
+    void countsRegularisationImages();
     void plansForACardOfAStatedSize();
     void takesOnlyHeadersFromTheHub();
     void namesWhatIsWrong_data();
@@ -37,6 +38,13 @@ void TestPlan::foretellsTheRun() {
     QCOMPARE(plan.at("steps").get<int64_t>(), checkpoints.rbegin()->first);
     QCOMPARE(plan.at("checkpoints").get<size_t>(), checkpoints.size());
     QVERIFY(plan.at("fits").get<bool>());
+}
+
+void TestPlan::countsRegularisationImages() {
+    Burnish burnish;
+    fs::copy(burnish.scratch / "images", burnish.scratch / "class");
+    QCOMPARE(burnish.run("plan --data images --data class --set data.1.prior=true"), 0);
+    VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), "16 images, of which one is paired");
 }
 
 void TestPlan::plansForACardOfAStatedSize() {

@@ -101,7 +101,7 @@ void TestImport::knowsOlderSpellingsAndWhatAFileStates() {
     const TinyRun run;
     writeSafetensors(run.scratch / "old.safetensors", tensors, {{"ss_clip_skip", "2"}});
     const std::string report = importInto(run, run.scratch / "old.safetensors");
-    VERIFY_CONTAINS(report, "4 adapters, 1 embedding");
+    VERIFY_CONTAINS(report, "a LoRA on 4 layers, 1 embedding");
     VERIFY_CONTAINS(report, "no layer for, such as `stray");
     VERIFY_CONTAINS(report, concat("In exports/: The embedding `word` is in ", run.folder.exportsFolder()));
     const Manifest manifest = readManifest(run.folder.checkpoint(0));

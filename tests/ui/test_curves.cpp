@@ -12,6 +12,7 @@ class TestCurves : public QObject {
 private Q_SLOTS:
     void initTestCase();
     void smoothingStartsAtTheFirstValue();
+    void anAxisKeepsToOneNotation();
     void aSpikeSurvivesAndZoomingShowsEveryPoint();
     void newPointsNeverUndoAZoom();
     void theScaleFollowsTheLossUntilChosen();
@@ -46,6 +47,20 @@ void TestCurves::smoothingStartsAtTheFirstValue() {
     QCOMPARE(curve.smoothed(0.5).back(), 2.0); // (0.5 * 4 + 1) / 1.5
     QCOMPARE(curve.smoothed(0).back(), 1.0);
     QCOMPARE(curve.nonFiniteSteps().front(), 2.0);
+}
+
+void TestCurves::anAxisKeepsToOneNotation() {
+    const auto labelsUpTo = [](double highest) {
+        const RunHistory history =
+            historyOf(100, [=](int64_t step) { return highest * static_cast<double>(step) / 100; });
+        RunChartsModel chartState(history);
+        InteractiveStepPlot chart(chartState, Metric::Loss);
+        chart.resize(600, 300);
+        chart.replot();
+        return chart.yAxis->tickVectorLabels().join(" ");
+    };
+    VERIFY_CONTAINS(labelsUpTo(2.5e-4), "5e-5 1e-4 1.5e-4");
+    VERIFY_CONTAINS(labelsUpTo(2.5), "0.5 1 1.5");
 }
 
 void TestCurves::aSpikeSurvivesAndZoomingShowsEveryPoint() {

@@ -96,6 +96,14 @@ void TestSetupPage::fieldsAreCheckedAsTheyAreTyped() {
     QCOMPARE(studio.text("problem"), "");
     QVERIFY(studio.press("resolution reset") && studio.awaitReady());
 
+    QVERIFY(studio.type("settingSearch", "optimizer_type"));
+    auto& choice = studio.find<QComboBox>("optimizer.name field");
+    QTest::keyClicks(&choice, "8");
+    QCOMPARE(choice.currentText(), "8-bit AdamW");
+    QCOMPARE(studio.recipe().optimizer.kind, optimizers::adamW8Bit());
+    QVERIFY(studio.press("optimizer.name reset") && studio.awaitReady());
+    QCOMPARE(choice.currentText(), "auto");
+
     QCOMPARE(studio.field("validate.hold_out field"), "not shown");
     QVERIFY(studio.type("settingSearch", "never trained"));
     QCOMPARE(studio.field("steps field"), "not shown");
@@ -123,6 +131,7 @@ void TestSetupPage::searchKnowsOtherTrainersNames_data() {
     QTest::newRow("layer_offload_fraction") << "memory.offload_blocks";
     QTest::newRow("min_noising_strength") << "timesteps.min";
     QTest::newRow("quantize") << "memory.base";
+    QTest::newRow("caption extension") << "data.0.caption";
     QTest::newRow("trigger_word") << "data.0.trigger";
 }
 

@@ -31,16 +31,32 @@ QSharedPointer<QCPAxisTicker> timeTicker(Span view) {
     return times;
 }
 
+// If one tick needs an exponent, all get one.
+template <class Ticker>
+class OneNotation final : public Ticker {
+protected:
+    QVector<QString> createLabelVector(const QVector<double>& ticks, const QLocale& locale, QChar format,
+                                       int precision) override {
+        QVector<QString> labels = Ticker::createLabelVector(ticks, locale, format, precision);
+        if (std::ranges::any_of(labels, [&](const QString& label) {
+                return label.contains(locale.exponential(), Qt::CaseInsensitive);
+            }))
+            std::ranges::transform(ticks, labels.begin(), scientific);
+        return labels;
+    }
+};
+
 QSharedPointer<QCPAxisTicker> tickerAlongY(const QCPAxis& axis, int count) {
     const QCPRange range = axis.range();
     const double decades = axis.scaleType() == QCPAxis::stLogarithmic ? std::log10(range.upper / range.lower) : 0;
     if (decades < 0.7 || 2 * decades > count) {
-        auto ticker =
-            decades < 0.7 ? QSharedPointer<QCPAxisTicker>::create() : QSharedPointer<QCPAxisTickerLog>::create();
+        QSharedPointer<QCPAxisTicker> ticker = QSharedPointer<OneNotation<QCPAxisTickerLog>>::create();
+        if (decades < 0.7)
+            ticker = QSharedPointer<OneNotation<QCPAxisTicker>>::create();
         ticker->setTickCount(count);
         return ticker;
     }
-    auto ticker = QSharedPointer<QCPAxisTickerText>::create(); // Powers of ten alone would be too few.
+    auto ticker = QSharedPointer<OneNotation<QCPAxisTickerText>>::create(); // Powers of ten alone would be too few.
     for (auto power = static_cast<int>(std::floor(std::log10(range.lower))); std::pow(10, power) < range.upper; ++power)
         for (const double digit : 3 * decades > count ? std::vector{1.0, 3.0} : std::vector{1.0, 2.0, 5.0})
             ticker->addTick(digit * std::pow(10, power), QString("%L1").arg(digit * std::pow(10, power)));

@@ -56,6 +56,8 @@ protected:
             option->text.clear();
         if (index.column() == RunTreeModel::Name)
             option->textElideMode = Qt::ElideMiddle; // Related runs differ in how their names end.
+        if (index.column() == RunTreeModel::Remarks)
+            option->features |= QStyleOptionViewItem::WrapText; // A row has room for two lines.
     }
 };
 

@@ -5,17 +5,15 @@
 #include "ui/setup/forecast_text.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
+#include "ui/widgets/plot_style.h"
 #include "ui/widgets/series_plot.h"
 
 namespace burnish {
 namespace {
 
-// As people write a learning rate: 5e-5, 2.5e-4.
 class RateTicker : public QCPAxisTicker {
 protected:
-    QString getTickLabel(double tick, const QLocale&, QChar, int) override {
-        return tick == 0 ? "0" : QString::number(tick, 'e', 1).remove(".0").replace("e-0", "e-").remove("e+00");
-    }
+    QString getTickLabel(double tick, const QLocale&, QChar, int) override { return scientific(tick); }
 };
 
 } // namespace

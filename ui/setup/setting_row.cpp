@@ -46,8 +46,9 @@ QWidget* SettingRow::makeField(const Setting& setting) {
     if (!setting.options.empty()) {
         QComboBox* combo = comboBox({}, {});
         for (const std::string& word : setting.options)
-            combo->addItem(toQt(word));
-        connect(combo, &QComboBox::textActivated, this, &SettingRow::submit);
+            combo->addItem(toQt(setting.optionTitles.contains(word) ? setting.optionTitles.at(word) : word),
+                           toQt(word));
+        connect(combo, &QComboBox::activated, this, [this, combo] { submit(combo->currentData().toString()); });
         return combo;
     }
     if (setting.isList) {
@@ -124,7 +125,7 @@ void SettingRow::showText(const QString& text) {
     if (auto* box = qobject_cast<QCheckBox*>(m_field))
         box->setChecked(text == "true");
     else if (auto* combo = qobject_cast<QComboBox*>(m_field))
-        combo->setCurrentText(text);
+        combo->setCurrentIndex(combo->findData(text));
     else if (auto* lines = qobject_cast<QPlainTextEdit*>(m_field))
         lines->setPlainText(text);
     else

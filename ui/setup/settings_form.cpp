@@ -13,7 +13,10 @@ namespace burnish {
 SettingsForm::SettingsForm(RunSetup& setup)
     : m_setup(&setup), m_search(lineEdit(tr("Search all settings"), "settingSearch")),
       m_all(button(tr("Show all"), "allSettings", "chip")),
-      m_none(centred(label(tr("No setting has these words."), "quiet"))), m_rows(column({}, 6)) {
+      m_none(centred(paragraph(tr("No setting has these words. The model is chosen at the top of the window, and the "
+                                  "images on the Data page."),
+                               "quiet"))),
+      m_rows(column({}, 6)) {
     m_all->setCheckable(true);
     QBoxLayout* rows = column({m_rows, m_none, Grow()}, 0);
     rows->setContentsMargins(0, 0, 4, 0);

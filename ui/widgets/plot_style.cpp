@@ -75,4 +75,9 @@ void useIntegerXAxis(QCustomPlot& plot, const QString& title) {
     plot.xAxis->setTicker(wholeNumbers);
 }
 
+QString scientific(double value) {
+    static const QRegularExpression padding(R"(\.?0*(?=e)|e\+00|(?<=e)\+0?|(?<=e-)0)");
+    return QString::number(value, 'e', 5).remove(padding);
+}
+
 } // namespace burnish
