@@ -2,7 +2,7 @@
 #include "app/output.h"
 #include "core/text.h"
 #include "runs/run_summaries.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include <iostream>
 

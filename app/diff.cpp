@@ -5,7 +5,7 @@
 #include "app/progress.h"
 #include "app/terminal.h"
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include <iostream>
 

@@ -5,7 +5,7 @@
 #include "formats/json_file.h"
 #include "runs/checkpoint_lookup.h"
 #include "runs/weights_report.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include <iostream>
 

@@ -1,6 +1,6 @@
+#include "app/command_definitions.h"
 #include "app/commands.h"
 #include "app/escaped_stream.h"
-#include "app/options.h"
 #include "app/terminal.h"
 #include "core/installation.h"
 #include "core/text.h"

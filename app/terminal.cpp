@@ -3,7 +3,7 @@
 #include "app/escaped_stream.h"
 #include "core/os_resources.h"
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include <algorithm>
 #include <iostream>

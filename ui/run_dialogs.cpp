@@ -1,7 +1,7 @@
 #include "ui/run_dialogs.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "session/setup_queries.h"
 #include "ui/detached_trainer.h"
 #include "ui/dialogs/dialog.h"

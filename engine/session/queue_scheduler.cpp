@@ -1,7 +1,7 @@
 #include "session/queue_scheduler.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include <algorithm>
 #include <cassert>

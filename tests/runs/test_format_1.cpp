@@ -3,7 +3,7 @@
 #include "runs/run_summaries.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
 

@@ -4,7 +4,7 @@
 #include "runs/export_target.h"
 #include "runs/run_summaries.h"
 #include "runs/saved_state.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "session/import_job.h"
 #include "session/lr_sweep.h"
 #include "session/setup_queries.h"

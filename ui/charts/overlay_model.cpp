@@ -1,7 +1,7 @@
 #include "ui/charts/overlay_model.h"
 
 #include "runs/run_lock.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
 

@@ -1,6 +1,6 @@
 #include "ui/charts/run_history.h"
 
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "session/run_follower.h"
 #include "session/setup_queries.h"
 #include "ui/qt_conversions.h"

@@ -1,6 +1,6 @@
 #include "ui/checkpoints/diff_view.h"
 
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/checkpoints/diff_samples_panel.h"
 #include "ui/checkpoints/heat_map.h"
 #include "ui/qt_conversions.h"

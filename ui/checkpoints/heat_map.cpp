@@ -1,6 +1,6 @@
 #include "ui/checkpoints/heat_map.h"
 
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
 

@@ -1,7 +1,7 @@
 #include "ui/checkpoints/inspect_view.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"

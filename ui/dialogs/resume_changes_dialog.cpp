@@ -1,7 +1,7 @@
 #include "ui/dialogs/resume_changes_dialog.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"

@@ -1,6 +1,6 @@
 #include "ui/pages/welcome_page.h"
 
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 

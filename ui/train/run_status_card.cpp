@@ -1,7 +1,7 @@
 #include "ui/train/run_status_card.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/charts/chart_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"

@@ -1,7 +1,7 @@
 #include "ui/train/run_view_model.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "session/setup_queries.h"
 #include "ui/qt_conversions.h"
 

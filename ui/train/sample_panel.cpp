@@ -1,7 +1,7 @@
 #include "ui/train/sample_panel.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"

@@ -1,6 +1,6 @@
 #include "ui/train/samples_view.h"
 
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/run_controller.h"
 #include "ui/widgets/factories.h"

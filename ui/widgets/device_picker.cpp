@@ -1,7 +1,7 @@
 #include "ui/widgets/device_picker.h"
 
 #include "core/text.h"
-#include "session/event_text.h"
+#include "session/display_text.h"
 #include "ui/preferences.h"
 #include "ui/qt_conversions.h"
 #include "ui/run_controller.h"

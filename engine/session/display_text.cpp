@@ -1,4 +1,4 @@
-#include "session/event_text.h"
+#include "session/display_text.h"
 
 #include "core/text.h"
 #include "recipe/recipe_writer.h"

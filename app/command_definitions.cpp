@@ -1,4 +1,4 @@
-#include "app/options.h"
+#include "app/command_definitions.h"
 
 #include "app/commands.h"
 #include "core/text.h"
