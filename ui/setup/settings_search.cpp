@@ -5,6 +5,9 @@
 
 #include <QRegularExpression>
 
+#include <map>
+#include <ranges>
+
 namespace burnish {
 namespace {
 
@@ -37,10 +40,12 @@ bool matches(const Setting& setting, const QString& search) {
 
 void sortByRelevance(std::vector<Setting>& settings, const QString& search) {
     const QString joined = search.split(wordSeparator()).join("");
-    std::ranges::stable_sort(settings, {}, [&](const Setting& setting) {
-        return std::pair(!toQt(setting.title).remove(wordSeparator()).startsWith(joined, Qt::CaseInsensitive),
-                         !hasAllWords(namesOf(setting), search));
-    });
+    std::multimap<int, Setting> ranked; // Equal ranks keep their order.
+    for (const Setting& setting : settings) {
+        const bool startsTitle = toQt(setting.title).remove(wordSeparator()).startsWith(joined, Qt::CaseInsensitive);
+        ranked.emplace((startsTitle ? 0 : 2) + (hasAllWords(namesOf(setting), search) ? 0 : 1), setting);
+    }
+    std::ranges::move(ranked | std::views::values, settings.begin());
 }
 
 std::vector<Setting> formSettingsOf(const RecipeChoices& choices) {
