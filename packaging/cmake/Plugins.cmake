@@ -1,5 +1,5 @@
 # add_gpu_plugin(FOLDER NAME)
-# Builds it before that folder's library, which loads it at run time. It is left out where its libraries are missing.
+# Builds it before the engine, which loads it at run time. It is left out where its libraries are missing.
 function(add_gpu_plugin folder name)
     if(NOT TARGET LibTorch::${name})
         return()
@@ -9,5 +9,5 @@ function(add_gpu_plugin folder name)
     target_include_directories(burnish_${name} PRIVATE "${engine}")
     target_link_libraries(burnish_${name} PRIVATE LibTorch::${name})
     set_target_properties(burnish_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/burnish")
-    add_dependencies(burnish_${folder} burnish_${name})
+    add_dependencies(burnish_engine burnish_${name})
 endfunction()
