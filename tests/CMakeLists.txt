@@ -64,7 +64,8 @@ add_dependencies(models_tests burnish)
 add_dependencies(train_tests burnish)
 
 add_executable(bench_step benchmarks/bench_step.cpp)
-target_link_libraries(bench_step PRIVATE burnish_engine engine_options LibTorch::cpu)
+target_include_directories(bench_step PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(bench_step PRIVATE stand_in_device burnish_engine engine_options LibTorch::cpu)
 target_precompile_headers(bench_step REUSE_FROM tensor_headers)
 
 if(BURNISH_WINDOW)

@@ -1,6 +1,8 @@
 // Burnish's side of speed.py: prints the seconds of each step as a JSON list.
 //   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
+//   bench_step lora|flow MODEL standin fp32|bf16|fp16 BATCH 1     prints a step's operators and elementwise bytes
+// Each of those may end with recipe settings, as in `matmul=int8`.
 //   bench_step kernels RUN/run.yaml DEVICE STEPS TRACE.json
 // The last is for the GPU kit. It times that run's step with deterministic kernels, then as often without, and
 // profiles one more with those of the run.
@@ -14,6 +16,7 @@
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "recipe/recipe_draft.h"
+#include "support/stand_in_device.h"
 #include "train/train_step.h"
 
 #include <ATen/ATen.h>
@@ -105,6 +108,9 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     const std::string& job = arguments.at(0);
     if (job == "kernels")
         return compareKernels(arguments);
+    const bool isCounted = arguments.at(2) == testing::standInName;
+    if (isCounted)
+        testing::registerStandIn();
     const at::Device device = chooseDevice(arguments.at(2)).device;
     Recipe recipe{.model = {.base = arguments.at(1)}, .microBatch = std::stoll(arguments.at(4))};
     recipe.precision = std::map<std::string, Precision>{
@@ -133,7 +139,16 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     recipe.groups = {
         job == "full" ? Group{.name = job, .method = methods::full(), .match = {"unet.*"}, .learningRate = 1e-6}
                       : Group{.name = job, .match = {job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*"}}};
-    return timeSteps(steps, trainingStep(workload, recipe));
+    if (arguments.size() > 6)
+        recipe.optimizer.kind = optimizers::adamW8Bit();
+    const std::function step = trainingStep(workload, recipe);
+    if (!isCounted)
+        return timeSteps(steps, step);
+    step();
+    testing::takeStandInWork();
+    step();
+    const testing::StandInWork work = testing::takeStandInWork();
+    return {static_cast<double>(work.operators), static_cast<double>(work.elementwiseBytes)};
 }
 
 } // namespace

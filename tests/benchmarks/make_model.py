@@ -17,7 +17,11 @@ from random_models import CLIP_G, CLIP_L, FULL_SIZE, SDXL, VAE, save_pipeline, s
 TINY_UNET = SDXL | {"sample_size": 16, "block_out_channels": (32, 32, 64), "attention_head_dim": (1, 1, 2), "layers_per_block": 1}
 TINY_UNET |= {"transformer_layers_per_block": 1, "norm_num_groups": 8, "cross_attention_dim": 32}
 TINY_UNET |= {"addition_time_embed_dim": 8, "projection_class_embeddings_input_dim": 64}
+# SDXL's 70 transformer blocks, which call the same operators at any width. Its LoRAs are large enough for 8-bit moments.
+NARROW_UNET = TINY_UNET | {"block_out_channels": (32, 256, 256), "layers_per_block": 2, "transformer_layers_per_block": (1, 2, 10)}
+NARROW_UNET |= {"attention_head_dim": (1, 4, 4), "cross_attention_dim": 256, "projection_class_embeddings_input_dim": 176}
 TINY_CLIP = {"vocab_size": 3514, "hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "projection_dim": 16}
+NARROW_CLIP = TINY_CLIP | {"hidden_size": 128, "projection_dim": 128}
 
 
 def flux(shapes: dict) -> Callable[[Path], None]:
@@ -30,6 +34,8 @@ MAKERS: dict[str, Callable[[Path], object]] = {
     "klein": flux(FULL_KLEIN),
     "flux1": flux(FULL_FLUX1),
     "short-klein": flux(with_blocks(FULL_KLEIN, 1, 2)),
+    "short-flux1": flux(with_blocks(FULL_FLUX1, 1, 2)),
+    "narrow-sdxl": lambda folder: save_sdxl_quickly(folder, NARROW_UNET, vae_shape((8, 8), norm_num_groups=2), NARROW_CLIP, NARROW_CLIP),
     "tiny-sdxl": lambda folder: save_sdxl_quickly(folder, TINY_UNET, vae_shape((8, 8), norm_num_groups=2), TINY_CLIP, TINY_CLIP),
     "tiny-klein": flux(TINY_KLEIN),
     "tiny-flux1": flux(TINY_FLUX1),

@@ -7,12 +7,34 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <mutex>
+#include <regex>
 #include <torch/library.h>
 
 namespace burnish::testing {
 namespace {
 
 std::atomic<int64_t> reads = 0;
+std::atomic<int64_t> operators = 0;
+std::atomic<int64_t> elementwiseBytes = 0;
+
+// A broadcast value is read once.
+int64_t bytesTouched(const at::Tensor& tensor) {
+    int64_t bytes = tensor.element_size();
+    for (int64_t dimension = 0; dimension < tensor.dim(); ++dimension)
+        bytes *= tensor.stride(dimension) == 0 ? 1 : tensor.size(dimension);
+    return bytes;
+}
+
+void countKernel(const std::string& name, const std::vector<at::Tensor>& operands) {
+    static const std::regex isFree("aten::(empty.*|resize_|set_|_?(reshape_alias|view.*|as_strided|unfold)|_local_scalar_dense)");
+    static const std::regex isProduct(".*(mm_?|convolution.*|attention.*)");
+    if (std::regex_match(name, isFree))
+        return;
+    ++operators;
+    if (!std::regex_match(name, isProduct))
+        for (const at::Tensor& tensor : operands)
+            elementwiseBytes += tensor.defined() ? bytesTouched(tensor) : 0;
+}
 
 at::Device standIn() {
     return {at::kPrivateUse1, 0};
@@ -152,19 +174,26 @@ void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
     const at::FunctionSchema& schema = operation.schema();
     const size_t first = stack->size() - schema.arguments().size();
     Crossing crossing(schema);
-    for (size_t index = first; index < stack->size(); ++index)
+    std::vector<at::Tensor> operands;
+    const auto note = [&](const at::Tensor& tensor) { return operands.emplace_back(tensor); };
+    for (size_t index = first; index < stack->size(); ++index) {
         stack->at(index) = crossing.toHost(stack->at(index), schema.arguments()[index - first]);
+        if (!schema.arguments()[index - first].is_out())
+            mapTensors(stack->at(index), note);
+    }
     reads += readsValues(operation) ? 1 : 0;
 
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
     operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
     crossing.followResizes();
     for (at::IValue& result : std::span(*stack).subspan(first))
-        result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(tensor); });
+        result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(note(tensor)); });
+    countKernel(schema.name(), operands);
 }
 
 at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
     reads += target.is_cpu() ? 1 : 0;
+    countKernel("aten::copy_", {source, target});
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
     hostView(target).copy_(hostView(source));
     return target;
@@ -306,6 +335,10 @@ uint64_t standInReservedBytes() {
 uint64_t takeStandInPeakBytes() {
     const std::scoped_lock lock(ledger().mutex);
     return std::exchange(ledger().peakBytes, ledger().usedBytes);
+}
+
+StandInWork takeStandInWork() {
+    return {operators.exchange(0), elementwiseBytes.exchange(0)};
 }
 
 int64_t standInReads() {

@@ -15,6 +15,14 @@ void registerStandIn();
 // How often the host has asked for its values so far. Each time, a GPU would first finish all its work.
 int64_t standInReads();
 
+struct StandInWork {
+    int64_t operators = 0;        // Those that a GPU would launch a kernel for, which views and allocations are not.
+    int64_t elementwiseBytes = 0; // Read and written by all but matmuls, convolutions and attention.
+};
+
+// Since the last call.
+StandInWork takeStandInWork();
+
 // Who else uses its memory. A tensor that does not fit is refused as CUDA's allocator refuses it.
 struct StandInMemory {
     uint64_t totalBytes = 64UL << 30U;
