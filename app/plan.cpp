@@ -28,6 +28,10 @@ struct PlanReport {
     int64_t steps() const { return length ? length->schedule.totalSteps : recipe().steps; }
     int64_t itemsPerEpoch() const { return length ? length->itemsPerEpoch : 0; }
     int64_t checkpoints() const { return checkpointsKept(model, steps(), itemsPerEpoch(), freeDiskBytes); }
+    // Without a dataset, it takes a typical one.
+    double overheadSeconds() const {
+        return forecast.time.value().overhead(recipe(), steps(), length ? images + regularisationImages : 20);
+    }
     bool fits() const { return forecast.peakBytes <= forecast.availableBytes; }
 };
 
@@ -87,7 +91,8 @@ Json toJson(const PlanReport& report) {
             {"checkpoint_bytes", forecast.refusal ? report.model.checkpointBytes : forecast.checkpointBytes},
             {"export_bytes", report.model.exportBytes},
             {"trained_parameters", report.model.trainedParameters},
-            {"step_seconds", orNull(forecast.stepSeconds)},
+            {"step_seconds", forecast.time ? Json(forecast.time->step) : Json()},
+            {"overhead_seconds", forecast.time ? Json(report.overheadSeconds()) : Json()},
             {"host_bytes", forecast.hostBytes},
             {"download_bytes", report.downloadBytes},
             {"savings", forecast.savings},
@@ -124,10 +129,17 @@ Table tableOf(const PlanReport& report) {
                                      counted(forecast.microBatch, "image"), " at a time")});
     if (forecast.hostBytes > 0)
         rows.push_back({"RAM", formatBytes(forecast.hostBytes) + " for block swap"});
-    if (const std::optional<double> seconds = forecast.stepSeconds)
+    if (const std::optional<TimeForecast>& time = forecast.time) {
+        const double overhead = report.overheadSeconds();
         rows.push_back(
-            {"Time", concat("About ", formatDuration(std::ceil(*seconds * static_cast<double>(report.steps()))), " at ",
-                            formatShort(*seconds), " s a step, besides encoding, samples and validation")});
+            {"Time",
+             concat("About ", formatDuration(std::ceil(time->step * static_cast<double>(report.steps()) + overhead)),
+                    ": ", formatShort(time->step), " s a step, and ", formatDuration(std::ceil(overhead)),
+                    " for loading, caching, samples, validation and saving")});
+        if (time->eightBitSpeedup > 1.1 && !forecast.multipliesIn8Bits)
+            rows.push_back({"Faster", concat("Steps about ", std::round(10 * *time->eightBitSpeedup) / 10,
+                                             " times as fast with --set matmul=int8, which is lossy")});
+    }
     return rows;
 }
 

@@ -23,7 +23,7 @@ function(engine_folder folder)
     target_include_directories(burnish_${folder} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
     target_link_libraries(burnish_${folder} PRIVATE engine_options nlohmann_json::nlohmann_json Threads::Threads ${arg_LINKS})
     target_link_libraries(burnish_engine PRIVATE burnish_${folder})
-    compile_by_folder(burnish_${folder} ALONE "/compute/cpu/") # Their pragmas would leak into the rest of a batch.
+    compile_by_folder(burnish_${folder} ALONE "/compute/cpu/|/host_kernels") # Their pragmas and flags are their own.
     if(arg_TENSORS)
         target_link_libraries(burnish_${folder} PRIVATE LibTorch::cpu)
         target_precompile_headers(burnish_${folder} REUSE_FROM tensor_headers)
@@ -43,6 +43,18 @@ engine_folder(nn TENSORS LINKS PkgConfig::unicode "${SENTENCEPIECE_LIBRARY}")
 foreach(folder models families optim sample runs interop train session)
     engine_folder(${folder} TENSORS)
 endforeach()
+
+# The fused kernels' formulas: vectorised for the host, and as a string for NVRTC.
+set_source_files_properties(compute/fused/host_kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+foreach(name gpu_row.cuh operands.h formulas.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compute/fused/${name})
+    file(READ compute/fused/${name} text)
+    string(REPLACE "#pragma once" "" text "${text}")
+    string(APPEND formulas "${text}")
+endforeach()
+file(CONFIGURE OUTPUT formulas_source.inc CONTENT "R\"cuda(@formulas@)cuda\"\n" @ONLY)
+target_include_directories(burnish_compute PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 target_include_directories(burnish_distributed SYSTEM PRIVATE "${GLOO_INCLUDE_DIR}")
 target_include_directories(burnish_formats SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")

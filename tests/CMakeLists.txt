@@ -51,7 +51,7 @@ set_tests_properties(test_step test_techniques PROPERTIES ENVIRONMENT_MODIFICATI
 
 # Unlike the tests it is optimised, since every operator passes through it.
 add_library(stand_in_device OBJECT support/stand_in_device.cpp)
-target_include_directories(stand_in_device PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(stand_in_device PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/engine")
 target_link_libraries(stand_in_device PRIVATE engine_options LibTorch::cpu)
 target_precompile_headers(stand_in_device REUSE_FROM tensor_headers)
 target_link_libraries(compute_tests PRIVATE stand_in_device)

@@ -36,7 +36,7 @@ Adapter Adapter::create(const Group& group, const Weight& weight, at::Device dev
     if (adapter.method() != group.method) // It would train, and be saved, as that other method.
         throw std::logic_error("the parts of " + spec.title + " are those of " + adapter.method()->title);
     if (spec.initFromWeight != nullptr && !device.is_meta())
-        spec.initFromWeight(adapter, asMatrix(weight.values()));
+        spec.initFromWeight(adapter, asMatrix(weight.values(at::kFloat)));
     return adapter;
 }
 
@@ -66,8 +66,8 @@ Weight Adapter::mergedWith(const Weight& weight) const {
     if (placeholder.is_meta())
         return {MetaTrace::record(placeholder, {inputs})};
 
-    const auto fetch = [=] {
-        const at::Tensor values = weight.values();
+    const auto fetch = [=]() -> Weight::Stored {
+        const at::Tensor values = weight.values(at::kFloat);
         return detached.delta([&] { return at::Tensor(values); }).view(shape).add_(values.detach());
     };
     const auto backward = [=](const at::Tensor& gradient) {
@@ -75,7 +75,7 @@ Weight Adapter::mergedWith(const Weight& weight) const {
         Adapter leaves = detached;
         for (auto& [suffix, part] : leaves.parts)
             part = part.detach().set_requires_grad(true);
-        leaves.delta([&] { return weight.values(); }).backward(gradient.flatten(1));
+        leaves.delta([&] { return weight.values(at::kFloat); }).backward(gradient.flatten(1));
         Tensors gradients;
         for (const auto& [suffix, part] : leaves.parts)
             gradients.push_back(part.grad());

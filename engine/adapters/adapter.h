@@ -1,7 +1,7 @@
 #pragma once
 
 #include "adapters/adapter_shapes.h"
-#include "compute/linear_ops.h"
+#include "compute/weight.h"
 #include "formats/named_tensors.h"
 
 namespace burnish {

@@ -31,16 +31,15 @@ Adapter AdapterDropout::apply(Adapter adapter, const std::string& layer) const {
     return adapter;
 }
 
-at::Tensor AdapterDropout::apply(const at::Tensor& hidden, const std::string& layer) const {
+at::Tensor AdapterDropout::maskFor(Shape shape, const std::string& layer, at::Device device) const {
     if (values == 0)
-        return hidden;
-    Shape shape = hidden.sizes().vec();
+        return {};
     shape.front() /= std::ssize(keys);
     std::vector<at::Tensor> masks;
     masks.reserve(keys.size());
     for (const RngKey& key : keys)
         masks.push_back(dropoutMask(shape, values, key.bits(Purpose::AdapterDropout) ^ hash64(layer)));
-    return hidden * upload(at::cat(masks), hidden.device());
+    return upload(at::cat(masks), device);
 }
 
 } // namespace burnish

@@ -15,8 +15,8 @@ struct AdapterDropout {
 
     // Rank and module dropout, which are the same for all of a step's batch.
     Adapter apply(Adapter adapter, const std::string& layer) const;
-    // Dropout on the output of a LoRA's `down`. Its rows divide evenly among the examples.
-    at::Tensor apply(const at::Tensor& hidden, const std::string& layer) const;
+    // What the output of a LoRA's `down` is multiplied by, or undefined. Its rows divide evenly among the examples.
+    at::Tensor maskFor(Shape shape, const std::string& layer, at::Device device) const;
 };
 
 } // namespace burnish

@@ -6,24 +6,27 @@
 
 namespace burnish {
 
-at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate) {
+at::Tensor stepAdamW(const AdamWTensors& tensors, const OptimizerSettings& settings, double learningRate,
+                     const at::Tensor& isSkipped) {
+    const auto& [weights, gradients, means, squares, step] = tensors;
     // Both kernels index raw memory, and would be silently wrong if the layouts differed.
-    for (const Tensors* tensors : {&lists.weights, &lists.gradients, &lists.means, &lists.squares})
-        for (const at::Tensor& tensor : *tensors)
-            TORCH_INTERNAL_ASSERT(tensor.is_contiguous());
-    if (cpu::supports(lists.weights.front(), {}))
-        return cpu::stepAdamW(lists, settings, learningRate);
+    for (const at::Tensor& tensor : {weights, gradients, means, squares})
+        TORCH_INTERNAL_ASSERT(tensor.is_contiguous());
+    if (!isSkipped.defined() && cpu::supports(weights, {}))
+        return cpu::stepAdamW(tensors, settings, learningRate);
 
-    const auto squaredNorm = [](const Tensors& list) {
-        return at::stack(at::_foreach_norm(list)).to(at::kDouble).square().sum();
-    };
-    const Tensors changes = at::_foreach_neg(lists.weights);
-    const at::Tensor weightSquaredNorm = squaredNorm(changes);
-    at::_fused_adamw_(lists.weights, lists.gradients, lists.means, lists.squares, {}, lists.steps, learningRate,
-                      settings.beta1, settings.beta2, settings.weightDecay, settings.epsilon, /*amsgrad=*/false,
-                      /*maximize=*/false);
-    at::_foreach_add_(changes, lists.weights);
-    return at::stack({squaredNorm(changes), weightSquaredNorm});
+    const at::Tensor before = weights.clone();
+    at::_fused_adamw_(weights, gradients, means, squares, {}, step, learningRate, settings.beta1, settings.beta2,
+                      settings.weightDecay, settings.epsilon, /*amsgrad=*/false, /*maximize=*/false, {},
+                      isSkipped.defined() ? std::optional(isSkipped) : std::nullopt);
+    return squaredNorms(before, weights);
+}
+
+at::Tensor squaredNorms(const at::Tensor& before, const at::Tensor& after) {
+    const at::Tensor flat = before.view(-1);
+    const at::Tensor ofWeights = flat.dot(flat);
+    before.sub_(after);
+    return at::stack({flat.dot(flat), ofWeights});
 }
 
 } // namespace burnish

@@ -5,17 +5,20 @@
 
 namespace burnish {
 
-// Parallel lists, as torch._fused_adamw_ takes them. All are contiguous fp32.
-struct AdamWLists {
-    Tensors weights;
-    Tensors gradients;
-    Tensors means;
-    Tensors squares;
-    Tensors steps; // Scalars, which already count this step.
+// All are contiguous fp32.
+struct AdamWTensors {
+    at::Tensor weights;
+    at::Tensor gradients;
+    at::Tensor means;
+    at::Tensor squares;
+    at::Tensor step; // A scalar, which already counts this step.
 };
 
-// A fused AdamW step. Returns the squared norms of the update, as rounded, and of the weights before it: two doubles on
-// the device.
-at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate);
+// A fused AdamW step, unless `isSkipped` is 1: a float on the device, or undefined. Returns squaredNorms().
+at::Tensor stepAdamW(const AdamWTensors& tensors, const OptimizerSettings& settings, double learningRate,
+                     const at::Tensor& isSkipped = {});
+
+// Of an update, as it was rounded, and of the weights before it: two floats on the device. It overwrites `before`.
+at::Tensor squaredNorms(const at::Tensor& before, const at::Tensor& after);
 
 } // namespace burnish

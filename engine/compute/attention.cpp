@@ -19,20 +19,25 @@ at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const 
         output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * matmulFlops}, {5 * matmulFlops / 3}});
 }
 
+// In fp32, also for inputs of 16 bits: without AMX, that is twice as fast as LibTorch's kernel for those.
 at::Tensor cpuAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {
-    const auto byHead = [heads](const at::Tensor& tokens) { return tokens.contiguous().unflatten(2, {heads, -1}); };
-    cpu::Heads saved;
+    const auto byHead = [heads](const at::Tensor& tokens) {
+        return tokens.to(at::kFloat).contiguous().unflatten(2, {heads, -1});
+    };
+    const Tensors inputs{query.detach(), key.detach(), value.detach()};
+    const auto allByHead = [=] { return cpu::Heads{byHead(inputs[0]), byHead(inputs[1]), byHead(inputs[2])}; };
     cpu::AttentionOutput forward;
     at::Tensor output;
     {
         const NoGradGuard noGrad;
-        saved = {byHead(query), byHead(key), byHead(value)};
-        forward = cpu::attention(saved);
+        forward = cpu::attention(allByHead());
+        forward.output = forward.output.to(value.scalar_type());
         output = forward.output.flatten(2);
     }
     return withBackward(output, {query, key, value}, [=](const at::Tensor& gradient) {
         const NoGradGuard noGrad;
-        const cpu::Heads gradients = cpu::attentionBackward(saved, forward, byHead(gradient));
+        const cpu::Heads gradients =
+            cpu::attentionBackward(allByHead(), {forward.output.to(at::kFloat), forward.logSumExp}, byHead(gradient));
         return Tensors{gradients.query.flatten(2), gradients.key.flatten(2), gradients.value.flatten(2)};
     });
 }
@@ -51,7 +56,9 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                      Mask mask) {
     if (query.is_meta())
         return traceAttention(query, key, value);
-    if (mask == Mask::None && cpu::supports(query, {query.size(2) / heads}))
+    const bool isFasterIn16Bits = query.scalar_type() != at::kFloat && hasCpuFeature("amx_bf16");
+    if (mask == Mask::None && query.is_cpu() && !isFasterIn16Bits &&
+        cpu::supports(at::empty({1}), {query.size(2) / heads}))
         return cpuAttention(query, key, value, heads);
     return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
                                                        splitHeads(value, heads), {}, 0, mask == Mask::Causal));

@@ -6,22 +6,22 @@ namespace burnish {
 namespace {
 
 struct BackwardState : torch::CustomClassHolder {
-    at::Tensor output;
-    Backward backward;
+    Tensors outputs;
+    std::function<Tensors(const Tensors&)> backward;
     std::vector<size_t> wanted; // Indices of the inputs that need a gradient.
 };
 
 struct CustomFunction : torch::autograd::Function<CustomFunction> {
-    static at::Tensor forward(torch::autograd::AutogradContext* context, at::TensorList /*inputs*/,
-                              const c10::intrusive_ptr<BackwardState>& state) {
+    static Tensors forward(torch::autograd::AutogradContext* context, at::TensorList /*inputs*/,
+                           const c10::intrusive_ptr<BackwardState>& state) {
         context->saved_data["rule"] = at::IValue::make_capsule(state);
-        return std::exchange(state->output, {});
+        return std::exchange(state->outputs, {});
     }
 
     static Tensors backward(torch::autograd::AutogradContext* context, const Tensors& gradients) {
         const auto state =
             c10::static_intrusive_pointer_cast<BackwardState>(context->saved_data.at("rule").toCapsule());
-        const Tensors all = std::exchange(state->backward, {})(gradients.front());
+        const Tensors all = std::exchange(state->backward, {})(gradients);
         Tensors wanted;
         for (const size_t index : state->wanted)
             wanted.push_back(all.at(index));
@@ -37,10 +37,15 @@ bool needsGradient(const at::Tensor& tensor) {
 }
 
 at::Tensor withBackward(const at::Tensor& output, const Tensors& inputs, Backward backward) {
+    const auto ofFirst = [backward = std::move(backward)](const Tensors& gradients) { return backward(gradients[0]); };
+    return withBackward(Tensors{output}, inputs, ofFirst).front();
+}
+
+Tensors withBackward(Tensors outputs, const Tensors& inputs, std::function<Tensors(const Tensors&)> backward) {
     if (std::ranges::none_of(inputs, needsGradient))
-        return output;
+        return outputs;
     const auto state = c10::make_intrusive<BackwardState>();
-    state->output = output;
+    state->outputs = std::move(outputs);
     state->backward = std::move(backward);
     Tensors inputsNeedingGrad;
     for (size_t index = 0; index < inputs.size(); ++index) {

@@ -21,5 +21,7 @@ bool needsGradient(const at::Tensor& tensor);
 // Attaches `backward` to an `output` that was computed from `inputs` under a NoGradGuard. Only what `backward` captures
 // is saved, and it is freed after its one call.
 at::Tensor withBackward(const at::Tensor& output, const Tensors& inputs, Backward backward);
+// The same for several outputs, whose gradients `backward` gets together.
+Tensors withBackward(Tensors outputs, const Tensors& inputs, std::function<Tensors(const Tensors&)> backward);
 
 } // namespace burnish

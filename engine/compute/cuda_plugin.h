@@ -1,7 +1,10 @@
 #pragma once
 
+#include "compute/graph_recorder.h"
+
 #include <cstdint>
-#include <functional>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +17,7 @@ struct Gpu {
     int capability = 0; // 86 for 8.6
 
     bool hasBf16() const { return capability >= 80; } // And TF32.
+    bool hasFp8() const { return capability >= 89; }
 };
 
 struct CudaRuntime {
@@ -23,6 +27,10 @@ struct CudaRuntime {
     int runtimeVersion = 0;      // 0 unless the CUDA libraries are loaded.
     bool needsLibraries = false; // Only the download of the CUDA libraries is missing.
     std::function<void(int gpu, double shareOfTotal)> setMemoryFraction; // set_per_process_memory_fraction
+    std::function<std::vector<void*>(const std::string& cubin, std::span<const char* const> names)> loadKernels;
+    // On that GPU's current stream. The kernel takes one struct.
+    std::function<void(int gpu, void* kernel, unsigned blocks, unsigned threads, void* argument)> launchKernel;
+    std::function<std::unique_ptr<GraphRecorder>(int gpu)> makeGraphRecorder;
 };
 
 extern "C" void burnishReportCuda(CudaRuntime& report);

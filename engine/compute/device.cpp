@@ -177,7 +177,8 @@ NumericsFingerprint numericsOf(const DeviceChoice& choice) {
             at::get_num_threads(),
             buildName(),
             choice.request,
-            choice.workers};
+            choice.workers,
+            choice.usesFusedKernels};
 }
 
 } // namespace burnish

@@ -17,6 +17,7 @@ struct DeviceChoice {
     int workers = 1;
     int localWorkers = 1;           // On this machine.
     std::vector<at::Device> others; // Devices of the workers that this process spawns.
+    bool usesFusedKernels = true;   // A run clears it if they fail their proof.
 };
 
 // Parses one item of `request`, whether or not this machine has that device.

@@ -1,5 +1,6 @@
 #include "compute/device_lease.h"
 
+#include "compute/fused/proof.h"
 #include "compute/vram_budget.h"
 
 #include <ATen/Context.h>
@@ -20,6 +21,7 @@ bool setKernelsOf(DeviceLease::Holder holder, std::optional<KernelChoice> choice
         choices[holder] = *choice;
     const KernelChoice kernels = choices.empty() ? KernelChoice() : choices.begin()->second;
     chooseKernels(kernels.deterministic, kernels.tf32);
+    allowFusedKernels(kernels.allowsFused);
     return !choices.empty();
 }
 
@@ -41,6 +43,7 @@ DeviceLease::DeviceLease(at::Device device, Holder holder, KernelChoice kernels)
             m_throttle.emplace();
         return;
     }
+    proveFusedKernels(device);
     if (holder == Holder::Run)
         reserveVramMargin(device);
     setKernelsOf(holder, kernels);

@@ -10,6 +10,7 @@ namespace burnish {
 struct KernelChoice {
     bool deterministic = true;
     bool tf32 = false;
+    bool allowsFused = true; // They are used once they have passed proveFusedKernels.
 };
 
 // For the whole process. Only the self-test and benchmarks choose without a lease.

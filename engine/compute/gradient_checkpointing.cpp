@@ -10,7 +10,10 @@ namespace {
 
 using Block = std::function<at::Tensor(const Tensors&)>;
 
-thread_local bool isCheckpointing = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+thread_local int64_t blocksToCheckpoint = 0;
+thread_local int64_t checkpointedBlocks = 0;
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 // Autograd calls a node only if it leads to a leaf, and a block's parameters are not among its inputs.
 at::Tensor dummyLeaf() {
@@ -40,16 +43,21 @@ Tensors recomputeAndBackward(const Block& block, Tensors inputs, Precision preci
 
 } // namespace
 
-GradientCheckpointing::GradientCheckpointing(bool isOn) {
-    isCheckpointing = isOn;
+GradientCheckpointing::GradientCheckpointing(int64_t blocks) {
+    blocksToCheckpoint = blocks;
+    checkpointedBlocks = 0;
 }
 
 GradientCheckpointing::~GradientCheckpointing() {
-    isCheckpointing = false;
+    blocksToCheckpoint = 0;
+}
+
+int64_t GradientCheckpointing::blocksDone() {
+    return checkpointedBlocks;
 }
 
 at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
-    if (!isCheckpointing) {
+    if (checkpointedBlocks >= blocksToCheckpoint) {
         // The alias sums a block's contributions to an input's gradient first, in the same order as recomputation does.
         for (at::Tensor& input : inputs)
             if (needsGradient(input))
@@ -61,6 +69,7 @@ at::Tensor GradientCheckpointing::run(const Block& block, Tensors inputs) {
     at::Tensor output = block(inputs);
     if (!output.requires_grad())
         return output;
+    ++checkpointedBlocks;
     Tensors dependencies = inputs;
     dependencies.push_back(dummyLeaf());
     return withBackward(output.detach(), dependencies,

@@ -1,6 +1,6 @@
 #include "compute/matmul_throughput.h"
 
-#include "compute/linear_ops.h"
+#include "compute/matmul.h"
 #include "compute/precision.h"
 #include "core/stopwatch.h"
 

@@ -15,14 +15,6 @@ struct TraceCounters {
 
 thread_local std::shared_ptr<TraceCounters> counters; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-void count(const Work& work) {
-    if (!counters)
-        return;
-    counters->work.matmuls += work.matmuls;
-    counters->work.convolutions += work.convolutions;
-    ++counters->work.operators;
-}
-
 struct Allocation {
     std::shared_ptr<TraceCounters> owner;
     size_t bytes;
@@ -73,8 +65,18 @@ bool MetaTrace::isOnCpu() {
     return !counters || counters->isOnCpu;
 }
 
-bool MetaTrace::isFused(const at::Tensor& input) {
+bool MetaTrace::takesCpuKernels(const at::Tensor& input) {
     return input.is_meta() && isOnCpu() && input.scalar_type() == at::kFloat;
+}
+
+void MetaTrace::count(const Work& work) {
+    if (!counters)
+        return;
+    counters->work.matmuls += work.matmuls;
+    counters->work.linears += work.linears;
+    counters->work.linearValues += work.linearValues;
+    counters->work.convolutions += work.convolutions;
+    ++counters->work.operators;
 }
 
 at::Tensor MetaTrace::record(const at::Tensor& output, const Operator& traced) {

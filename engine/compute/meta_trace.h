@@ -5,8 +5,10 @@
 namespace burnish {
 
 struct Work {
-    double matmuls = 0; // These two count the FLOPs of the naive algorithm.
+    double matmuls = 0; // These three count the FLOPs of the naive algorithm.
     double convolutions = 0;
+    double linears = 0;      // The part of `matmuls` that is with the weights of frozen linear layers.
+    double linearValues = 0; // What those read and write of activations.
     double operators = 0;
 };
 
@@ -33,9 +35,10 @@ public:
     };
 
     static bool isOnCpu();
-    // Whether the real operator would be one of Burnish's fused kernels, which are for a CPU in fp32.
-    static bool isFused(const at::Tensor& input);
+    // Whether the real operator would be one of the kernels in cpu/, which are for fp32.
+    static bool takesCpuKernels(const at::Tensor& input);
 
+    static void count(const Work& work); // One operator.
     // Counts an operator, and gives `output` a backward pass that counts its gradients.
     static at::Tensor record(const at::Tensor& output, const Operator& traced);
 };

@@ -13,6 +13,7 @@ struct NumericsFingerprint {
     std::string build;
     std::string requestedDevices; // The --devices that chose `device`, if any did.
     int workers = 1;
+    bool usesFusedKernels = true; // False if they have failed their proof on this kind of GPU.
 };
 
 } // namespace burnish

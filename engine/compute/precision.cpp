@@ -4,7 +4,9 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#include <ATen/Version.h>
 #include <ATen/autocast_mode.h>
+#include <ATen/cpu/Utils.h>
 #include <cassert>
 
 namespace burnish {
@@ -26,10 +28,38 @@ void setAutocast(at::DeviceType device, at::ScalarType type) {
 
 } // namespace
 
+bool hasCpuFeature(const std::string& name) {
+    static const auto features = at::cpu::get_cpu_capabilities();
+    static const bool hasAvx512 = at::get_cpu_capability() == "AVX512";
+    return hasAvx512 && features.contains(name) && features.at(name).toBool();
+}
+
+at::ScalarType typeOf(Precision precision) {
+    if (precision == Precision::Bf16)
+        return at::kBFloat16;
+    return precision == Precision::Fp16 ? at::kHalf : at::kFloat;
+}
+
 Precision bestPrecision(at::Device device) {
     if (!device.is_cuda())
         return Precision::Fp32;
     return cudaRuntime().gpus.at(device.index()).hasBf16() ? Precision::Bf16 : Precision::Fp16;
+}
+
+Precision bestPrecision(at::Device device, int64_t resolution) {
+    constexpr int64_t largestMiniature = 128;
+    return device.is_cpu() && resolution > largestMiniature && hasCpuFeature("avx512_bf16") ? Precision::Bf16
+                                                                                            : bestPrecision(device);
+}
+
+bool hasFastMatmul(at::Device device, Matmul matmul) {
+    constexpr int b300 = 103; // It has hardly any int8 units.
+    if (device.is_cpu())
+        return matmul == Matmul::Int8 && hasCpuFeature("avx512_vnni");
+    if (!device.is_cuda())
+        return true;
+    const Gpu& gpu = cudaRuntime().gpus.at(device.index());
+    return matmul == Matmul::Int8 ? gpu.capability != b300 : gpu.hasFp8();
 }
 
 bool hasPrecision(at::Device device, Precision precision) {
@@ -44,8 +74,7 @@ void requirePrecision(at::Device device, Precision precision) {
 
 Autocast::Autocast(at::Device device, Precision precision) : m_device(device.type()) {
     assert(typeOn(device) == at::kFloat);
-    if (precision == Precision::Bf16 || precision == Precision::Fp16)
-        setAutocast(m_device, precision == Precision::Bf16 ? at::kBFloat16 : at::kHalf);
+    setAutocast(m_device, typeOf(precision));
 }
 
 Autocast::~Autocast() {

@@ -7,8 +7,16 @@
 
 namespace burnish {
 
-// What `auto` means for training on this device.
+// By its name in torch.cpu.get_capabilities, and false if ATEN_CPU_CAPABILITY holds LibTorch below AVX-512.
+bool hasCpuFeature(const std::string& name);
+
+at::ScalarType typeOf(Precision precision); // fp32 for `auto`.
+
+// What `auto` means on this device. A CPU's bf16 pays only for a full-size model, so it needs the other form.
 Precision bestPrecision(at::Device device);
+Precision bestPrecision(at::Device device, int64_t resolution);
+// Whether it has instructions that make these matmuls faster than those of 16 bits.
+bool hasFastMatmul(at::Device device, Matmul matmul);
 bool hasPrecision(at::Device device, Precision precision);
 // Throws if the device does not support the precision.
 void requirePrecision(at::Device device, Precision precision);

@@ -1,12 +1,14 @@
 #include "compute/quantised.h"
 
+#include "compute/fused/launch.h"
+
 #include <ATen/ATen.h>
+#include <numeric>
 
 namespace burnish {
 namespace {
 
 constexpr int64_t nf4BlockSize = 64;
-constexpr double largestCode = 127;
 
 const at::Tensor& quantiles() {
     static const at::Tensor values =
@@ -15,9 +17,26 @@ const at::Tensor& quantiles() {
     return values;
 }
 
-const at::Tensor& quantilePairs() {
-    static const at::Tensor pairs = at::cartesian_prod({quantiles(), quantiles()});
-    return pairs;
+// The codes and scales of each row, after any `columnScales`.
+std::pair<at::Tensor, at::Tensor> quantiseRows(const at::Tensor& rows, const at::Tensor& columnScales,
+                                               BaseFormat format) {
+    const bool isInt8 = format == BaseFormat::Int8;
+    const at::Tensor codes = at::empty(rows.sizes(), rows.options().dtype(isInt8 ? at::kChar : at::kFloat8_e4m3fn));
+    const at::Tensor scales = at::empty({rows.size(0), 1}, rows.options().dtype(at::kFloat));
+    launch({isInt8 ? Formula::QuantiseInt8 : Formula::QuantiseFp8,
+            rows.scalar_type(),
+            rows.size(0),
+            {rows, columnScales},
+            {codes, scales},
+            {isInt8 ? 127.0F : 448.0F}});
+    return {codes, scales};
+}
+
+at::Tensor multiplyCodes(const at::Tensor& left, const at::Tensor& right) {
+    if (left.scalar_type() == at::kChar)
+        return at::_int_mm(left, right);
+    const at::Tensor one = at::ones({}, left.options().dtype(at::kFloat));
+    return at::_scaled_mm(left, right, one, one, {}, {}, at::kFloat);
 }
 
 } // namespace
@@ -28,40 +47,91 @@ bool Quantised::isWorthIt(at::IntArrayRef shape) {
 
 uint64_t Quantised::bytesFor(at::IntArrayRef shape, BaseFormat format) {
     const auto values = static_cast<uint64_t>(c10::multiply_integers(shape));
-    return format == BaseFormat::Int8 ? values + shape[0] * sizeof(float)
-                                      : values / 2 + values / nf4BlockSize * sizeof(float);
+    return format == BaseFormat::Nf4 ? values / 2 + values / nf4BlockSize * sizeof(float)
+                                     : values + shape[0] * sizeof(float);
 }
 
-Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_shape(weight.sizes().vec()) {
-    const bool isInt8 = format == BaseFormat::Int8;
-    const at::Tensor rows =
-        weight.to(at::kFloat).reshape({-1, isInt8 ? weight.numel() / weight.size(0) : nf4BlockSize});
-    m_scales = rows.abs().amax(1, true).div_(isInt8 ? largestCode : 1).clamp_min_(1e-30);
-    if (isInt8) {
-        m_codes = (rows / m_scales).round_().to(at::kChar);
+Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_format(format), m_shape(weight.sizes().vec()) {
+    if (format != BaseFormat::Nf4) {
+        std::tie(m_codes, m_scales) = quantiseRows(asRows(weight.flatten(1)), {}, format);
         return;
     }
+    const at::Tensor rows = weight.to(at::kFloat).reshape({-1, nf4BlockSize});
+    m_scales = rows.abs().amax(1, true).clamp_min_(1e-30);
     const at::Tensor bounds = (quantiles().slice(0, 1) + quantiles().slice(0, 0, -1)) / 2;
     const at::Tensor nibbles = at::bucketize(rows / m_scales, bounds, true).to(at::kByte).unflatten(1, {-1, 2});
     m_codes = nibbles.select(2, 1).add(nibbles.select(2, 0), 16);
-    m_pairs = quantilePairs();
+    m_quantiles = quantiles();
 }
 
 Quantised Quantised::moved(const std::function<at::Tensor(const at::Tensor&)>& move) const {
     Quantised copy = *this;
-    for (at::Tensor* tensor : {&copy.m_codes, &copy.m_scales, &copy.m_pairs})
+    for (at::Tensor* tensor : {&copy.m_codes, &copy.m_scales, &copy.m_quantiles})
         if (tensor->defined())
             *tensor = move(*tensor);
     return copy;
 }
 
-// A pair is looked up as one double, which is several times as fast as a row of two.
-at::Tensor Quantised::values() const {
-    const at::Tensor unscaled =
-        m_pairs.defined()
-            ? m_pairs.view(at::kDouble).view(-1).index_select(0, m_codes.view(-1).to(at::kInt)).view(at::kFloat)
-            : m_codes.to(at::kFloat);
-    return unscaled.view({m_scales.size(0), -1}).mul_(m_scales).view(m_shape);
+at::Tensor Quantised::values(at::ScalarType type) const {
+    if (!usesFusedKernels(m_codes.device(), type)) {
+        const at::Tensor unscaled =
+            m_format == BaseFormat::Nf4
+                ? m_quantiles.to(type).index({at::stack({m_codes.div(16, "floor"), m_codes % 16}, 2).to(at::kInt)})
+                : m_codes.to(type);
+        return unscaled.flatten(1).mul_(m_scales).view(m_shape);
+    }
+    const at::Tensor values = at::empty(m_shape, m_scales.options().dtype(type));
+    const int64_t rows = m_scales.size(0) / (m_format == BaseFormat::Nf4 ? std::gcd(m_scales.size(0), 32) : 1);
+    const auto inRows = [rows](const at::Tensor& tensor) { return tensor.view({rows, -1}); };
+    if (m_format == BaseFormat::Nf4)
+        launch(
+            {Formula::DequantiseNf4, type, rows, {inRows(m_codes), inRows(m_scales), m_quantiles}, {inRows(values)}});
+    else
+        launch({m_format == BaseFormat::Int8 ? Formula::DequantiseInt8 : Formula::DequantiseFp8,
+                type,
+                rows,
+                {m_codes, m_scales, {}, {}},
+                {inRows(values)}});
+    return values;
+}
+
+// The limits are cuBLASLt's.
+bool Quantised::canMultiply(const at::Tensor& rows) const {
+    return m_format != BaseFormat::Nf4 && usesFusedKernels(rows) && rows.size(0) > 16 && m_codes.size(0) % 16 == 0 &&
+           m_codes.size(1) % 16 == 0;
+}
+
+at::Tensor Quantised::forward(const at::Tensor& rows, const at::Tensor& addend) const {
+    return multiply(rows, addend, true);
+}
+
+at::Tensor Quantised::backward(const at::Tensor& rows, const at::Tensor& addend) const {
+    return multiply(rows, addend, false);
+}
+
+// The weight's scales belong to the outputs. Backward they lie along the sum, so they go into the gradient first.
+at::Tensor Quantised::multiply(const at::Tensor& rows, const at::Tensor& addend, bool isForward) const {
+    const at::Tensor weightScales = m_scales.view(-1);
+    const auto [codes, scales] = quantiseRows(rows, isForward ? at::Tensor() : weightScales, m_format);
+    at::Tensor right = isForward ? m_codes.t() : m_codes;
+    if (!right.is_cpu()) // cuBLASLt wants it column-major.
+        right = right.t().contiguous().t();
+
+    const bool isMatrix = addend.defined() && addend.dim() == 2;
+    const at::Tensor output = isMatrix ? addend : at::empty({rows.size(0), right.size(1)}, rows.options());
+    const int64_t parts = 1 + output.numel() * int64_t{sizeof(float)} / sumsBytes;
+    for (int64_t part = 0; part < parts; ++part) {
+        const auto partOf = [&](const at::Tensor& tensor) {
+            return tensor.slice(0, rows.size(0) * part / parts, rows.size(0) * (part + 1) / parts);
+        };
+        const at::Tensor sums = multiplyCodes(partOf(codes), right);
+        launch({m_format == BaseFormat::Int8 ? Formula::DequantiseInt32 : Formula::DequantiseFp32,
+                rows.scalar_type(),
+                sums.size(0),
+                {sums, partOf(scales), isForward ? weightScales : at::Tensor(), isMatrix ? partOf(addend) : addend},
+                {partOf(output)}});
+    }
+    return output;
 }
 
 } // namespace burnish

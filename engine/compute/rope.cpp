@@ -1,9 +1,7 @@
 #include "compute/rope.h"
 
-#include "compute/cpu/kernels.h"
-#include "compute/host_to_device.h"
-#include "compute/meta_trace.h"
-#include "compute/norms_and_activations.h"
+#include "compute/fused/launch.h"
+#include "compute/norms.h"
 
 #include <ATen/ATen.h>
 
@@ -21,41 +19,45 @@ at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, RopeLa
     return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, pairDim).flatten(3);
 }
 
-at::Tensor cpuRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon,
-                          const at::Tensor& rotation) {
-    cpu::RmsNormRope norm{.weight = weight, .epsilon = epsilon};
-    at::Tensor output;
-    {
-        const NoGradGuard noGrad;
-        norm.input = heads.contiguous();
-        norm.cosSin = at::stack({at::stack({rotation[0], -rotation[1]}), rotation}, -1);
-        output = cpu::rmsNormRopeForward(norm);
-    }
-    return withBackward(output, {heads, weight}, [norm](const at::Tensor& gradient) {
-        const NoGradGuard noGrad;
-        return cpu::rmsNormRopeBackward(norm, gradient.contiguous());
+at::Tensor fusedRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, float epsilon,
+                            const at::Tensor& rotation) {
+    const at::ScalarType type = heads.scalar_type();
+    const int64_t rows = heads.numel() / heads.size(3);
+    const auto tokenRows = [](const at::Tensor& tensor) { return asRows(tensor.flatten(2)); };
+    const Tensors rope{tokenRows(heads.detach()), weight, asRows(rotation[0]), asRows(rotation[1])};
+    const at::Tensor output = at::empty(heads.sizes(), heads.options());
+    launch({Formula::RmsNormRope, type, rows, rope, {tokenRows(output)}, {epsilon}});
+    return withBackward(output, {heads}, [=](const at::Tensor& gradient) {
+        const at::Tensor result = at::empty(gradient.sizes(), gradient.options());
+        launch({Formula::RmsNormRopeBackward,
+                type,
+                rows,
+                {rope[0], rope[1], rope[2], rope[3], tokenRows(gradient)},
+                {tokenRows(result)},
+                {epsilon}});
+        return Tensors{result};
     });
 }
 
 } // namespace
 
-at::Tensor ropeTable(const at::Tensor& positions, const std::vector<int64_t>& axisDims, double theta,
-                     at::Device device) {
+at::Tensor ropeTable(const at::Tensor& positions, const std::vector<int64_t>& axisDims, double theta) {
+    if (positions.is_meta())
+        return at::empty({2, positions.size(0), 1, c10::sum_integers(axisDims) / 2}, at::kMeta);
     Tensors byAxis;
     for (const int64_t width : axisDims) {
-        const at::Tensor frequencies = at::pow(theta, at::arange(0, width, 2, at::kDouble) / -width);
-        byAxis.push_back(positions.narrow(1, std::ssize(byAxis), 1) * frequencies);
+        const at::Tensor exponents = at::arange(0, width, 2, positions.options().dtype(at::kDouble));
+        byAxis.push_back(positions.narrow(1, std::ssize(byAxis), 1) *
+                         at::exp(exponents * (-std::log(theta) / static_cast<double>(width))));
     }
     const at::Tensor angles = at::cat(byAxis, 1).unsqueeze(1);
-    return upload(at::stack({angles.cos(), angles.sin()}).to(at::kFloat), device);
+    return at::stack({angles.cos(), angles.sin()}).to(at::kFloat);
 }
 
 at::Tensor rmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
                        RopeLayout layout) {
-    if (layout == RopeLayout::Interleaved && MetaTrace::isFused(heads))
-        return MetaTrace::record(at::empty(heads.sizes(), at::kMeta), {{heads, weight}, {heads.contiguous()}});
-    if (layout == RopeLayout::Interleaved && cpu::supports(heads, {heads.size(3)}))
-        return cpuRmsNormRope(heads, weight, epsilon, rotation);
+    if (layout == RopeLayout::Interleaved && usesFusedKernels(heads) && !needsGradient(weight))
+        return fusedRmsNormRope(heads, weight, static_cast<float>(epsilon), rotation);
     return applyRope(rmsNorm(heads, weight, epsilon), rotation, layout).to(heads.scalar_type());
 }
 

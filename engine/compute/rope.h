@@ -6,9 +6,8 @@
 namespace burnish {
 
 // The head dimension is split among the axes.
-// Positions [length, axes] on the host -> cosines and sines [2, length, 1, pairs].
-at::Tensor ropeTable(const at::Tensor& positions, const std::vector<int64_t>& axisDims, double theta,
-                     at::Device device);
+// Positions [length, axes] -> cosines and sines [2, length, 1, pairs], on the same device.
+at::Tensor ropeTable(const at::Tensor& positions, const std::vector<int64_t>& axisDims, double theta);
 
 enum class RopeLayout : std::uint8_t {
     Interleaved, // Pairs are adjacent values, as in FLUX.

@@ -268,6 +268,15 @@ std::string textOf(const NumericsChanged& change) {
 std::string textOf(const NoExactPlanFits& plan) {
     return concat("No exact plan fits in ", formatBytes(plan.availableBytes), ". ", plan.savings);
 }
+std::string textOf(const FastPathFailed& failed) {
+    constexpr std::array names{"Burnish's fused kernels", "CUDA graphs", "8-bit matmuls"};
+    return concat(names.at(static_cast<size_t>(failed.path)), " are off on this device: ", failed.cause,
+                  ". The work goes on with plain operators, which are slower.");
+}
+std::string textOf(const LayersLeftPlain& plain) {
+    return concat("In ", plain.count, " of ", counted(plain.layers, "layer"), ", such as `", plain.first,
+                  "`, 8-bit matmuls are too far from the plain ones, so those stay plain.");
+}
 std::string textOf(const LeanerPlanTaken& plan) {
     return "Memory ran out, so the run takes a leaner plan with the same results, and goes on. " + plan.savings;
 }

@@ -179,6 +179,16 @@ struct NumericsChanged {
     std::string before;
     std::string after;
 };
+enum class FastPath : std::uint8_t { FusedKernels, Graphs, EightBitMatmuls };
+struct FastPathFailed {
+    FastPath path;
+    std::string cause; // A clause.
+};
+struct LayersLeftPlain {
+    int64_t count = 0;
+    int64_t layers = 0;
+    std::string first;
+};
 
 // Memory and disk. `savings` is the line of the plan's summary that lists them.
 struct NoExactPlanFits {
@@ -267,17 +277,16 @@ struct WorkerNumericsDiffer {
     std::string worker;
 };
 
-using Any =
-    std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
-                 TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
-                 OtherVaeIgnored, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
-                 ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
-                 AutoExportHint, PromptTruncated, DecodedInTiles, PlanCaveat, ImagesFlawed, CaptionsTruncated,
-                 GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged,
-                 NoExactPlanFits, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
-                 CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
-                 RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
-                 DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
+using Any = std::variant<
+    ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
+    TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored,
+    ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded,
+    PaddingDiffers, DoraExportedAsLora, EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, PlanCaveat,
+    ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
+    NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, LeanerPlanTaken, OverMemoryBudget, DiskMayFill,
+    CachingStopped, Restart, CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted,
+    MetricsLost, RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
+    DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
 
 template <class Kind, class Variant>
 inline constexpr bool isAlternative = false;

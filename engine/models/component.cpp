@@ -16,7 +16,7 @@ LayerTable Component::metaLayers() const {
 void Component::load(at::Device device, const WeightPlacements& placements) {
     WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, placements);
     buildNetwork(Weights(reader));
-    m_fingerprint = reader.fingerprint();
+    reader.requireFinite();
     m_warning = reader.warning();
 }
 
@@ -26,7 +26,7 @@ void Component::loadShapes() {
 
 std::string Component::cacheKey() const {
     Hasher hasher;
-    hasher.add(file().values().dump()).add(m_fingerprint);
+    hasher.add(file().values().dump()).add(fingerprint());
     for (const auto& [name, layer] : layers()) {
         NamedTensors tensors = layer->ownTensors();
         if (layer->stored) { // The fingerprint stands for it.

@@ -18,7 +18,7 @@ public:
     LayerTable layers() const { return m_reader ? m_reader->layers() : LayerTable(); }
     LayerTable metaLayers() const;
     at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
-    const std::string& fingerprint() const { return m_fingerprint; } // Empty until the first load.
+    std::string fingerprint() const { return m_reader ? m_reader->fingerprint() : ""; } // Empty until it is loaded.
     const std::optional<Notice>& warning() const { return m_warning; }
     std::string cacheKey() const;
 
@@ -32,7 +32,6 @@ private:
     std::string m_name;
     const Pipeline::Part* m_part;
     std::optional<WeightReader> m_reader;
-    std::string m_fingerprint;
     std::optional<Notice> m_warning;
 };
 

@@ -60,7 +60,8 @@ public:
     void load(Role role) { load(role, {}); }
     // On the device at::kMeta, for a MetaTrace: loads every component with no values, from the files' headers alone.
     virtual void loadShapes() = 0;
-    virtual Fingerprints fingerprints() const = 0; // Of every component that has been loaded.
+    // Of every component that has been loaded. A weight that has stayed in its file is read, and checked, only now.
+    virtual Fingerprints fingerprints() const = 0;
     // A hash of all that decides what a loaded component computes: its settings, and its weights as they are now.
     virtual std::string cacheKey(Role role) const = 0;
     virtual LayerTable layersOf(Role role) const = 0;

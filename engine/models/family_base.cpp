@@ -57,8 +57,8 @@ void FamilyBase::loadShapes() {
 Fingerprints FamilyBase::fingerprints() const {
     Fingerprints all;
     for (const auto& [role, component] : m_components)
-        if (!component->fingerprint().empty())
-            all[component->name()] = component->fingerprint();
+        if (std::string fingerprint = component->fingerprint(); !fingerprint.empty())
+            all[component->name()] = std::move(fingerprint);
     return all;
 }
 

@@ -134,7 +134,7 @@ double refitAdapter(LayerHandle& layer, const Group& group, NamedTensors& traine
     }
     const Adapter old = layer.adapter.value();
     attachAdapter(layer, group, seed);
-    const double kept = layer.adapter.value().initFrom(old, [&] { return layer.weight.values(); });
+    const double kept = layer.adapter.value().initFrom(old, [&] { return layer.weight.values(at::kFloat); });
     trained.merge(layer.addedTensors());
     return kept;
 }

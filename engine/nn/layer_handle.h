@@ -2,7 +2,7 @@
 
 #include "adapters/adapter_dropout.h"
 #include "adapters/tensor_names.h"
-#include "compute/linear_ops.h"
+#include "compute/linear.h"
 #include "formats/lazy_tensor.h"
 #include "nn/weight_placement.h"
 
@@ -19,27 +19,33 @@ struct LayerHandle {
     std::string name; // <component>.<diffusers path>
     LayerKind kind = LayerKind::Linear;
     std::string block; // The name of the block that it is part of, if any.
+    std::string joint; // Sorts the layers that share an input together, in their order. Empty for a layer on its own.
     at::Device device = at::kCPU;
     Weight weight;
-    at::Tensor bias; // Undefined when the layer has none.
+    at::Tensor bias;     // Undefined when the layer has none.
+    at::Tensor castBias; // While it is frozen, the same in the placement's precision, if that has 16 bits.
     std::optional<Adapter> adapter;
+    const StagedLora* staged = nullptr;            // Only while a trainer stages its LoRA.
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
     NamedTensors
         embeddings; // Textual inversion embeddings, [vectors, width]. Their rows follow the weight's, in this order.
     std::function<std::vector<int64_t>(const std::string&)> tokenize; // Set only on the token embedding.
     std::optional<LazyTensor> stored; // The weight in its file, for as long as it is frozen.
     WeightPlacement placement;
+    bool hasOutliers = false; // Its products stay plain, whatever the placement says.
 
-    // Moves a frozen weight to a placement. `values` are those of the file, if they are already read.
-    void setPlacement(WeightPlacement target, at::Tensor values = {});
+    // Moves a frozen weight to a placement.
+    void setPlacement(WeightPlacement target);
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
 
-    at::Tensor linear(const at::Tensor& input) const;
+    // For a layer that isMatrix(), with its adapter and that one's dropout on this input.
+    LinearLayer asLinear(const at::Tensor& input) const;
     at::Tensor conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const;
     at::Tensor embedding(const at::Tensor& ids) const;
 
     bool isAdaptable() const { return kind == LayerKind::Linear || kind == LayerKind::Convolution; }
+    bool isMatrix() const { return isAdaptable() && (weight.tensor.dim() == 2 || weight.tensor.size(2) == 1); }
     at::Tensor adapterDelta() const; // In the weight's shape.
 
     // Its vectors are initialised from the tokens of `initText`, repeated.

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "compute/activations.h"
 #include "compute/gradient_checkpointing.h"
-#include "compute/norms_and_activations.h"
+#include "compute/norms.h"
 #include "nn/nan_trace.h"
 #include "nn/weights.h"
 
@@ -15,11 +16,38 @@ public:
         : m_layer(weights.layer(LayerKind::Linear, {out, in}, bias)) {}
 
     at::Tensor operator()(const at::Tensor& input) const { // [..., in] -> [..., out]
-        return NanTrace::record(m_layer->name, m_layer->linear(input));
+        return NanTrace::record(m_layer->name, linear(input, {m_layer->asLinear(input)}).front());
     }
 
 private:
+    friend class JointLinear;
+
     std::shared_ptr<LayerHandle> m_layer;
+};
+
+// Linear layers that share their input, such as attention's q, k and v, which is faster than one at a time.
+class JointLinear {
+public:
+    explicit JointLinear(const std::vector<Linear>& layers) {
+        for (const Linear& each : layers) {
+            each.m_layer->joint = layers.front().m_layer->name + "#" + std::to_string(m_layers.size());
+            m_layers.push_back(each.m_layer);
+        }
+    }
+
+    Tensors operator()(const at::Tensor& input) const {
+        std::vector<LinearLayer> layers;
+        layers.reserve(m_layers.size());
+        for (const auto& layer : m_layers)
+            layers.push_back(layer->asLinear(input));
+        Tensors outputs = linear(input, std::move(layers));
+        for (size_t index = 0; index < outputs.size(); ++index)
+            NanTrace::record(m_layers[index]->name, outputs[index]);
+        return outputs;
+    }
+
+private:
+    std::vector<std::shared_ptr<LayerHandle>> m_layers;
 };
 
 struct Kernel {
@@ -118,12 +146,12 @@ at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
 
 // [batch, channels, height, width] -> [batch, height * width, channels]
 inline at::Tensor toTokens(const at::Tensor& image) {
-    return image.flatten(2).transpose(1, 2);
+    return image.permute({0, 2, 3, 1}).flatten(1, 2);
 }
 
-// The reverse of toTokens, to the height, width and layout of `like`.
+// The reverse of toTokens, to the height and width of `like`. It is a channels-last view.
 inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
-    return tokens.transpose(1, 2).unflatten(2, like.sizes().slice(2)).contiguous(like.suggest_memory_format());
+    return tokens.unflatten(1, like.sizes().slice(2)).permute({0, 3, 1, 2});
 }
 
 // [batch, channels, height, width] -> [batch, 4 * channels, height / 2, width / 2], in the order (channel, dy, dx).

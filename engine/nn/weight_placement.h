@@ -6,10 +6,12 @@ namespace burnish {
 
 enum class Place : std::uint8_t { Device, Host, File };
 
-// Where, and in what format, a frozen weight is kept. Norms and biases are always in fp32 on the device.
+// Where, and in what format, a frozen weight is kept. Norms and biases are always on the device.
 struct WeightPlacement {
     Place place = Place::Device;
     BaseFormat format = BaseFormat::Stored;
+    Precision precision = Precision::Auto; // With 16 bits, it is cast once and not in each pass.
+    bool multipliesIn8Bits = false;
 
     bool operator==(const WeightPlacement&) const = default;
 };

@@ -1,7 +1,6 @@
 #include "nn/weights.h"
 
 #include "compute/random.h"
-#include "core/error.h"
 #include "core/hash.h"
 #include "core/os_resources.h"
 #include "core/rng_key.h"
@@ -24,45 +23,6 @@ at::Tensor randomTensor(const std::string& name, LayerKind kind, const Shape& sh
         return 0.02 * randomNormal(shape, seed);
     const int64_t inputs = c10::multiply_integers(shape) / shape.front();
     return randomUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
-}
-
-at::ScalarType typeToKeep(at::ScalarType stored) {
-    return stored == at::kHalf || stored == at::kBFloat16 ? stored : at::kFloat;
-}
-
-at::Tensor readChecked(const WeightFiles& files, const std::string& name, const Shape& shape) {
-    const std::string remedy = "Check that the config and the weights come from the same model.";
-    const auto found = files.tensors.find(name);
-    if (found == files.tensors.end())
-        throw badInput(concat(files.path, " has no tensor `", name, "`."), remedy);
-    const LazyTensor& stored = found->second;
-    const std::string subject = concat(stored.file, ": `", name, "`");
-    if (stored.shape != shape)
-        throw badInput(concat(subject, " has the shape ", formatShape(stored.shape), ", but the config calls for ",
-                              formatShape(shape), "."),
-                       remedy);
-    if (!at::isFloatingType(stored.type))
-        throw badInput(subject + " holds integers.", "Use weights stored in fp32, fp16, bf16 or fp8.");
-
-    return stored.read().to(typeToKeep(stored.type));
-}
-
-void requireFinite(const at::Tensor& tensor, const fs::path& file, const std::string& name) {
-    if (!std::isfinite(tensor.sum().item<double>()))
-        throw badInput(
-            concat(file, ": `", name, "` holds values that are not finite."),
-            "Download the model again, or replace that component with a sound one, as with `model.text_encoder`.");
-}
-
-// The file is held open, so only writing into it can change what is read.
-LazyTensor verifiedOnReread(const LazyTensor& stored, const at::Tensor& first) {
-    const auto read = [stored, type = first.scalar_type(), hash = hash64(bytesOf(first))] {
-        at::Tensor again = stored.read().to(type);
-        if (hash64(bytesOf(again)) != hash)
-            throw badInput(concat(stored.file, " has changed since it was loaded."), "Put it back, then resume.");
-        return again;
-    };
-    return {first.scalar_type(), stored.shape, stored.file, read};
 }
 
 } // namespace
@@ -96,16 +56,22 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     layer->block = blockPath.empty() ? "" : concat(m_component, ".", blockPath);
     layer->device = m_device;
     const std::string name = path + ".weight";
-    const at::Tensor weight = readTensor(name, shape);
     if (kind == LayerKind::Norm) {
-        layer->weight = {weight.to(m_device, at::kFloat)};
+        layer->weight = {readConstant(name, shape)};
+    } else if (m_readsValues) {
+        const std::shared_ptr<StoredWeight> stored = open(name, shape);
+        layer->stored = {StoredWeight::typeToKeep(stored->inFile().type), shape, stored->inFile().file,
+                         [stored] { return stored->read(); }};
     } else {
-        layer->stored = m_readsValues ? verifiedOnReread(m_files->tensors.at(name), weight)
-                                      : LazyTensor{weight.scalar_type(), shape};
-        layer->setPlacement(placementOf(m_placements, layer->name), weight);
+        layer->stored = {readTensor(name, shape).scalar_type(), shape};
     }
     if (bias == Bias::Present)
-        layer->bias = readTensor(path + ".bias", {shape.front()}).to(m_device, at::kFloat);
+        layer->bias = readConstant(path + ".bias", {shape.front()});
+    layer->setPlacement(placementOf(m_placements, layer->name));
+    if (m_readsValues && m_device.is_meta() && !m_stored.at(name)->wasRead())
+        m_stored.at(name)->read();
+    if (m_readsValues && !m_device.is_cpu())
+        releaseFreedMemory();
     return m_layers[layer->name] = layer;
 }
 
@@ -117,30 +83,33 @@ at::Tensor WeightReader::readAgain(const std::string& name) const {
     return m_files.value().tensors.at(name.substr(m_component.size() + 1)).read().to(at::kFloat);
 }
 
+const std::shared_ptr<StoredWeight>& WeightReader::open(const std::string& name, const Shape& shape) {
+    return m_stored[name] = std::make_shared<StoredWeight>(m_files.value(), name, shape);
+}
+
 at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape) {
-    if (!m_readsValues) {
-        const bool isStored = m_files && m_files->tensors.contains(name);
-        return at::empty(
-            shape, at::device(at::kMeta).dtype(isStored ? typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
-    }
-    at::Tensor tensor = readChecked(*m_files, name, shape);
-    constexpr int64_t chunkValues = 32768; // In fp32 these stay in the cache, unlike a whole copy.
-    Hasher hasher;
-    for (const at::Tensor& chunk : tensor.flatten().split(chunkValues)) {
-        const at::Tensor widened = chunk.to(at::kFloat);
-        requireFinite(widened, m_files->tensors.at(name).file, name);
-        hasher.add(bytesOf(widened));
-    }
-    m_hashes[name] = hasher.hex();
-    if (!m_device.is_cpu())
-        releaseFreedMemory();
-    return tensor;
+    if (m_readsValues)
+        return open(name, shape)->read();
+    const bool isStored = m_files && m_files->tensors.contains(name);
+    return at::empty(shape, at::device(at::kMeta).dtype(
+                                isStored ? StoredWeight::typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
+}
+
+void WeightReader::requireFinite() const {
+    for (const auto& [name, stored] : m_stored)
+        if (stored->wasRead())
+            stored->hash();
 }
 
 std::string WeightReader::fingerprint() const {
+    if (!m_readsValues)
+        return "";
+    for (const auto& [name, stored] : m_stored)
+        if (!stored->wasRead())
+            stored->read();
     Hasher hasher;
-    for (const auto& [name, hash] : m_hashes)
-        hasher.add(name).add(hash);
+    for (const auto& [name, stored] : m_stored)
+        hasher.add(name).add(stored->hash());
     return hasher.hex();
 }
 
@@ -150,7 +119,7 @@ std::optional<Notice> WeightReader::warning() const {
     std::vector<std::string> unread;
     for (const std::string& name : m_files->tensors | std::views::keys) {
         const auto holdsIt = [&](const std::string& path) { return concat(name, ".").starts_with(path + "."); };
-        if (!m_hashes.contains(name) && std::ranges::none_of(m_ignored, holdsIt))
+        if (!m_stored.contains(name) && std::ranges::none_of(m_ignored, holdsIt))
             unread.push_back(name);
     }
     if (unread.empty())

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/notice.h"
-#include "formats/weight_files.h"
 #include "nn/layer_handle.h"
+#include "nn/stored_weight.h"
 
 namespace burnish {
 
@@ -26,14 +26,18 @@ public:
     at::Tensor readAgain(const std::string& name) const;
 
     const LayerTable& layers() const { return m_layers; }
-    // A hash of the names and values read, whatever the files' precision, sharding or spelling.
+    // A hash of the names and values read, whatever the files' precision, sharding or spelling. It reads any weight
+    // that has stayed in its file so far, and is empty for a reader of shapes.
     std::string fingerprint() const;
+    // Of all that has been read.
+    void requireFinite() const;
     // Empty unless the files hold tensors that the network did not ask for.
     std::optional<Notice> warning() const;
 
 private:
     explicit WeightReader(std::string component) : m_component(std::move(component)) {}
 
+    const std::shared_ptr<StoredWeight>& open(const std::string& name, const Shape& shape);
     at::Tensor readTensor(const std::string& name, const Shape& shape);
 
     std::string m_component;
@@ -42,7 +46,7 @@ private:
     at::Device m_device = at::kMeta;
     WeightPlacements m_placements;
     LayerTable m_layers;
-    std::map<std::string, std::string> m_hashes;
+    std::map<std::string, std::shared_ptr<StoredWeight>> m_stored;
     std::vector<std::string> m_ignored;
 };
 

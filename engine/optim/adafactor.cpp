@@ -15,8 +15,8 @@ public:
     Shapes stateShapes(const Shape& weight) const override;
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
-    at::Tensor directionOf(const std::string& name, const at::Tensor& gradient);
+    void step(const Stack& stack, double learningRate) override;
+    at::Tensor directionOf(const Stack& stack) const;
 };
 
 Shapes Adafactor::stateShapes(const Shape& weight) const {
@@ -27,31 +27,28 @@ Shapes Adafactor::stateShapes(const Shape& weight) const {
             {".exp_avg_sq_col", {c10::multiply_integers(weight) / weight[0]}}};
 }
 
-// The gradient over the root of its mean square.
-at::Tensor Adafactor::directionOf(const std::string& name, const at::Tensor& gradient) {
-    const at::Tensor oneMinusBeta2 = state().at(name + ".step").pow(-0.8);
+// The gradient over the root of its mean square: [names, values]
+at::Tensor Adafactor::directionOf(const Stack& stack) const {
+    const at::Tensor oneMinusBeta2 = stepOf(stack).pow(-0.8);
     const auto averaged = [&](const char* suffix, const at::Tensor& squares) {
-        return state().at(name + suffix).lerp_(squares + 1e-30, oneMinusBeta2);
+        return stateOf(stack, suffix).lerp_(squares + 1e-30, oneMinusBeta2);
     };
-    if (gradient.dim() < 2)
-        return gradient * averaged(".exp_avg_sq", gradient.square()).rsqrt();
-    at::Tensor update = gradient.flatten(1).square();
-    const at::Tensor rows = averaged(".exp_avg_sq_row", update.mean(1));
-    const at::Tensor columns = averaged(".exp_avg_sq_col", update.mean(0));
-    at::mul_out(update, gradient.flatten(1), (rows / rows.mean()).rsqrt().unsqueeze(1));
-    return update.mul_(columns.rsqrt()).view(gradient.sizes());
+    if (stack.gradients.dim() < 3)
+        return stack.gradients * averaged(".exp_avg_sq", stack.gradients.square()).rsqrt();
+    const at::Tensor matrices = stack.gradients.flatten(2);
+    at::Tensor update = matrices.square();
+    const at::Tensor rows = averaged(".exp_avg_sq_row", update.mean(2));
+    const at::Tensor columns = averaged(".exp_avg_sq_col", update.mean(1));
+    at::mul_out(update, matrices, (rows / rows.mean(1, true)).rsqrt().unsqueeze(2));
+    return update.mul_(columns.rsqrt().unsqueeze(1)).flatten(1);
 }
 
-at::Tensor Adafactor::step(const NamedTensors& tensors, double learningRate) {
-    std::vector<at::Tensor> norms;
-    for (const auto& [name, weight] : tensors) {
-        const at::Tensor update = directionOf(name, weight.grad());
-        const at::Tensor rootMeanSquare = update.norm() / std::sqrt(static_cast<double>(update.numel()));
-        update.mul_(-learningRate / rootMeanSquare.clamp_min(1))
-            .add_(weight, 1 - learningRate * settings().weightDecay);
-        norms.push_back(applyUpdate(weight, update));
-    }
-    return at::stack(norms).sum(0);
+void Adafactor::step(const Stack& stack, double learningRate) {
+    const at::Tensor update = directionOf(stack);
+    const at::Tensor rootMeanSquares = update.norm(2, 1, true) / std::sqrt(static_cast<double>(update.size(1)));
+    stack.weights.flatten(1)
+        .mul_(1 - learningRate * settings().weightDecay)
+        .addcdiv_(update, rootMeanSquares.clamp_min(1), -learningRate);
 }
 
 } // namespace

@@ -14,10 +14,14 @@ public:
     Shapes stateShapes(const Shape& weight) const override;
     // Converts saved moments between 8 and 32 bits as needed.
     void initState(const NamedTensors& tensors) override;
+    // The fused kernel skips by itself, so nothing large needs a copy to go back to.
+    at::Tensor update(const Stack& stack, double learningRate, const at::Tensor& isSkipped) override;
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
-    at::Tensor stepQuantised(const std::string& name, const at::Tensor& weight, double learningRate);
+    void step(const Stack& stack, double learningRate) override {
+        stepAdamW(forAdamW(stack), settings(), learningRate);
+    }
+    at::Tensor updateQuantised(const Stack& stack, double learningRate, const at::Tensor& isSkipped) const;
     bool isQuantised(int64_t values) const;
 };
 
@@ -30,10 +34,6 @@ constexpr std::array moments{".exp_avg", ".exp_avg_sq"};
 struct QuantisedMoment {
     static QuantisedMoment in(const NamedTensors& state, const std::string& moment) {
         return {state.at(moment + ".codes"), state.at(moment + ".scales"), moment.ends_with("_sq")};
-    }
-
-    QuantisedMoment rows(int64_t first, int64_t end) const {
-        return {codes.slice(0, first, end), scales.slice(0, first, end), isSquare};
     }
 
     at::Tensor values() const {
@@ -103,40 +103,39 @@ void AdamW::initState(const NamedTensors& tensors) {
     }
 }
 
-at::Tensor AdamW::step(const NamedTensors& tensors, double learningRate) {
-    AdamWLists plain;
-    Tensors norms;
-    for (const auto& [name, weight] : tensors) {
-        if (isQuantised(weight.numel()))
-            norms.push_back(stepQuantised(name, weight, learningRate));
-        else
-            addToAdamW(plain, name, weight);
-    }
-    if (!plain.weights.empty())
-        norms.push_back(stepAdamW(plain, settings(), learningRate));
-    return at::stack(norms).sum(0);
+at::Tensor AdamW::update(const Stack& stack, double learningRate, const at::Tensor& isSkipped) {
+    const at::Tensor steps = stateOf(stack, ".step").add_(1);
+    at::Tensor norms = isQuantised(stack.weights[0].numel())
+                           ? updateQuantised(stack, learningRate, isSkipped)
+                           : stepAdamW(forAdamW(stack), settings(), learningRate, isSkipped);
+    if (isSkipped.defined())
+        steps.sub_(isSkipped);
+    return norms;
 }
 
-at::Tensor AdamW::stepQuantised(const std::string& name, const at::Tensor& weight, double learningRate) {
-    const int64_t blocksAtOnce = (weight.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // Cache-sized on a CPU.
-    const at::Tensor weights = weight.view({-1, momentBlockSize});
-    const at::Tensor gradients = weight.grad().contiguous().view({-1, momentBlockSize});
-    const at::Tensor dither = ditherAt(state().at(name + ".step"));
+at::Tensor AdamW::updateQuantised(const Stack& stack, double learningRate, const at::Tensor& isSkipped) const {
+    const int64_t blocksAtOnce = (stack.weights.is_cpu() ? 1L << 17U : 1L << 23U) / momentBlockSize; // A CPU's cache.
+    const at::Tensor dither = ditherAt(stepOf(stack));
     Tensors norms;
-    for (int64_t first = 0; first < weights.size(0); first += blocksAtOnce) {
-        const int64_t end = first + blocksAtOnce;
-        const QuantisedMoment means = QuantisedMoment::in(state(), name + moments[0]).rows(first, end);
-        const QuantisedMoment squares = QuantisedMoment::in(state(), name + moments[1]).rows(first, end);
-        const AdamWLists lists{{weights.slice(0, first, end)},
-                               {gradients.slice(0, first, end)},
-                               {means.values()},
-                               {squares.values()},
-                               {state().at(name + ".step")}};
-        norms.push_back(stepAdamW(lists, settings(), learningRate));
-        means.assign(lists.means.front(), dither);
-        squares.assign(lists.squares.front(), dither);
+    for (int64_t first = 0; first < stack.weights.numel() / momentBlockSize; first += blocksAtOnce) {
+        const auto partOf = [&](const at::Tensor& tensor, int64_t width = momentBlockSize) {
+            return tensor.view({-1, width}).slice(0, first, first + blocksAtOnce);
+        };
+        const auto momentOf = [&](const std::string& moment) {
+            return QuantisedMoment{partOf(stateOf(stack, moment + ".codes")),
+                                   partOf(stateOf(stack, moment + ".scales"), 1), moment.ends_with("_sq")};
+        };
+        const QuantisedMoment means = momentOf(moments[0]);
+        const QuantisedMoment squares = momentOf(moments[1]);
+        const AdamWTensors part{partOf(stack.weights), partOf(stack.gradients), means.values(), squares.values(),
+                                stepOf(stack)};
+        norms.push_back(stepAdamW(part, settings(), learningRate, isSkipped));
+        unlessSkipped({means.codes, means.scales, squares.codes, squares.scales}, isSkipped, [&] {
+            means.assign(part.means, dither);
+            squares.assign(part.squares, dither);
+        });
     }
-    return at::stack(norms).sum(0);
+    return norms.size() == 1 ? norms.front() : at::stack(norms).sum(0);
 }
 
 } // namespace

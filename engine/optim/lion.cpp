@@ -14,23 +14,18 @@ public:
     Shapes stateShapes(const Shape& weight) const override;
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    void step(const Stack& stack, double learningRate) override;
 };
 
 Shapes Lion::stateShapes(const Shape& weight) const {
     return {{".step", {}}, {".exp_avg", weight}};
 }
 
-at::Tensor Lion::step(const NamedTensors& tensors, double learningRate) {
-    std::vector<at::Tensor> norms;
-    for (const auto& [name, weight] : tensors) {
-        const at::Tensor& mean = state().at(name + ".exp_avg");
-        const at::Tensor update = mean.lerp(weight.grad(), 1 - settings().beta1).sign_();
-        mean.lerp_(weight.grad(), 1 - settings().beta2);
-        norms.push_back(
-            applyUpdate(weight, update.mul_(-learningRate).add_(weight, 1 - learningRate * settings().weightDecay)));
-    }
-    return at::stack(norms).sum(0);
+void Lion::step(const Stack& stack, double learningRate) {
+    const at::Tensor means = stateOf(stack, ".exp_avg");
+    stack.weights.mul_(1 - learningRate * settings().weightDecay)
+        .sub_(means.lerp(stack.gradients, 1 - settings().beta1).sign_(), learningRate);
+    means.lerp_(stack.gradients, 1 - settings().beta2);
 }
 
 } // namespace

@@ -8,13 +8,13 @@ namespace burnish {
 namespace {
 
 // Five quintic Newton-Schulz iterations bring every singular value near 1. They run in fp32, which every device has.
-at::Tensor orthogonalise(const at::Tensor& matrix) {
-    if (matrix.size(0) > matrix.size(1)) // The Gram matrix is then of the shorter side.
-        return orthogonalise(matrix.t()).t();
-    at::Tensor result = matrix / matrix.norm().clamp_min(1e-7);
+at::Tensor orthogonalise(const at::Tensor& matrices) {
+    if (matrices.size(1) > matrices.size(2)) // The Gram matrix is then of the shorter side.
+        return orthogonalise(matrices.mT()).mT();
+    at::Tensor result = matrices / matrices.norm(2, {1, 2}, true).clamp_min(1e-7);
     for (int iteration = 0; iteration < 5; ++iteration) {
-        const at::Tensor gram = result.mm(result.t());
-        result = at::addmm(result, at::addmm(gram, gram, gram, -4.775, 2.0315), result, 3.4445);
+        const at::Tensor gram = result.bmm(result.mT());
+        result = at::baddbmm(result, at::baddbmm(gram, gram, gram, -4.775, 2.0315), result, 3.4445);
     }
     return result;
 }
@@ -33,27 +33,16 @@ public:
     }
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override {
-        Tensors norms;
-        AdamWLists vectors;
-        for (const auto& [name, weight] : tensors) {
-            if (const auto buffer = state().find(name + ".momentum_buffer"); buffer != state().end())
-                norms.push_back(stepMatrix(weight, buffer->second, learningRate));
-            else
-                addToAdamW(vectors, name, weight);
+    void step(const Stack& stack, double learningRate) override {
+        if (!state().contains(stack.names.front() + ".momentum_buffer")) {
+            stepAdamW(forAdamW(stack), settings(), learningRate);
+            return;
         }
-        if (!vectors.weights.empty())
-            norms.push_back(stepAdamW(vectors, settings(), learningRate));
-        return at::stack(norms).sum(0);
-    }
-
-    at::Tensor stepMatrix(const at::Tensor& weight, const at::Tensor& buffer, double learningRate) const {
         const double momentum = settings().momentum;
-        buffer.lerp_(weight.grad(), 1 - momentum);
-        const at::Tensor update = orthogonalise(weight.grad().lerp(buffer, momentum).flatten(1));
-        const double scale = 0.2 * std::sqrt(static_cast<double>(std::ranges::max(update.sizes())));
-        return applyUpdate(weight, weight.mul(1 - learningRate * settings().weightDecay)
-                                       .sub_(update.reshape(weight.sizes()), learningRate * scale));
+        const at::Tensor buffer = stateOf(stack, ".momentum_buffer").lerp_(stack.gradients, 1 - momentum);
+        const at::Tensor update = orthogonalise(stack.gradients.lerp(buffer, momentum).flatten(2));
+        const double scale = 0.2 * std::sqrt(static_cast<double>(std::max(update.size(1), update.size(2))));
+        stack.weights.flatten(2).mul_(1 - learningRate * settings().weightDecay).sub_(update, learningRate * scale);
     }
 };
 

@@ -1,10 +1,8 @@
 #include "optim/optimizer.h"
 
-#include "adapters/tensor_names.h"
 #include "optim/table.h"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 
 namespace burnish {
 
@@ -19,31 +17,52 @@ void Optimizer::initState(const NamedTensors& tensors) {
     }
 }
 
-at::Tensor Optimizer::update(const NamedTensors& tensors, double learningRate, double loraPlus) {
-    const at::NoGradGuard noGradients;
-    std::map<double, std::vector<NamedTensors>> partsByGain;
-    std::map<double, int64_t> values; // Element count of each gain's last chunk.
-    std::vector<at::Tensor> steps;
-    for (const auto& [name, weight] : tensors) {
-        if (!weight.grad().defined())
-            continue;
-        const double gain = name.ends_with(upSuffix) ? loraPlus : 1;
-        std::vector<NamedTensors>& parts = partsByGain[gain];
-        if (parts.empty() || values[gain] + weight.numel() > valuesPerChunk) {
-            parts.emplace_back();
-            values[gain] = 0;
-        }
-        parts.back().emplace_hint(parts.back().end(), name, weight);
-        values[gain] += weight.numel();
-        steps.push_back(m_state.at(name + ".step"));
+void Optimizer::stackState(const Stack& stack) {
+    for (const auto& [suffix, shape] : stateShapes(stack.weights[0].sizes().vec())) {
+        Tensors each;
+        for (const std::string& name : stack.names)
+            each.push_back(m_state.at(name + suffix));
+        each = at::stack(each).unbind();
+        for (size_t index = 0; index < each.size(); ++index)
+            m_state.at(stack.names[index] + suffix) = each[index];
     }
-    at::Tensor squares = at::zeros({2}, tensors.begin()->second.options().dtype(at::kDouble));
-    if (!steps.empty())
-        at::_foreach_add_(steps, 1);
-    for (const auto& [gain, parts] : partsByGain)
-        for (const NamedTensors& part : parts)
-            squares += step(part, learningRate * gain);
-    return (squares[0] / squares[1].clamp_min(1e-60)).sqrt();
+}
+
+at::Tensor Optimizer::update(const Stack& stack, double learningRate, const at::Tensor& isSkipped) {
+    const at::Tensor before = stack.weights.clone();
+    unlessSkipped(allStateOf(stack), isSkipped, [&] {
+        stateOf(stack, ".step").add_(1);
+        step(stack, learningRate);
+    });
+    if (at::Tensor weights = stack.weights; isSkipped.defined())
+        at::where_out(weights, isSkipped > 0, before, weights);
+    return squaredNorms(before, stack.weights);
+}
+
+void Optimizer::unlessSkipped(const Tensors& tensors, const at::Tensor& isSkipped,
+                              const std::function<void()>& change) {
+    if (!isSkipped.defined()) {
+        change();
+        return;
+    }
+    Tensors before;
+    for (const at::Tensor& tensor : tensors)
+        before.push_back(tensor.clone());
+    change();
+    const at::Tensor condition = isSkipped > 0;
+    for (size_t index = 0; at::Tensor tensor : tensors)
+        at::where_out(tensor, condition, before[index++], tensor);
+}
+
+at::Tensor Optimizer::stateOf(const Stack& stack, const std::string& suffix) const {
+    return stackFrom(m_state.at(stack.names.front() + suffix), std::ssize(stack.names));
+}
+
+Tensors Optimizer::allStateOf(const Stack& stack) const {
+    Tensors all;
+    for (const auto& [suffix, shape] : stateShapes(stack.weights[0].sizes().vec()))
+        all.push_back(stateOf(stack, suffix));
+    return all;
 }
 
 void Optimizer::initStateWithCopy(const NamedTensors& tensors, const std::string& suffix) {
@@ -53,19 +72,8 @@ void Optimizer::initStateWithCopy(const NamedTensors& tensors, const std::string
     Optimizer::initState(tensors);
 }
 
-void Optimizer::addToAdamW(AdamWLists& lists, const std::string& name, const at::Tensor& weight) const {
-    lists.weights.push_back(weight);
-    lists.gradients.push_back(weight.grad().contiguous());
-    lists.means.push_back(m_state.at(name + ".exp_avg"));
-    lists.squares.push_back(m_state.at(name + ".exp_avg_sq"));
-    lists.steps.push_back(m_state.at(name + ".step"));
-}
-
-at::Tensor Optimizer::applyUpdate(const at::Tensor& weight, const at::Tensor& values) {
-    const at::Tensor weightNorm = weight.norm();
-    const at::Tensor updateNorm = weight.sub_(values).norm();
-    weight.copy_(values);
-    return at::stack({updateNorm, weightNorm}).to(at::kDouble).square();
+AdamWTensors Optimizer::forAdamW(const Stack& stack) const {
+    return {stack.weights, stack.gradients, stateOf(stack, ".exp_avg"), stateOf(stack, ".exp_avg_sq"), stepOf(stack)};
 }
 
 const std::vector<const OptimizerSpec*>& optimizerSpecs() {

@@ -2,16 +2,16 @@
 
 #include "compute/adamw_step.h"
 #include "formats/lazy_tensor.h"
+#include "optim/parameter_bucket.h"
 #include "recipe/recipe.h"
 
 namespace burnish {
 
-// Its state is keyed by each weight's name, and a name seen for the first time starts fresh.
+// Its state is keyed by each weight's name, and a name seen for the first time starts fresh. It works on a whole Stack
+// at a time, and never waits for the device: `isSkipped` is a float there, which is 1 if nothing may change. Where the
+// host knows that the update goes ahead, it is undefined.
 class Optimizer {
 public:
-    // Measuring the update may take a copy of the weights, so they are updated a chunk at a time.
-    static constexpr int64_t valuesPerChunk = 1L << 25U;
-
     explicit Optimizer(const OptimizerSettings& settings) : m_settings(settings) {}
     virtual ~Optimizer() = default;
 
@@ -20,17 +20,20 @@ public:
     // Creates state for the tensors that have none. A tensor needs this before its first update.
     virtual void initState(const NamedTensors& tensors);
 
-    // Called around a step's passes and updates. Only outside them are the weights the ones to save and sample.
-    virtual void beginStep(const NamedTensors& /*tensors*/) {}
-    virtual void endStep(const NamedTensors& /*tensors*/) {}
-    // Before a step's updates, with the tensors of all its groups.
-    virtual void observeGradients(const NamedTensors& /*tensors*/, double /*learningRate*/) {}
-    // What the last step's learning rates were multiplied by.
-    virtual double learningRateGain() const { return 1; }
+    // Lays out their state like them. A stack, or any part of one, needs this before its first update.
+    void stackState(const Stack& stack);
 
-    // Updates the tensors that have a gradient; a LoRA's `up` at `loraPlus` times the learning rate. Returns the norm
-    // of the update, as it was rounded, over that of the weights: a double that is still on the device.
-    at::Tensor update(const NamedTensors& tensors, double learningRate, double loraPlus = 1);
+    // Called around a step's passes. Only outside them are the weights the ones to update, save and sample.
+    virtual void beginPasses(std::span<const Stack> /*stacks*/) {}
+    virtual void endPasses(std::span<const Stack> /*stacks*/) {}
+    // Before a step's updates, with the stacks of all its groups. Returns what the optimiser multiplies the learning
+    // rates by, as a scalar on the device, or undefined for 1.
+    virtual at::Tensor observeGradients(std::span<const Stack> /*stacks*/, double /*learningRate*/,
+                                        const at::Tensor& /*isSkipped*/) {
+        return {};
+    }
+    // Returns squaredNorms().
+    virtual at::Tensor update(const Stack& stack, double learningRate, const at::Tensor& isSkipped = {});
 
     const NamedTensors& state() const { return m_state; }
     NamedTensors& state() { return m_state; }
@@ -39,14 +42,18 @@ protected:
     const OptimizerSettings& settings() const { return m_settings; }
     // In place of initState(), where the state of this suffix starts as a copy of the weight.
     void initStateWithCopy(const NamedTensors& tensors, const std::string& suffix);
-    // For stepAdamW, of a weight whose state is `.exp_avg` and `.exp_avg_sq`.
-    void addToAdamW(AdamWLists& lists, const std::string& name, const at::Tensor& weight) const;
-    // Gives the weight its new values, and returns the squared norms of the update and of the old values.
-    static at::Tensor applyUpdate(const at::Tensor& weight, const at::Tensor& values);
+    at::Tensor stateOf(const Stack& stack, const std::string& suffix) const; // [names, ...]
+    // `.step`, which is the same for all of a stack, as a scalar.
+    const at::Tensor& stepOf(const Stack& stack) const { return m_state.at(stack.names.front() + ".step"); }
+    // For a stack whose state is `.exp_avg` and `.exp_avg_sq`.
+    AdamWTensors forAdamW(const Stack& stack) const;
+    Tensors allStateOf(const Stack& stack) const;
+    // Runs `change`, and then gives the tensors their old values back if the step is skipped.
+    static void unlessSkipped(const Tensors& tensors, const at::Tensor& isSkipped, const std::function<void()>& change);
 
 private:
-    // `.step` is already incremented. Returns applyUpdate's squared norms, summed over the tensors.
-    virtual at::Tensor step(const NamedTensors& tensors, double learningRate) = 0;
+    // Changes the weights and the state in place. `.step` is already incremented.
+    virtual void step(const Stack& stack, double learningRate) = 0;
 
     OptimizerSettings m_settings;
     NamedTensors m_state;

@@ -4,7 +4,6 @@
 #include "optim/table.h"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 #include <cmath>
 
 namespace burnish {
@@ -20,26 +19,20 @@ public:
     Shapes stateShapes(const Shape& weight) const override;
     void initState(const NamedTensors& tensors) override { initStateWithCopy(tensors, ".p0"); }
 
-    void beginStep(const NamedTensors& tensors) override;
-    void observeGradients(const NamedTensors& tensors, double learningRate) override;
-    double learningRateGain() const override { return m_gain; }
+    at::Tensor observeGradients(std::span<const Stack> stacks, double learningRate,
+                                const at::Tensor& isSkipped) override;
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    void step(const Stack& stack, double learningRate) override;
+    void addToMoments(const Stack& stack, const at::Tensor& d, double learningRate) const;
+    // One scalar of the state, of every tensor, in doubles.
+    at::Tensor gather(std::span<const Stack> stacks, const char* suffix) const;
 
-    // For the current step.
-    double m_d = 0;
-    double m_gain = 1;
-    double m_nextD = 0;
+    // For the current step: scalars on the device.
+    at::Tensor m_gain;
+    at::Tensor m_nextD;
+    at::Tensor m_dMax;
 };
-
-// Stacks one scalar state entry across all tensors.
-at::Tensor gatherState(const NamedTensors& state, const NamedTensors& tensors, const char* suffix) {
-    std::vector<at::Tensor> each;
-    for (const auto& [name, weight] : tensors)
-        each.push_back(state.at(name + suffix));
-    return at::stack(each);
-}
 
 double firstD(const OptimizerSettings& settings) {
     return static_cast<float>(settings.d0); // As it is stored.
@@ -50,57 +43,58 @@ Shapes Prodigy::stateShapes(const Shape& weight) const {
             {".p0", weight}, {".s", weight}, {".exp_avg", weight}, {".exp_avg_sq", weight}};
 }
 
-void Prodigy::beginStep(const NamedTensors& tensors) {
-    const OptimizerSettings& config = settings();
-    const double count = gatherState(state(), tensors, ".step").max().item<double>() + 1;
-    const double correction = std::sqrt(1 - std::pow(config.beta2, count)) / (1 - std::pow(config.beta1, count));
-    m_d = std::max(firstD(config), gatherState(state(), tensors, ".d").max().item<double>());
-    m_gain = config.biasCorrection ? m_d * correction : m_d;
+at::Tensor Prodigy::gather(std::span<const Stack> stacks, const char* suffix) const {
+    Tensors each;
+    for (const Stack& stack : stacks)
+        each.push_back(stateOf(stack, suffix));
+    return at::cat(each).to(at::kDouble);
 }
 
-void Prodigy::observeGradients(const NamedTensors& tensors, double learningRate) {
-    const at::NoGradGuard noGradients;
+void Prodigy::addToMoments(const Stack& stack, const at::Tensor& d, double learningRate) const {
+    const OptimizerSettings& config = settings();
+    const double beta3 = std::sqrt(config.beta2);
+    const at::Tensor& gradients = stack.gradients;
+    const at::Tensor stepScale = d / firstD(config) * m_gain * learningRate;
+    const at::Tensor products = (stateOf(stack, ".p0") - stack.weights).mul_(gradients).flatten(1).sum(1);
+    stateOf(stack, ".d_numerator").mul_(beta3).addcmul_(products, stepScale);
+    const at::Tensor scaled = gradients * d;
+    stateOf(stack, ".exp_avg").lerp_(scaled, 1 - config.beta1);
+    stateOf(stack, ".exp_avg_sq").mul_(config.beta2).addcmul_(scaled, scaled, 1 - config.beta2);
+    stateOf(stack, ".s").mul_(beta3).addcmul_(gradients, config.safeguardWarmup ? d / firstD(config) * d : stepScale);
+}
+
+at::Tensor Prodigy::observeGradients(std::span<const Stack> stacks, double learningRate, const at::Tensor& isSkipped) {
     const OptimizerSettings& config = settings();
     const double d0 = firstD(config);
-    const double d = m_d;
-    const double beta3 = std::sqrt(config.beta2);
-    const double stepScale = d / d0 * m_gain * learningRate;
-    std::vector<at::Tensor> l1Norms;
-    for (const auto& [name, weight] : tensors) {
-        const auto stateOf = [&, &tensor = name](const char* suffix) { return state().at(tensor + suffix); };
-        if (const at::Tensor& gradient = weight.grad(); gradient.defined() && learningRate > 0) {
-            stateOf(".d_numerator").mul_(beta3).add_((stateOf(".p0") - weight).mul_(gradient).sum(), stepScale);
-            stateOf(".exp_avg").mul_(config.beta1).add_(gradient, d * (1 - config.beta1));
-            stateOf(".exp_avg_sq").mul_(config.beta2).addcmul_(gradient, gradient, d * d * (1 - config.beta2));
-            stateOf(".s").mul_(beta3).add_(gradient, config.safeguardWarmup ? d / d0 * d : stepScale);
-        }
-        l1Norms.push_back(stateOf(".s").abs().sum());
-    }
+    const at::Tensor count = gather(stacks, ".step").max() + 1;
+    const at::Tensor d = gather(stacks, ".d").max().clamp_min(d0);
+    m_gain =
+        config.biasCorrection ? d * (1 - at::pow(config.beta2, count)).sqrt() / (1 - at::pow(config.beta1, count)) : d;
 
-    const auto denominator = at::stack(l1Norms).sum(at::kDouble).item<double>();
-    const auto numerator = gatherState(state(), tensors, ".d_numerator").sum(at::kDouble).item<double>();
-    const double estimate = denominator > 0 ? config.dCoefficient * numerator / denominator : 0;
-    const double dMax = std::max({d0, gatherState(state(), tensors, ".d_max").max().item<double>(), estimate});
-    const double grown = (d == d0 ? std::max(d, estimate) : d) * config.growthRate;
-    m_nextD = config.growthRate > 0 ? std::min(dMax, grown) : dMax;
-    for (const auto& [name, weight] : tensors) {
-        state().at(name + ".d").fill_(m_nextD);
-        state().at(name + ".d_max").fill_(dMax);
+    Tensors l1Norms;
+    for (const Stack& stack : stacks) {
+        if (learningRate > 0)
+            unlessSkipped(allStateOf(stack), isSkipped, [&] { addToMoments(stack, d, learningRate); });
+        l1Norms.push_back(stateOf(stack, ".s").abs().sum());
     }
+    const at::Tensor denominator = at::stack(l1Norms).sum(at::kDouble);
+    const at::Tensor estimate =
+        at::where(denominator > 0, config.dCoefficient * gather(stacks, ".d_numerator").sum() / denominator, 0);
+    m_dMax = gather(stacks, ".d_max").max().clamp_min(d0).maximum(estimate);
+    m_nextD =
+        config.growthRate > 0 ? m_dMax.minimum(at::where(d == d0, d.maximum(estimate), d) * config.growthRate) : m_dMax;
+    return m_gain;
 }
 
-at::Tensor Prodigy::step(const NamedTensors& tensors, double learningRate) {
-    const double rate = m_gain * learningRate;
-    std::vector<at::Tensor> norms;
-    for (const auto& [name, weight] : tensors) {
-        if (learningRate == 0) // The first step of a warm-up has added nothing to the moments, so it does not count.
-            state().at(name + ".step").sub_(1);
-        const at::Tensor denominators =
-            state().at(name + ".exp_avg_sq").sqrt().add_(std::max(1e-37, m_nextD * settings().epsilon));
-        norms.push_back(applyUpdate(weight, weight.mul(1 - rate * settings().weightDecay)
-                                                .addcdiv_(state().at(name + ".exp_avg"), denominators, -rate)));
-    }
-    return at::stack(norms).sum(0);
+void Prodigy::step(const Stack& stack, double learningRate) {
+    stateOf(stack, ".d").copy_(m_nextD);
+    stateOf(stack, ".d_max").copy_(m_dMax);
+    if (learningRate == 0) // The first step of a warm-up has added nothing to the moments, so it does not count.
+        stateOf(stack, ".step").sub_(1);
+    const at::Tensor rate = m_gain * learningRate;
+    const at::Tensor denominators =
+        stateOf(stack, ".exp_avg_sq").sqrt().add_((m_nextD * settings().epsilon).clamp_min(1e-37));
+    stack.weights.mul_(1 - rate * settings().weightDecay).sub_((stateOf(stack, ".exp_avg") / denominators).mul_(rate));
 }
 
 void validateProdigy(const Recipe& recipe) {

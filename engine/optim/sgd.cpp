@@ -15,25 +15,21 @@ public:
     Shapes stateShapes(const Shape& weight) const override;
 
 private:
-    at::Tensor step(const NamedTensors& tensors, double learningRate) override;
+    void step(const Stack& stack, double learningRate) override;
 };
 
 Shapes Sgd::stateShapes(const Shape& weight) const {
     return settings().momentum > 0 ? Shapes{{".step", {}}, {".momentum_buffer", weight}} : Shapes{{".step", {}}};
 }
 
-at::Tensor Sgd::step(const NamedTensors& tensors, double learningRate) {
+void Sgd::step(const Stack& stack, double learningRate) {
     const double momentum = settings().momentum;
-    std::vector<at::Tensor> norms;
-    for (const auto& [name, weight] : tensors) {
-        at::Tensor direction = weight.grad().add(weight, settings().weightDecay);
-        if (momentum > 0) {
-            const at::Tensor buffer = state().at(name + ".momentum_buffer").mul_(momentum).add_(direction);
-            direction = settings().nesterov ? direction.add_(buffer, momentum) : buffer;
-        }
-        norms.push_back(applyUpdate(weight, weight.sub(direction, learningRate)));
+    at::Tensor direction = stack.gradients.add(stack.weights, settings().weightDecay);
+    if (momentum > 0) {
+        const at::Tensor buffer = stateOf(stack, ".momentum_buffer").mul_(momentum).add_(direction);
+        direction = settings().nesterov ? direction.add_(buffer, momentum) : buffer;
     }
-    return at::stack(norms).sum(0);
+    stack.weights.sub_(direction, learningRate);
 }
 
 void validateSgd(const Recipe& recipe) {

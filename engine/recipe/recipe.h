@@ -38,8 +38,16 @@ enum class ScheduleKind : std::uint8_t { Constant, Cosine, CosineRestarts, Linea
 enum class TimeDistribution : std::uint8_t { Uniform, LogitNormal, Mode };
 enum class MaskSource : std::uint8_t { None, Files, Alpha };
 enum class LossKind : std::uint8_t { Mse, Huber };
-enum class BaseFormat : std::uint8_t { Auto, Stored, Int8, Nf4 };
+enum class BaseFormat : std::uint8_t { Auto, Stored, Int8, Nf4, Fp8 };
+enum class Matmul : std::uint8_t { Auto, Plain, Int8, Fp8 };
 enum class Tiling : std::uint8_t { Auto, Never, Previews, Always };
+
+// The matmuls that take weights of that format as they are.
+inline Matmul matmulFor(BaseFormat format) {
+    if (format == BaseFormat::Int8)
+        return Matmul::Int8;
+    return format == BaseFormat::Fp8 ? Matmul::Fp8 : Matmul::Plain;
+}
 
 struct ModelSettings {
     std::string base{starterModel}; // The starter, an absolute path or a hub id.
@@ -166,7 +174,13 @@ struct MemorySettings {
     AutoNumber offloadBlocks;
     Tiling tileVae = Tiling::Auto;
     BaseFormat base = BaseFormat::Auto;
+    AutoNumber recomputeBlocks; // 0 for all.
 
+    int64_t checkpointedBlocks() const {
+        if (!recompute.value_or(false))
+            return 0;
+        return recomputeBlocks > 0 ? *recomputeBlocks : INT64_MAX;
+    }
     bool operator==(const MemorySettings&) const = default;
 };
 
@@ -271,6 +285,7 @@ struct Recipe {
     AutoNumber microBatch;
     int64_t seed = 1;
     Precision precision = Precision::Auto;
+    Matmul matmul = Matmul::Auto;
     bool tf32 = true;
     std::optional<bool> deterministic;
     MemorySettings memory;
@@ -287,6 +302,7 @@ struct Recipe {
     std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
     GroupEdits groupEdits;        // Unless `groups` is chosen as a whole.
 
+    bool multipliesIn8Bits() const { return matmul == Matmul::Int8 || matmul == Matmul::Fp8; }
     // Prior preservation pairs each image with a regularisation image.
     int64_t imagesPerStep() const { return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize; }
 };

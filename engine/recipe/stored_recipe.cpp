@@ -93,6 +93,10 @@ void readStoredRecipe(Recipe& recipe, const Value& stored) {
         readRecord(recipe, stored.child(record, settledKey));
     else
         upgradeFromFormat1(recipe, stored);
+    if (!stored.node()["matmul"]) { // It is from before these two keys.
+        recipe.matmul = Matmul::Plain;
+        recipe.memory.recomputeBlocks = 0;
+    }
 }
 
 std::string chosenPartOf(const Value& stored, const std::set<std::string>& keptKeys) {

@@ -53,8 +53,10 @@ Manifest parse(const nlohmann::json& json) {
         .dataFingerprint = json.at("fingerprints").at("data"),
         .numerics = {numerics.at("device"), numerics.at("processor_features"), numerics.at("libtorch"),
                      numerics.at("threads"), numerics.at("build"), numerics.at("devices_asked"),
-                     numerics.value("workers", 1)},
+                     numerics.value("workers", 1), numerics.value("fused_kernels", true)},
     };
+    if (numerics.contains("plain_layers"))
+        manifest.plainLayers = numerics.at("plain_layers").get<std::vector<std::string>>();
     if (json.contains("val_loss") && !json["val_loss"].is_null())
         manifest.validation = {json["val_loss"], json.at("val_set")};
     if (const nlohmann::json& scaler = json.at("loss_scaler"); !scaler.is_null())
@@ -98,7 +100,8 @@ Json toJson(const Manifest& manifest) {
           {"threads", numerics.threads},
           {"build", numerics.build},
           {"devices_asked", numerics.requestedDevices},
-          {"workers", numerics.workers}}},
+          {"workers", numerics.workers},
+          {"fused_kernels", numerics.usesFusedKernels}}},
         {"loss_scaler", nullptr},
         {"changes", Json::array()},
         {"files", Json::object()},
@@ -107,6 +110,8 @@ Json toJson(const Manifest& manifest) {
     };
     if (manifest.validation)
         json.update({{"val_loss", manifest.validation->loss}, {"val_set", manifest.validation->set}});
+    if (manifest.plainLayers)
+        json["arithmetic"]["plain_layers"] = *manifest.plainLayers;
     if (manifest.scaler)
         json["loss_scaler"] = {{"scale", manifest.scaler->scale}, {"good_steps", manifest.scaler->goodSteps}};
     for (const auto& [step, setting] : manifest.changes)

@@ -52,6 +52,7 @@ struct Manifest {
     Fingerprints baseFingerprints;
     std::string dataFingerprint;
     NumericsFingerprint numerics;
+    std::optional<std::vector<std::string>> plainLayers; // With 8-bit matmuls, the layers that do without.
     std::optional<LossScaler> scaler;
     std::map<std::string, Adapter> adapters; // By layer.
     std::map<std::string, StoredFile> files;

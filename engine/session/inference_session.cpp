@@ -3,6 +3,7 @@
 #include "compute/determinism.h"
 #include "compute/device.h"
 #include "compute/device_lease.h"
+#include "compute/fused/proof.h"
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/image_file.h"
@@ -40,14 +41,15 @@ std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& 
     return std::nullopt;
 }
 
-// On a GPU, `auto` is the recipe's precision, to match the run's samples. On the CPU, fp32 is the safe choice.
-Precision precisionFor(const SampleRequest& request, const Recipe& recipe, at::Device device) {
+// On a GPU, `auto` is the recipe's precision, to match the run's samples. On the CPU it is the fastest.
+Precision precisionFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
+    const at::Device device = model.device();
     requirePrecision(device, request.precision);
     if (request.precision != Precision::Auto)
         return request.precision;
     const bool followsRecipe =
         !device.is_cpu() && recipe.precision != Precision::Auto && hasPrecision(device, recipe.precision);
-    return followsRecipe ? recipe.precision : bestPrecision(device);
+    return followsRecipe ? recipe.precision : bestPrecision(device, model.info().resolution);
 }
 
 // Its deleter returns the cached memory to the system.
@@ -92,6 +94,16 @@ void warnAboutPrompts(const SampleSettings& settings, const Family& model, const
         notify(notices::PromptTruncated{info.maxTokens});
 }
 
+// As in training, a weight to which an adapter is added keeps all its bits.
+void castFrozenWeights(const Family& model, Precision precision) {
+    for (const auto& [name, layer] : model.layersOf(Role::Denoiser)) {
+        if (!layer->isAdaptable() || layer->placement.place == Place::File)
+            continue;
+        const bool isMerged = layer->adapter && layer->adapter->method() != methods::lora();
+        layer->setPlacement({.place = layer->placement.place, .precision = isMerged ? Precision::Auto : precision});
+    }
+}
+
 std::vector<WeightDelta> deltasFor(const SampleRequest& request, const std::optional<Checkpoint>& checkpoint,
                                    const TensorFile& lora, const Family& model, const Notify& notify) {
     const WeightsKind kind = request.useEma ? WeightsKind::Ema : WeightsKind::Live;
@@ -110,6 +122,8 @@ void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>
     if (m_loaded)
         return;
     report(StageReached{"Loading the model"});
+    if (const std::string problem = proveFusedKernels(choice.device); !problem.empty())
+        report(NoticeGiven{notices::FastPathFailed{notices::FastPath::FusedKernels, problem}});
     loadForInference(*m_model, recipe, deltas, choice);
     m_loaded = true;
     for (const Notice& warning : m_model->warnings())
@@ -194,7 +208,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         m_model = openForSampling(m_settings, choice.device);
     }
     Recipe recipe = draft.resolve(m_model->info().preset);
-    recipe.precision = precisionFor(request, recipe, choice.device);
+    recipe.precision = precisionFor(request, recipe, *m_model);
     const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
                             {isDeterministic(choice.device, recipe), recipe.tf32});
     const SampleSettings settings =
@@ -208,6 +222,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         undoDeltas();
         for (const WeightDelta& delta : deltas)
             apply(delta, request.strength);
+        castFrozenWeights(*m_model, recipe.precision);
     } catch (...) {
         *this = {}; // The weights are half modified, so drop the model.
         throw;

@@ -14,6 +14,28 @@
 namespace burnish {
 namespace {
 
+TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes) {
+    constexpr double readBytesPerSecond = 1e9;
+    constexpr double writtenBytesPerSecond = 4e8;
+    const double flops = matmulFlopsPerSecond(plan.device.device, plan.recipe.precision);
+    const auto stepSeconds = [&](StepCost cost) {
+        cost.dispatchSeconds *= plan.memory.hasRoomForGraphs ? 0.2 : 1;
+        return cost.seconds(flops);
+    };
+    const OverheadCosts& costs = plan.overheadCosts;
+    const double step = stepSeconds(plan.memory.stepCost);
+    TimeForecast time{step,
+                      static_cast<double>(costs.modelBytes) / readBytesPerSecond + 2 * step,
+                      costs.encoding.seconds(flops),
+                      costs.sample.seconds(flops),
+                      costs.validationDraw.seconds(flops),
+                      static_cast<double>(checkpointBytes) / writtenBytesPerSecond};
+    if (plan.otherMatmulCost)
+        time.eightBitSpeedup =
+            std::pow(step / stepSeconds(*plan.otherMatmulCost), plan.recipe.multipliesIn8Bits() ? -1 : 1);
+    return time;
+}
+
 // planRun without the images, as plain values. The steps are timed only on a device of this machine.
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
@@ -21,7 +43,7 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     const auto numericsText = [&](const Recipe& recipe) -> std::string {
         if (options.vramBytes)
             return describePrecision(recipe) + ".";
-        return device.is_cpu() ? "" : describeNumerics(recipe);
+        return device.is_cpu() && recipe.precision == Precision::Fp32 ? "" : describeNumerics(recipe);
     };
     Channel channel;
     try {
@@ -33,9 +55,10 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
                              .lossySavings = describeLossySavings(recipe),
                              .checkpointBytes = checkpointBytes(plan.trainedShapes, recipe),
                              .hostBytes = plan.memory.hostBytes,
-                             .microBatch = settled(recipe.microBatch)};
+                             .microBatch = settled(recipe.microBatch),
+                             .multipliesIn8Bits = recipe.multipliesIn8Bits()};
         if (!options.vramBytes)
-            forecast.stepSeconds = plan.memory.stepCost.seconds(matmulFlopsPerSecond(device, recipe.precision));
+            forecast.time = timeOf(plan, forecast.checkpointBytes);
         forecast.numerics = numericsText(recipe);
         return forecast;
     } catch (const NoPlanFits& refusal) {
@@ -48,6 +71,17 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
 }
 
 } // namespace
+
+double TimeForecast::overhead(const Recipe& recipe, int64_t steps, int64_t images) const {
+    const auto rounds = [steps](int64_t every) { return every > 0 ? 1 + (steps + every - 1) / every : 0; };
+    const PreviewSettings& preview = recipe.preview;
+    const int64_t samples =
+        rounds(preview.everySteps) * (std::min(preview.images, images) + std::ssize(preview.prompts));
+    const int64_t draws = rounds(recipe.validate.everySteps) * recipe.validate.draws;
+    return start + perEncodedImage * static_cast<double>(std::min(images, steps * recipe.imagesPerStep())) +
+           perSample * static_cast<double>(samples) + perValidationDraw * static_cast<double>(draws) +
+           perCheckpoint * static_cast<double>(plannedSaves(recipe, images, 0, steps).all);
+}
 
 ModelPlan planModel(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);

@@ -32,16 +32,32 @@ struct ModelPlan {
 // Throws only if the model cannot be opened. Reads no weights.
 ModelPlan planModel(const RecipeDraft& draft);
 
-// A run's estimated memory and step time.
+// In seconds.
+struct TimeForecast {
+    double step = 0;
+    double start = 0; // Loading, and the checks before step 1.
+    double perEncodedImage = 0;
+    double perSample = 0;
+    double perValidationDraw = 0;
+    double perCheckpoint = 0;
+    // How many times as fast a step is with 8-bit matmuls as without, if the device and the memory allow both.
+    std::optional<double> eightBitSpeedup;
+
+    // All of a new run but its steps.
+    double overhead(const Recipe& recipe, int64_t steps, int64_t images) const;
+};
+
+// A run's estimated memory and time.
 struct RunForecast {
     uint64_t peakBytes = 0;
     uint64_t availableBytes = 0;
-    std::optional<double> stepSeconds; // Only on a device of this machine.
-    std::string savings;               // These two are sentences, or empty. Only lossy savings change the results.
+    std::optional<TimeForecast> time; // Only on a device of this machine.
+    std::string savings;              // These two are sentences, or empty. Only lossy savings change the results.
     std::string lossySavings;
     uint64_t checkpointBytes = 0; // With the optimiser that the memory plan chose.
     uint64_t hostBytes = 0;       // The RAM that block swap takes.
     int64_t microBatch = 0;
+    bool multipliesIn8Bits = false;
     std::string devices;
     std::string numerics;         // A sentence, for a GPU.
     std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.

@@ -115,6 +115,7 @@ Manifest Checkpointer::manifestOf(const TrainState& state) const {
         .baseFingerprints = m_baseFingerprints,
         .dataFingerprint = m_dataFingerprint,
         .numerics = m_plan.numerics,
+        .plainLayers = progress.plainLayers,
         .scaler = scaler,
     };
     for (const auto& [name, layer] : m_model.trainableLayers())

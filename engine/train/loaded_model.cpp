@@ -25,9 +25,10 @@ std::unique_ptr<Lpips> loadLpipsIfUsed(const Recipe& recipe, at::Device device, 
 } // namespace
 
 LoadedModel::LoadedModel(std::unique_ptr<Family> opened, const Recipe& recipe, const PlacementPlan& placement,
-                         const StageProgress& onProgress)
+                         bool allowsFusedKernels, const StageProgress& onProgress)
     : arenaBudget(hostBudgetOf(recipe, opened->device())),
-      lease(opened->device(), DeviceLease::Holder::Run, {recipe.deterministic.value(), recipe.tf32}),
+      lease(opened->device(), DeviceLease::Holder::Run,
+            {recipe.deterministic.value(), recipe.tf32, allowsFusedKernels}),
       family(std::move(opened)) {
     loadComponents(*family, "Loading the model", onProgress, placement.whileEncoding);
     groups = matchGroups(recipe.groups, family->trainableLayers());
@@ -45,8 +46,8 @@ std::unique_ptr<Family> openBaseModel(const ModelSettings& settings, at::Device 
 }
 
 std::unique_ptr<const LoadedModel> loadModel(std::unique_ptr<Family> opened, const RunPlan& plan, Channel& channel) {
-    auto model =
-        std::make_unique<LoadedModel>(std::move(opened), plan.recipe, plan.placement, channel.progressCallback());
+    auto model = std::make_unique<LoadedModel>(std::move(opened), plan.recipe, plan.placement,
+                                               plan.numerics.usesFusedKernels, channel.progressCallback());
     warnAboutPlan(plan, *model->family, channel);
     model->lpips = loadLpipsIfUsed(plan.recipe, plan.device.device, channel);
     return model;

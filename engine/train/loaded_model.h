@@ -11,7 +11,7 @@ namespace burnish {
 // The base model on its device, with the kernels and the memory limit of a resolved recipe, for as long as it trains.
 struct LoadedModel {
     LoadedModel(std::unique_ptr<Family> opened, const Recipe& recipe, const PlacementPlan& placement,
-                const StageProgress& onProgress);
+                bool allowsFusedKernels, const StageProgress& onProgress);
 
     ArenaBudget arenaBudget;
     DeviceLease lease; // Declared before the tensors, so that it ends after they are freed.

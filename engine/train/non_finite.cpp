@@ -14,11 +14,10 @@ namespace {
 constexpr int64_t maxSkippedInWindow = 10;
 constexpr int64_t windowSteps = 100;
 
-bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
+bool hasBadGradient(const std::string& layer, const NamedTensors& gradients) {
     const std::string prefix = layer + ".";
-    for (auto each = trained.lower_bound(prefix); each != trained.end() && each->first.starts_with(prefix); ++each)
-        if (const at::Tensor& gradient = each->second.grad();
-            gradient.defined() && !gradient.norm().isfinite().item<bool>())
+    for (auto each = gradients.lower_bound(prefix); each != gradients.end() && each->first.starts_with(prefix); ++each)
+        if (!each->second.norm().isfinite().item<bool>())
             return true;
     return false;
 }
@@ -26,7 +25,7 @@ bool hasBadGradient(const std::string& layer, const NamedTensors& trained) {
 } // namespace
 
 std::string traceNonFinite(const Family& model, std::span<const Example> batch, const Objective& objective,
-                           const NamedTensors& trained) {
+                           const NamedTensors& gradients) {
     std::vector<Example> examples(batch.begin(), batch.end());
     for (Example& example : examples)
         example.text.reset(); // A cached text encoding may be what is wrong.
@@ -41,7 +40,7 @@ std::string traceNonFinite(const Family& model, std::span<const Example> batch, 
     if (!lossIsFinite)
         return concat("the loss is not finite, though every layer up to `", trace.visits().back().layer, "` is sound");
     for (const NanTrace::Visit& visit : trace.visits() | std::views::reverse) // In the order of the backward pass.
-        if (hasBadGradient(visit.layer, trained))
+        if (hasBadGradient(visit.layer, gradients))
             return concat("the gradient is not finite, and the first layer affected is `", visit.layer, "`");
     return "the gradient is not finite";
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 
 #include <deque>
 
@@ -8,9 +8,8 @@
 namespace burnish {
 
 // Runs the batch forward again to find the first layer with a NaN or an infinity, and returns a clause that names it.
-// Call it before the gradients are dropped.
 std::string traceNonFinite(const Family& model, std::span<const Example> batch, const Objective& objective,
-                           const NamedTensors& trained);
+                           const NamedTensors& gradients);
 
 // Lets a run skip a rare non-finite step, but stops it after repeated ones.
 class SkippedStepLimit {

@@ -30,14 +30,18 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     return joined;
 }
 
-at::Tensor predict(const Family& model, std::span<const Example> examples, const at::Tensor& noisy,
-                   Precision precision) {
+at::Tensor timesOf(std::span<const Example> examples) {
     std::vector<float> times;
     for (const Example& example : examples)
         times.push_back(static_cast<float>(example.time));
+    return at::tensor(times);
+}
+
+at::Tensor predict(const Family& model, const NamedTensors& inputs, Precision precision) {
+    Conditioning conditioning = inputs;
+    std::erase_if(conditioning, [](const auto& entry) { return entry.first.starts_with('.'); });
     const Autocast autocast(model.device(), precision);
-    return model.predict(noisy, upload(at::tensor(times), model.device()), conditioningOf(model, examples))
-        .to(at::kFloat);
+    return model.predict(inputs.at(".noisy"), inputs.at(".times"), conditioning).to(at::kFloat);
 }
 
 // Min-SNR weighting (Hang et al. 2023): an error in the clean latents weighs as much as the signal-to-noise ratio, up
@@ -82,19 +86,39 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
 
 } // namespace
 
-Losses computeLosses(const Family& model, std::span<const Example> examples, const Objective& objective) {
-    const GradientCheckpointing checkpointing(objective.gradientCheckpointing);
+NamedTensors inputsOf(const Family& model, std::span<const Example> examples, const Objective& objective) {
+    const at::Device device = model.device();
     const NoiseSchedule& schedule = model.schedule();
-    const LossSettings& settings = objective.settings;
-    const at::Tensor noisy = gather(examples, model.device(), [&](const Example& each) {
+    NamedTensors inputs;
+    {
+        const GradientCheckpointing ofText(objective.checkpointedBlocks > 0 ? GradientCheckpointing::allBlocks : 0);
+        const Autocast autocast(device, objective.precision);
+        inputs = conditioningOf(model, examples);
+    }
+    inputs[".noisy"] = gather(examples, device, [&](const Example& each) {
         return schedule.levelAt(each.time).mix(each.latents, each.noise);
     });
-    const at::Tensor targets = gather(examples, model.device(), [&](const Example& each) {
+    inputs[".targets"] = gather(examples, device, [&](const Example& each) {
         return schedule.target(each.latents, each.noise, schedule.levelAt(each.time));
     });
-    const at::Tensor prediction = predict(model, examples, noisy, objective.precision);
+    inputs[".times"] = upload(timesOf(examples), device);
+    if (const at::Tensor masks = masksOf(examples, device); masks.defined())
+        inputs[".masks"] = masks;
+    if (objective.settings.minSnr > 0)
+        inputs[".min_snr"] = upload(minSnrWeights(schedule, examples, objective.settings.minSnr), device);
+    if (objective.priorWeight != 1)
+        inputs[".prior"] = upload(priorWeights(examples, objective.priorWeight), device);
+    return inputs;
+}
 
-    const at::Tensor masks = masksOf(examples, model.device());
+Losses computeLosses(const Family& model, const NamedTensors& inputs, std::span<const Example> examples,
+                     const Objective& objective) {
+    const GradientCheckpointing checkpointing(objective.checkpointedBlocks);
+    const LossSettings& settings = objective.settings;
+    const at::Tensor& targets = inputs.at(".targets");
+    const at::Tensor prediction = predict(model, inputs, objective.precision);
+
+    const at::Tensor masks = inputs.contains(".masks") ? inputs.at(".masks") : at::Tensor();
     const auto meanOf = [&](const at::Tensor& each) {
         return (masks.defined() ? each * masks : each).flatten(1).mean(1);
     };
@@ -105,14 +129,14 @@ Losses computeLosses(const Family& model, std::span<const Example> examples, con
         settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancellation.
         losses = meanOf(2 * c * squares / ((squares + c * c).sqrt() + c));
     if (settings.minSnr > 0)
-        losses = losses * upload(minSnrWeights(schedule, examples, settings.minSnr), model.device());
+        losses = losses * inputs.at(".min_snr");
     if (settings.perceptual > 0)
-        losses = losses.add(perceptualDistances(model, examples, noisy,
+        losses = losses.add(perceptualDistances(model, examples, inputs.at(".noisy"),
                                                 masks.defined() ? targets.lerp(prediction, masks) : prediction,
                                                 *objective.lpips),
                             settings.perceptual);
     if (objective.priorWeight != 1)
-        losses = losses * upload(priorWeights(examples, objective.priorWeight), model.device());
+        losses = losses * inputs.at(".prior");
     return {losses, errors.detach()};
 }
 

@@ -12,18 +12,15 @@ struct Objective {
     const Lpips* lpips = nullptr; // Needed, with the VAE, for a perceptual term.
     Precision precision = Precision::Fp32;
     int64_t microBatch = 1;
-    bool gradientCheckpointing = false;
+    int64_t checkpointedBlocks = 0;
     double priorWeight = 1;                    // Loss weight of the regularisation images.
     std::span<const MatchedGroup> groups;      // For their dropout.
     std::function<void()> betweenMicroBatches; // It may throw, to cancel the batch.
 
     static Objective of(const Recipe& recipe, const Lpips* lpips) {
-        return {recipe.loss,
-                lpips,
-                recipe.precision,
-                settled(recipe.microBatch),
-                recipe.memory.recompute.value_or(false),
-                recipe.prior.weight};
+        return {
+            recipe.loss,        lpips, recipe.precision, settled(recipe.microBatch), recipe.memory.checkpointedBlocks(),
+            recipe.prior.weight};
     }
 };
 
@@ -33,7 +30,12 @@ struct Losses {
     at::Tensor errors; // The plain mean squared errors within any mask, whatever the objective.
 };
 
-// The forward pass of one micro-batch.
-Losses computeLosses(const Family& model, std::span<const Example> examples, const Objective& objective);
+// All that a micro-batch's loss depends on, on the device: the conditioning, and more under names that start with a
+// dot. Captions without an encoding are encoded here, with gradients.
+NamedTensors inputsOf(const Family& model, std::span<const Example> examples, const Objective& objective);
+
+// The forward pass of one micro-batch. Only a perceptual loss reads the `examples`.
+Losses computeLosses(const Family& model, const NamedTensors& inputs, std::span<const Example> examples,
+                     const Objective& objective);
 
 } // namespace burnish

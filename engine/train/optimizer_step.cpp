@@ -1,134 +1,72 @@
 #include "train/optimizer_step.h"
 
-#include "train/workers/gradient_reducer.h"
+#include <ATen/ATen.h>
 
 namespace burnish {
 namespace {
 
-// While it lives, the groups' adapters apply dropout, keyed by these examples.
-class DropoutGuard {
-public:
-    DropoutGuard(std::span<const MatchedGroup> groups, const std::vector<Example>& examples) {
-        std::vector<RngKey> rngKeys;
-        std::ranges::transform(examples, std::back_inserter(rngKeys), &Example::rngKey);
-        for (const auto& [group, layers] : groups) {
-            if (group.dropout + group.rankDropout + group.moduleDropout == 0 || !group.trainsIn(rngKeys.front().step))
-                continue;
-            const auto dropout = std::make_shared<AdapterDropout>(
-                AdapterDropout{group.dropout, group.rankDropout, group.moduleDropout, rngKeys});
-            for (const auto& [name, layer] : layers)
-                m_layers.emplace_back(layer)->dropout = dropout;
-        }
+// [groups], in doubles.
+at::Tensor gradientNorms(const TrainedParameters& parameters, double lossScale, const at::TensorOptions& doubles) {
+    const at::Tensor squares = at::zeros({std::ssize(parameters.groups())}, doubles);
+    for (const TrainedParameters::Bucket& bucket : parameters.buckets()) {
+        const at::Tensor& gradients = bucket.parameters->gradients();
+        squares[static_cast<int64_t>(bucket.group)].add_(gradients.dot(gradients));
     }
-    ~DropoutGuard() {
-        for (const auto& layer : m_layers)
-            layer->dropout.reset();
-    }
-    DropoutGuard(const DropoutGuard&) = delete;
-    DropoutGuard& operator=(const DropoutGuard&) = delete;
-
-private:
-    std::vector<std::shared_ptr<LayerHandle>> m_layers;
-};
-
-std::vector<at::Tensor> gradientsOf(const NamedTensors& tensors) {
-    std::vector<at::Tensor> gradients;
-    for (const auto& [name, tensor] : tensors)
-        if (tensor.grad().defined())
-            gradients.push_back(tensor.grad());
-    return gradients;
+    return squares.sqrt() / lossScale;
 }
 
-// One per tensor that has a gradient, with a single device sync.
-std::map<std::string, double> squaredGradientNorms(const NamedTensors& tensors) {
-    const at::Tensor norms = at::stack(at::_foreach_norm(gradientsOf(tensors))).cpu();
-    std::map<std::string, double> squares;
-    for (const auto& [name, tensor] : tensors)
-        if (tensor.grad().defined())
-            squares.emplace(name, std::pow(norms.const_data_ptr<float>()[squares.size()], 2));
-    return squares;
-}
-
-// Sums in name order, so that the result does not depend on the order of the groups.
-double normOf(const NamedTensors& tensors, const std::map<std::string, double>& squares) {
-    double sum = 0;
-    for (const auto& [name, square] : squares)
-        sum += tensors.contains(name) ? square : 0;
-    return std::sqrt(sum);
+// Gradients that are not finite stay as they are, so that the fault can be traced.
+void unscaleAndClip(const TrainedParameters& parameters, const at::Tensor& norm, const UpdateSettings& settings) {
+    const at::Tensor clipping = settings.clip > 0 ? (settings.clip / (norm + 1e-6)).clamp_max(1) : at::ones_like(norm);
+    const at::Tensor factor = at::where(norm < INFINITY, clipping / settings.lossScale, 1).to(at::kFloat);
+    if (factor.is_cpu() && factor.item<float>() == 1)
+        return;
+    for (const TrainedParameters::Bucket& bucket : parameters.buckets())
+        bucket.parameters->gradients().mul_(factor);
 }
 
 } // namespace
 
-NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups) {
-    NamedTensors all;
-    for (const TrainedGroup& group : groups)
-        all.insert(group.tensors.begin(), group.tensors.end());
-    return all;
-}
+UpdateResult applyGradients(const TrainedParameters& parameters, Optimizer& optimizer, const UpdateSettings& settings,
+                            const at::Tensor& losses) {
+    const NoGradGuard noGrad;
+    const std::vector<TrainedGroup>& groups = parameters.groups();
+    const at::TensorOptions doubles = losses.options().dtype(at::kDouble);
+    const at::Tensor norms = gradientNorms(parameters, settings.lossScale, doubles);
+    const at::Tensor norm = norms.norm();
+    const at::Tensor isFinite = norm + losses[0].abs() < INFINITY;
+    if (isFinite.is_cpu() && !isFinite.item<bool>())
+        return {.losses = losses};
+    const at::Tensor isSkipped = isFinite.is_cpu() ? at::Tensor() : isFinite.logical_not().to(at::kFloat);
+    unscaleAndClip(parameters, norm, settings);
 
-BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale, GradientReducer* reducer) {
-    const BatchShard shard = reducer != nullptr ? reducer->begin(batch.size()) : BatchShard{0, batch.size()};
-    const auto parts = microBatchesOf(model, batch.subspan(shard.first, shard.count), objective.microBatch);
-    std::vector<at::Tensor> onDevice{at::zeros({1}, model.device())}; // The loss, then each example's error.
-    std::vector<size_t> indices{batch.size()};
-    for (const MicroBatch& part : parts) {
-        if (objective.betweenMicroBatches && &part != &parts.front())
-            objective.betweenMicroBatches();
-        const DropoutGuard dropout(objective.groups, part.examples);
-        const Losses each = computeLosses(model, part.examples, objective);
-        const at::Tensor loss = each.losses.sum() / static_cast<double>(batch.size());
-        if (reducer != nullptr && &part == &parts.back())
-            reducer->overlap();
-        if (loss.requires_grad())
-            (loss * lossScale).backward();
-        onDevice.front() += loss.detach();
-        onDevice.push_back(each.errors);
-        for (const size_t batchIndex : part.indices)
-            indices.push_back(shard.first + batchIndex);
+    std::vector<Stack> stacks;
+    std::vector<size_t> groupOfStack;
+    for (const TrainedParameters::Bucket& bucket : parameters.buckets()) {
+        std::ranges::move(bucket.parameters->stacksToUpdate(), std::back_inserter(stacks));
+        groupOfStack.resize(stacks.size(), bucket.group);
     }
-    if (reducer != nullptr)
-        reducer->reduceRemaining();
+    const at::Tensor gain =
+        optimizer.observeGradients(stacks, groups.front().learningRate * settings.lrFactor, isSkipped);
+    const at::Tensor squares = at::zeros({std::ssize(groups), 2}, doubles);
+    for (size_t index = 0; index < stacks.size(); ++index) {
+        const TrainedGroup& group = groups[groupOfStack[index]];
+        const double rate = group.learningRate * settings.lrFactor *
+                            (stacks[index].names.front().ends_with(upSuffix) ? group.loraPlus : 1);
+        squares[static_cast<int64_t>(groupOfStack[index])].add_(optimizer.update(stacks[index], rate, isSkipped));
+    }
 
-    const at::Tensor onHost = at::cat(onDevice).cpu();
-    std::vector<float> scalars(batch.size() + 1);
-    for (size_t index = 0; index < indices.size(); ++index)
-        scalars[indices[index]] = onHost.const_data_ptr<float>()[index];
-    if (reducer != nullptr)
-        reducer->finish(scalars);
-    return {scalars.back(), {scalars.begin(), scalars.end() - 1}};
-}
-
-std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer, double clip,
-                                         double lrFactor, double lossScale) {
-    const NamedTensors tensors = tensorsOf(groups);
-    const std::vector<at::Tensor> gradients = gradientsOf(tensors);
-    if (lossScale != 1)
-        at::_foreach_div_(gradients, lossScale);
-    const std::map<std::string, double> squares = squaredGradientNorms(tensors);
-    const double norm = normOf(tensors, squares);
-    if (!std::isfinite(norm))
-        return {};
-    if (const double scale = clip / (norm + 1e-6); clip > 0 && scale < 1)
-        at::_foreach_mul_(gradients, scale);
-
-    optimizer.observeGradients(tensors, groups.front().learningRate * lrFactor);
-    std::vector<at::Tensor> ratios;
-    ratios.reserve(groups.size());
-    for (const TrainedGroup& group : groups)
-        ratios.push_back(optimizer.update(group.tensors, group.learningRate * lrFactor, group.loraPlus));
-    const at::Tensor onHost = at::stack(ratios).cpu();
-    std::vector<GroupMetrics> metrics;
-    metrics.reserve(groups.size());
-    for (const TrainedGroup& group : groups)
-        metrics.push_back(
-            {group.name, normOf(group.tensors, squares), onHost.const_data_ptr<double>()[metrics.size()]});
-    return metrics;
-}
-
-void dropGradients(const NamedTensors& tensors) {
-    for (const auto& [name, tensor] : tensors)
-        tensor.mutable_grad().reset();
+    const Tensors onDevice{isFinite.to(doubles).view(1), gain.defined() ? gain.view(1) : at::ones({1}, doubles), norms,
+                           squares.view(-1), losses.to(doubles)};
+    const Tensors onHost =
+        at::cat(onDevice).cpu().split_with_sizes({1, 1, std::ssize(groups), 2 * std::ssize(groups), losses.numel()});
+    UpdateResult result{.lrGain = onHost[1].item<double>(), .losses = onHost[4]};
+    for (size_t index = 0; index < groups.size() && onHost[0].item<bool>(); ++index) {
+        const double* ofUpdate = onHost[3].const_data_ptr<double>() + 2 * index;
+        result.groups.push_back({groups[index].name, onHost[2].const_data_ptr<double>()[index],
+                                 std::sqrt(ofUpdate[0] / std::max(ofUpdate[1], 1e-60))});
+    }
+    return result;
 }
 
 } // namespace burnish

@@ -1,38 +1,27 @@
 #pragma once
 
-#include "optim/optimizer.h"
 #include "runs/step_metrics.h"
-#include "train/objective.h"
+#include "train/trained_parameters.h"
 
-// The halves of an optimiser step: gradient accumulation, then clipping and the update.
+// The second half of an optimiser step: clipping and the update.
 namespace burnish {
 
-class GradientReducer;
-
-struct TrainedGroup {
-    std::string name;
-    double learningRate = 0;
-    NamedTensors tensors; // The live ones, which the network reads.
-    double loraPlus = 1;
+struct UpdateSettings {
+    double clip = 0;
+    double lrFactor = 1;
+    double lossScale = 1;
 };
 
-NamedTensors tensorsOf(const std::vector<TrainedGroup>& groups);
-
-struct BatchLoss {
-    double loss = 0;           // Each image weighs the same, whatever its size.
-    std::vector<float> errors; // Per-example MSE.
+struct UpdateResult {
+    std::vector<GroupMetrics> groups; // None if the update was skipped.
+    double lrGain = 1;                // The optimiser's own factor on the learning rates, such as Prodigy's.
+    at::Tensor losses;                // Those given, on the host.
 };
 
-// Adds the gradient of the batch's loss, times `lossScale`, to the trained tensors, unless gradients are turned off.
-// With a `reducer`, this worker runs only its shard, and every worker gets the whole batch's gradient and loss.
-BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
-                              double lossScale = 1, GradientReducer* reducer = nullptr);
-
-// Unscales and clips the gradients, and updates each group at its learning rate times `lrFactor`. If a gradient is not
-// finite, returns nothing, with the weights and the optimiser untouched.
-[[nodiscard]] std::vector<GroupMetrics> applyGradients(const std::vector<TrainedGroup>& groups, Optimizer& optimizer,
-                                                       double clip, double lrFactor, double lossScale = 1);
-
-void dropGradients(const NamedTensors& tensors);
+// Unscales and clips the gradients, and updates each group at its learning rate times `lrFactor`. If a gradient or the
+// first of `losses` is not finite, the weights and the optimiser stay untouched. The device decides all that, and is
+// waited for once, at the end.
+UpdateResult applyGradients(const TrainedParameters& parameters, Optimizer& optimizer, const UpdateSettings& settings,
+                            const at::Tensor& losses);
 
 } // namespace burnish

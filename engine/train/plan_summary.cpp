@@ -26,7 +26,9 @@ std::string joinWithAnd(const Phrases& phrases) {
 Phrases exactSavings(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
     return enabledPhrases({
-        {memory.recompute.value_or(false), "gradient checkpointing is on"},
+        {memory.recompute.value_or(false),
+         concat("gradient checkpointing is on",
+                memory.recomputeBlocks > 0 ? " for " + counted(*memory.recomputeBlocks, "block") : "")},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
         {memory.offloadBlocks > 0,
          concat("block swap keeps ", counted(memory.offloadBlocks.value_or(0), "block"), " in RAM")},
@@ -38,6 +40,8 @@ Phrases exactSavings(const Recipe& recipe) {
 Phrases lossySavings(const Recipe& recipe) {
     return enabledPhrases({
         {recipe.memory.base == BaseFormat::Int8, "frozen weights are in int8"},
+        {recipe.memory.base == BaseFormat::Fp8, "frozen weights are in fp8"},
+        {recipe.multipliesIn8Bits(), "their matmuls are in 8 bits"},
         {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
         {recipe.optimizer.kind == optimizers::adamW8Bit(), "AdamW's moments are in 8 bits"},
         {recipe.optimizer.kind == optimizers::adafactor(), "the optimiser is Adafactor"},
@@ -49,16 +53,18 @@ std::string describeTraining(const RunPlan& plan) {
     const Shapes& tensors = plan.trainedShapes;
     const int64_t heldOut = plan.dataset->heldOutCount();
     const int64_t regularisationCount = plan.dataset->regularisationCount();
-    return concat("Training ", describeWhatIsTrained(plan.recipe), ". That is ",
-                  counted(countValues(tensors), "parameter"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                  counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
-                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
-                  " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
-                  std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
-                  regularisationCount > 0 ? concat(" Each image is paired with one of ",
-                                                   counted(regularisationCount, "regularisation image"), ".")
-                                          : "",
-                  plan.device.device.is_cpu() ? "" : " " + describeNumerics(plan.recipe));
+    return concat(
+        "Training ", describeWhatIsTrained(plan.recipe), ". That is ", counted(countValues(tensors), "parameter"),
+        " in ", counted(std::ssize(tensors), "tensor"), ", on ",
+        counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
+        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
+        " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
+        std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
+        regularisationCount > 0
+            ? concat(" Each image is paired with one of ", counted(regularisationCount, "regularisation image"), ".")
+            : "",
+        plan.device.device.is_cpu() && plan.recipe.precision == Precision::Fp32 ? ""
+                                                                                : " " + describeNumerics(plan.recipe));
 }
 
 std::string describeMemory(const RunPlan& plan) {

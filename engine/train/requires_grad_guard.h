@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/layer_groups.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 
 namespace burnish {
 

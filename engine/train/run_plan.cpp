@@ -9,6 +9,7 @@
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
 #include "recipe/stored_recipe.h"
+#include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
 #include "train/regularisation_images.h"
 #include "train/sanity_checks.h"
@@ -98,12 +99,42 @@ void addDataAndSchedule(RunPlan& plan, const RunSource& source, Channel& channel
         requireBucketsFitLpips(*plan.dataset, buckets);
 }
 
+// 8-bit matmuls and the base's format imply each other. What a resume only inherits gives way to what it is told.
+void reconcileMatmul(Recipe& recipe) {
+    BaseFormat& base = recipe.memory.base;
+    if (!recipe.multipliesIn8Bits() || matmulFor(base) == recipe.matmul)
+        return;
+    if (!recipe.chosen.contains("matmul"))
+        recipe.matmul = Matmul::Plain;
+    else if (base == BaseFormat::Auto || !recipe.chosen.contains("memory.base"))
+        base = recipe.matmul == Matmul::Int8 ? BaseFormat::Int8 : BaseFormat::Fp8;
+    else
+        throw badInput("8-bit `matmul` needs the frozen weights in the same format, but `memory.base` names another.",
+                       "Set one of the two to `auto`.", {{"memory.base", "auto"}})
+            .about({"matmul", "memory.base"});
+}
+
+std::optional<StepCost> costWithOtherMatmul(const RunPlan& plan, CostModel& costs) {
+    Recipe other = plan.openChoices;
+    other.matmul = plan.recipe.multipliesIn8Bits() ? Matmul::Plain : Matmul::Int8;
+    other.memory.base = other.multipliesIn8Bits() ? BaseFormat::Int8 : BaseFormat::Auto;
+    if (other.multipliesIn8Bits() && !plan.budget.fastMatmuls.contains(Matmul::Int8))
+        return std::nullopt;
+    const std::optional<Recipe> found = PlanSearch(costs, plan.budget).fastestWithin(plan.memory.availableBytes, other);
+    return found ? std::optional(costs.stepCost(*found)) : std::nullopt;
+}
+
 void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& options, Channel& channel) {
     channel.reportProgress("Planning memory");
     Recipe& recipe = plan.recipe;
     const std::optional<Recipe> stored =
         resumed != nullptr ? std::optional(resumed->draft().resolveStored()) : std::nullopt;
     const Recipe* earlier = stored ? &*stored : nullptr;
+    reconcileMatmul(recipe);
+    if (const at::Device device = plan.device.device;
+        recipe.matmul == Matmul::Fp8 && device.is_cuda() && !options.vramBytes && !hasFastMatmul(device, Matmul::Fp8))
+        throw badInput(concat("The ", plan.numerics.device, " cannot multiply in fp8, which came with RTX 40."),
+                       "Set `matmul` to int8.", {{"matmul", "int8"}});
     const size_t lossySavingsAsked = countLossySavings(recipe);
     const bool isOnCpu = !options.vramBytes && plan.device.device.is_cpu();
 
@@ -114,6 +145,10 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     plan.openChoices = openChoicesOf(recipe, plan.budget, earlier);
     plan.memory = planMemory(recipe, costs, plan.budget, earlier);
     plan.placement = placementFor(recipe, costs.metaModel());
+    if (options.skipsDataset) {
+        plan.overheadCosts = costs.overheadCosts(recipe);
+        plan.otherMatmulCost = costWithOtherMatmul(plan, costs);
+    }
     plan.trainedShapes = shapesOf(costs.metaModel().groups);
 
     if (countLossySavings(recipe) > lossySavingsAsked) // Said now, before the long work of encoding.
@@ -150,7 +185,7 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model) {
     resolveSizes(recipe, model.info());
     resolveComponents(recipe.model, model.pipeline().settings);
     if (recipe.precision == Precision::Auto)
-        recipe.precision = bestPrecision(model.device());
+        recipe.precision = bestPrecision(model.device(), model.info().resolution);
     recipe.deterministic = isDeterministic(model.device(), recipe);
     model.schedule().plan(recipe.preview.sampler, recipe.preview.steps, {}); // Refuses a bad sampler or step count.
     markSettled(recipe, requested);

@@ -26,6 +26,10 @@ struct RunPlan {
     Recipe openChoices; // The recipe with `auto` for each setting that a fallback may change.
     Shapes trainedShapes;
 
+    // Only for a forecast.
+    OverheadCosts overheadCosts;
+    std::optional<StepCost> otherMatmulCost; // With 8-bit matmuls if the plan has none, and else without.
+
     bool hasStepsLeft() const { return startStep < schedule.totalSteps; }
     // Whether an earlier plan ran out of memory before the first step.
     bool isFallback() const { return !budget.ceilings.empty(); }

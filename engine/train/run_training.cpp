@@ -1,12 +1,14 @@
 #include "train/run_training.h"
 
 #include "compute/cuda_loader.h"
+#include "compute/fused/proof.h"
 #include "core/os_resources.h"
 #include "core/text.h"
 #include "models/prediction_check.h"
 #include "train/disk_forecast.h"
 #include "train/exception_to_error.h"
 #include "train/memory/memory_probe.h"
+#include "train/outlier_check.h"
 #include "train/plan_summary.h"
 #include "train/sanity_checks.h"
 #include "train/train_loop.h"
@@ -40,7 +42,9 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
     const std::unique_ptr<const LoadedModel> model = loadModel(std::move(opened), plan, channel);
     TrainState state = restoreState(run, plan, *model, request, channel);
     workers.broadcastState(*model->family, plan.numerics, state);
-    checkPredictionType(run.source, plan, *model->family, channel);
+    const bool readsDenoiserLate = plan.recipe.memory.unloadEncoders.value();
+    if (!readsDenoiserLate)
+        checkPredictionType(run.source, plan, *model->family, channel);
 
     // Check the disk, and cache the latents and the text encodings.
     const DiskForecast disk = forecastDisk(plan, *model, state.tensors.weights, root);
@@ -54,10 +58,22 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
 
     // Place the weights for training, and check that a step fits and can learn.
     phase = MemoryPhase::Step;
+    if (readsDenoiserLate)
+        channel.reportProgress("Loading the denoiser");
     plan.placement.beginTraining(*model->family);
+    model->family->fingerprints(); // Waits for the check of what was just read.
+    if (readsDenoiserLate)
+        checkPredictionType(run.source, plan, *model->family, channel);
     if (plan.hasStepsLeft()) {
-        probeMemory(plan, *model, state.tensors, loader, *phase, channel);
         const Example example = loader.take(plan.startStep + 1, plan.startPosition).examples.front();
+        if (std::optional<std::vector<std::string>>& plain = state.progress.plainLayers;
+            plan.recipe.multipliesIn8Bits()) {
+            if (!plain)
+                plain = findLayersWithOutliers(plan, *model, example, channel);
+            keepMatmulsPlain(*model->family, *plain);
+            workers.broadcastPlainLayers(*plain);
+        }
+        probeMemory(plan, *model, state.tensors, loader, *phase, channel);
         summary += requireGroupsCanLearn(plan, *model, example, channel) + cacheReport;
     }
     const Validator validator(plan, *model->family,
@@ -77,6 +93,12 @@ DeviceChoice chooseRunDevices(const TrainRequest& request, const Manifest* resum
     DeviceChoice choice =
         chooseDevices(request.devices, resumed != nullptr ? resumed->numerics : NumericsFingerprint(), request.launch);
     channel.post(DeviceChosen{choice.name, choice.reason});
+    const std::string problem = proveFusedKernels(choice.device);
+    if (!problem.empty())
+        channel.notify(notices::FastPathFailed{notices::FastPath::FusedKernels, problem});
+    const bool didWithout = resumed != nullptr && !resumed->numerics.usesFusedKernels &&
+                            resumed->numerics.device == numericsOf(choice).device;
+    choice.usesFusedKernels = problem.empty() && !didWithout;
     if (request.interactive &&
         choice.device.is_cpu()) // Training fills every core, and the window must not wait for one.
         lowerThreadPriority();

@@ -19,7 +19,7 @@ double medianAbsWeight(const MatchedGroup& group) {
         values += layer->weight.tensor.numel();
     std::vector<at::Tensor> samples;
     for (const auto& [name, layer] : group.layers)
-        samples.push_back(layer->weight.values()
+        samples.push_back(layer->weight.values(at::kBFloat16)
                               .detach()
                               .flatten()
                               .slice(0, 0, std::nullopt, 1 + values / sampleSize)
@@ -89,7 +89,7 @@ double dampingOf(const NamedTensors& tensors, const OptimizerSettings& optimizer
 bool trainsALayerOfZeros(const std::vector<MatchedGroup>& groups) {
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
-            if (isReached(*layer, settings, false) && !layer->weight.values().any().item<bool>())
+            if (isReached(*layer, settings, false) && !layer->weight.values(at::kBFloat16).any().item<bool>())
                 return true;
     return false;
 }
@@ -126,7 +126,7 @@ std::string requireGroupsCanLearn(const RunPlan& plan, const LoadedModel& model,
             example.caption.insert(0, group.settings.token + " ");
     const double lossScale = plan.recipe.precision == Precision::Fp16 ? LossScaler().scale : 1;
     const Objective plainMse{.precision = plan.recipe.precision,
-                             .gradientCheckpointing = plan.recipe.memory.recompute.value_or(false)};
+                             .checkpointedBlocks = plan.recipe.memory.checkpointedBlocks()};
     if (!std::isfinite(accumulateGradients(*model.family, {&example, 1}, plainMse, lossScale).loss))
         return ""; // Inconclusive. The first steps will trace the non-finite loss.
 

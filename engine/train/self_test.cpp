@@ -2,6 +2,7 @@
 
 #include "compute/device.h"
 #include "compute/device_lease.h"
+#include "compute/fused/proof.h"
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "core/stopwatch.h"
@@ -166,6 +167,13 @@ void selfTest(at::Device device, const OnCheck& onCheck) {
             onCheck({.name = name, .result = SelfTestCheck::Result::Failed, .note = currentError().problem()});
         }
     };
+    if (!device.is_cpu())
+        attempt("fused kernels", [&] {
+            const std::string problem = proveFusedKernels(device);
+            onCheck({.name = "fused kernels",
+                     .result = problem.empty() ? SelfTestCheck::Result::Passed : SelfTestCheck::Result::Failed,
+                     .note = problem});
+        });
     attempt(fp32.name, [&] { checkFormat(device, fp32, onCheck); });
     attempt("losses", [&] { onCheck(checkLosses(device)); });
     attempt("exact resume", [&] { onCheck(checkResume(device)); });

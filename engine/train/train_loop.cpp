@@ -33,6 +33,7 @@ TrainLoop::TrainLoop(const RunPlan& plan, const LoadedModel& model, TrainState s
       m_checkpointer(run, plan, m_model, interactive, channel),
       m_recovery(plan, m_model, m_trainStep, m_checkpointer, channel) {
     channel.setRelay([this](bool paused) { return pollRunLock(paused); });
+    m_trainStep.allowGraphs(plan.memory.hasRoomForGraphs);
     m_trainStep.setPoll([this] { m_channel.throwIfStopping(); });
 }
 
@@ -75,6 +76,8 @@ StepMetrics TrainLoop::step() {
     m_workers.scatter(number, batch.examples, lrFactor);
     const TrainStep::Outcome outcome =
         m_recovery.retry([&] { return m_trainStep.run(number, batch.examples, lrFactor); });
+    if (!outcome.graphProblem.empty())
+        m_channel.notify(notices::FastPathFailed{notices::FastPath::Graphs, outcome.graphProblem});
 
     m_progress.step = number;
     m_progress.position = batch.next;
@@ -126,7 +129,12 @@ void TrainLoop::saveIfDue() {
 
 void TrainLoop::sampleIfDue() {
     if (m_samples.isDueAt(m_progress.step) || (m_stalledSince && m_samples.isDueAt(m_plan.schedule.totalSteps)))
-        m_eta.recordSamples(m_samples.generate(m_progress.step, m_recovery));
+        m_eta.recordSamples(generateSamples());
+}
+
+double TrainLoop::generateSamples() {
+    const TrainedParameters::Staging staging = m_trainStep.stageLoras();
+    return m_samples.generate(m_progress.step, m_recovery);
 }
 
 RunEnded TrainLoop::finish() {
@@ -146,6 +154,7 @@ void TrainLoop::validate() {
     if (!m_validator.isOn() || m_progress.validation)
         return;
     const Stopwatch stopwatch;
+    const TrainedParameters::Staging staging = m_trainStep.stageLoras();
     m_progress.validation = m_recovery.retry([&] { return m_validator.measure(m_channel); });
     m_eta.recordValidation(stopwatch.seconds(), m_plan.recipe.validate.everySteps);
 }
@@ -258,7 +267,7 @@ void TrainLoop::sampleOnCommand() {
         validate();
         save(Checkpointer::Mode::Background);
     }
-    m_samples.generate(m_progress.step, m_recovery);
+    generateSamples();
 }
 
 void TrainLoop::addPrompt(const std::string& prompt) {

@@ -26,6 +26,7 @@ private:
     void validateAndLog(StepMetrics metrics);
     void saveIfDue();
     void sampleIfDue();
+    double generateSamples(); // Returns the seconds spent.
     RunEnded finish();
 
     void validate();

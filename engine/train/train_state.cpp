@@ -57,6 +57,8 @@ std::vector<SettingChange> changesInNumerics(const NumericsFingerprint& before, 
         {"libtorch", asJson(before.libTorch), asJson(after.libTorch)},
         {"workers", toText(before.workers), toText(after.workers)},
         {"threads", toText(before.threads), toText(after.threads)},
+        {"fused_kernels", compactJson(nlohmann::json(before.usesFusedKernels)),
+         compactJson(nlohmann::json(after.usesFusedKernels))},
         {"build", asJson(before.build), asJson(after.build)},
     };
     std::erase_if(changes, [](const SettingChange& change) { return change.before == change.after; });
@@ -174,7 +176,10 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
     SavedState tensors = readAverages(checkpoint);
     tensors.optimizer = readOptimizerState(plan.recipe.optimizer, optimizerStateOf(checkpoint), weights);
     tensors.weights = std::move(weights);
-    return {restoreProgress(manifest, found, plan, channel), std::move(tensors), manifest.scaler};
+    TrainProgress progress = restoreProgress(manifest, found, plan, channel);
+    if (planned.matmul == plan.recipe.matmul)
+        progress.plainLayers = manifest.plainLayers;
+    return {std::move(progress), std::move(tensors), manifest.scaler};
 }
 
 } // namespace burnish

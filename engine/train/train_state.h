@@ -13,6 +13,7 @@ struct TrainProgress {
     std::vector<Manifest::Change> changes; // To the settings, the data and the numerics, by resumes and fallbacks.
     bool hasNewData = false;               // The next step's metrics are not comparable with the earlier ones.
     std::optional<Validation> validation;  // Of this step, once it is measured.
+    std::optional<std::vector<std::string>> plainLayers; // Once 8-bit matmuls have been checked.
 };
 
 // What a checkpoint saves and a resume restores.

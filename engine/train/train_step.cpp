@@ -1,6 +1,7 @@
 #include "train/train_step.h"
 
 #include "train/non_finite.h"
+#include "train/optimizer_step.h"
 
 namespace burnish {
 
@@ -23,66 +24,96 @@ void TrainStep::activateGroups(int64_t step) {
     const auto startsOrEnds = [&](const MatchedGroup& group) {
         return group.settings.trainsIn(step) != group.settings.trainsIn(step - 1);
     };
-    if (!m_active.empty() && std::ranges::none_of(m_groups, startsOrEnds))
+    if (m_active && std::ranges::none_of(m_groups, startsOrEnds))
         return;
-    m_active.clear(); // Set again only at the end, since memory may run out and the step be retried.
+    m_graphs.reset();
+    m_active.reset(); // Set again only at the end, since memory may run out and the step be retried.
     std::vector<TrainedGroup> groups;
     for (const MatchedGroup& group : m_groups)
         if (group.settings.trainsIn(step))
-            groups.push_back({group.settings.name, group.settings.learningRate, group.attach(m_recipe->seed),
-                              group.settings.loraPlus});
+            groups.push_back(TrainedGroup::of(group, m_recipe->seed));
     const NamedTensors active = tensorsOf(groups);
     m_weights.insert(active.begin(), active.end());
     for (const auto& [name, tensor] : m_weights)
         tensor.set_requires_grad(active.contains(name));
-    m_optimizer->initState(active); // If memory runs out, it does so here, where the state can still be saved.
+    auto parameters = std::make_unique<TrainedParameters>(
+        std::move(groups), m_recipe->precision, m_reducer ? m_reducer->layoutFor(active) : TrainedParameters::Layout());
+    parameters->prepare(*m_optimizer); // If memory runs out, it does so here, where the state can still be saved.
     if (m_ema)
         m_ema->reserve(active);
     if (m_reducer)
-        m_reducer->buildBuckets(active);
-    m_active = std::move(groups);
+        m_reducer->attach(*parameters);
+    m_active = std::move(parameters);
+}
+
+void TrainStep::allowGraphs(bool isAllowed) {
+    m_allowsGraphs = isAllowed;
+    m_graphs.reset();
+    if (m_active)
+        m_active->clearGradients();
+}
+
+bool TrainStep::canReplay() const {
+    return m_allowsGraphs && !m_model->device().is_cpu() && !m_reducer && m_recipe->loss.perceptual == 0 &&
+           m_recipe->memory.offloadBlocks.value_or(0) == 0 && std::ranges::none_of(m_recipe->groups, hasDropout);
 }
 
 void TrainStep::applyMemorySettings(const MemorySettings& memory) {
-    m_objective.gradientCheckpointing = memory.recompute.value();
+    m_objective.checkpointedBlocks = memory.checkpointedBlocks();
     if (m_ema && memory.emaOnHost.value())
         m_ema->moveTo(at::kCPU);
 }
 
+PendingLoss TrainStep::accumulate(std::span<const Example> batch, double lossScale) {
+    if (!m_graphs && canReplay())
+        m_graphs = std::make_unique<PassGraphs>(m_model->device(), *m_active);
+    PendingLoss loss;
+    try {
+        m_optimizer->beginPasses(m_active->stacks());
+        const TrainedParameters::Staging staging = stageLoras();
+        loss = runPasses(*m_model, batch, m_objective, lossScale, {m_active.get(), m_graphs.get(), m_reducer.get()});
+    } catch (...) {
+        m_optimizer->endPasses(m_active->stacks()); // The state may yet be saved, or the step tried again.
+        throw;
+    }
+    m_optimizer->endPasses(m_active->stacks());
+    return loss;
+}
+
 TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, double lrFactor) {
     const double lossScale = m_scaler ? m_scaler->scale : 1;
-    Outcome outcome{accumulateGradients(*m_model, batch, m_objective, lossScale, m_reducer.get())};
-    if (std::isfinite(outcome.loss.loss)) {
-        m_isConsistent = false;
-        outcome.groups = applyGradients(m_active, *m_optimizer, m_recipe->optimizer.clip, lrFactor, lossScale);
-    }
-    outcome.lrGain = m_optimizer->learningRateGain();
+    const PendingLoss loss = accumulate(batch, lossScale);
+    m_isConsistent = false;
+    const UpdateResult update =
+        applyGradients(*m_active, *m_optimizer, {m_recipe->optimizer.clip, lrFactor, lossScale}, loss.values);
+    Outcome outcome{.loss = loss.from(update.losses), .groups = update.groups, .lrGain = update.lrGain};
+    if (!outcome.skipped() && m_ema)
+        m_ema->update(m_active->tensors());
+    m_isConsistent = true;
+
+    const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());
+    if (isFaulty && (!m_reducer || m_reducer->isLeader())) // Only the leader has the whole batch.
+        outcome.fault = traceNonFinite(*m_model, batch, m_objective, m_active->gradients());
+    if (!isFaulty && m_scaler)
+        m_scaler->record(outcome.skipped());
     return outcome;
 }
 
 TrainStep::Outcome TrainStep::run(int64_t step, std::span<const Example> batch, double lrFactor) {
     activateGroups(step);
-    const NamedTensors trained = tensorsOf(m_active);
     Outcome outcome;
-    m_optimizer->beginStep(trained);
     try {
         outcome = optimizerStep(batch, lrFactor);
     } catch (...) {
-        m_optimizer->endStep(trained); // The state may yet be saved, or the step tried again.
-        dropGradients(trained);
+        dropGradients(m_active->tensors());
+        m_active->clearGradients(m_graphs != nullptr);
         throw;
     }
-    m_optimizer->endStep(trained);
-    if (!outcome.skipped() && m_ema)
-        m_ema->update(trained);
-    m_isConsistent = true;
-
-    const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());
-    if (isFaulty && (!m_reducer || m_reducer->isLeader())) // Only the leader has the whole batch.
-        outcome.fault = traceNonFinite(*m_model, batch, m_objective, trained);
-    if (!isFaulty && m_scaler)
-        m_scaler->record(outcome.skipped());
-    dropGradients(trained);
+    m_active->clearGradients(m_graphs != nullptr);
+    if (m_graphs && !m_graphs->problem().empty()) {
+        outcome.graphProblem = m_graphs->problem();
+        allowGraphs(false);
+    }
     return outcome;
 }
 

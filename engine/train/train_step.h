@@ -3,7 +3,8 @@
 #include "models/layer_groups.h"
 #include "optim/ema.h"
 #include "runs/saved_state.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
+#include "train/pass_graphs.h"
 #include "train/workers/gradient_reducer.h"
 
 namespace burnish {
@@ -16,6 +17,7 @@ public:
         std::vector<GroupMetrics> groups; // None if the update was skipped.
         std::string fault;                // Why it was skipped; empty for an ordinary loss-scale overflow.
         double lrGain = 1;                // The optimiser's own factor on the learning rates, such as Prodigy's.
+        std::string graphProblem;         // Why this was the last step to try CUDA graphs.
 
         bool skipped() const { return groups.empty(); }
     };
@@ -29,6 +31,12 @@ public:
     Outcome run(int64_t step, std::span<const Example> batch, double lrFactor);
     // Called between micro-batches. If it throws, the step is cancelled and changes nothing.
     void setPoll(std::function<void()> poll) { m_objective.betweenMicroBatches = std::move(poll); }
+    // Whether steps may replay as CUDA graphs, which keep their activations' memory between steps. They do where the
+    // recipe allows: on one GPU, without dropout, block swap or a perceptual loss.
+    void allowGraphs(bool isAllowed);
+    bool hasGraphs() const { return m_graphs != nullptr; }
+    // Speeds up the passes of validation and samples, between steps.
+    TrainedParameters::Staging stageLoras() const { return TrainedParameters::Staging(m_active.get()); }
     // Switches to a leaner plan, between steps.
     void applyMemorySettings(const MemorySettings& memory);
 
@@ -40,13 +48,17 @@ public:
 
 private:
     void activateGroups(int64_t step);
+    bool canReplay() const;
+    PendingLoss accumulate(std::span<const Example> batch, double lossScale);
     Outcome optimizerStep(std::span<const Example> batch, double lrFactor);
 
     const Family* m_model;
     const Recipe* m_recipe;
     Objective m_objective;
     std::vector<MatchedGroup> m_groups;
-    std::vector<TrainedGroup> m_active;
+    std::unique_ptr<TrainedParameters> m_active;
+    std::unique_ptr<PassGraphs> m_graphs;
+    bool m_allowsGraphs = false;
     NamedTensors m_weights;
     std::unique_ptr<Optimizer> m_optimizer;
     std::optional<Ema> m_ema;

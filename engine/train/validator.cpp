@@ -2,7 +2,7 @@
 
 #include "core/hash.h"
 #include "core/text.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 
 #include <ATen/core/grad_mode.h>
 

@@ -2,7 +2,7 @@
 //   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
 //   bench_step lora|flow MODEL standin fp32|bf16|fp16 BATCH 1     prints a step's operators and elementwise bytes
-// Each of those may end with recipe settings, as in `matmul=int8`.
+// Each of those may end with recipe settings, as in `optimizer=adamw8bit`. BURNISH_TRACE names a file for a profile.
 //   bench_step kernels RUN/run.yaml DEVICE STEPS TRACE.json
 // The last is for the GPU kit. It times that run's step with deterministic kernels, then as often without, and
 // profiles one more with those of the run.
@@ -10,6 +10,7 @@
 #include "compute/determinism.h"
 #include "compute/device.h"
 #include "compute/device_lease.h"
+#include "compute/fused/proof.h"
 #include "compute/matmul_throughput.h"
 #include "compute/precision.h"
 #include "compute/random.h"
@@ -17,6 +18,7 @@
 #include "core/text.h"
 #include "recipe/recipe_draft.h"
 #include "support/stand_in_device.h"
+#include "train/memory/placement.h"
 #include "train/train_step.h"
 
 #include <ATen/ATen.h>
@@ -40,7 +42,7 @@ std::vector<double> timeSteps(int64_t steps, const std::function<void()>& step) 
 
 void saveProfile(const std::function<void()>& step, at::Device device, const std::string& traceFile) {
     namespace profiler = torch::autograd::profiler;
-    const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO);
+    const profiler::ProfilerConfig config(profiler::ProfilerState::KINETO, /*report_input_shapes=*/true);
     std::set activities{profiler::ActivityType::CPU};
     if (device.is_cuda())
         activities.insert(profiler::ActivityType::CUDA);
@@ -58,11 +60,13 @@ struct Workload {
     at::Tensor latents;
 
     Workload(const Recipe& recipe, at::Device device, int64_t largestSide) : model(openModel(recipe.model, device)) {
+        if (const std::string problem = proveFusedKernels(device); !problem.empty())
+            throw std::runtime_error("the fused kernels are off: " + problem);
         model->load(Role::TextEncoder);
         for (const auto& [name, tensor] : encodeAlone(*model, recipe, "a photo"))
             text[name] = tensor.cpu();
         model = openModel(recipe.model, device);
-        model->load(Role::Denoiser);
+        model->load(Role::Denoiser, placementFor(recipe, MetaModel(recipe)).whileTraining);
         const int64_t side = std::min(largestSide, recipe.resolution.value_or(model->info().resolution));
         size = {side, side};
         latents = randomNormal(model->info().latentShape(size), 0);
@@ -70,10 +74,11 @@ struct Workload {
 };
 
 // Both arguments must outlive the function.
-std::function<void()> trainingStep(const Workload& workload, const Recipe& recipe) {
+std::function<void()> trainingStep(const Workload& workload, const Recipe& recipe, bool allowsGraphs) {
     const Family& model = *workload.model;
     const auto trainStep = std::make_shared<TrainStep>(
         model, recipe, matchGroups(recipe.groups, model.trainableLayers()), SavedState{}, LossScaler{1024});
+    trainStep->allowGraphs(allowsGraphs);
     return [&, trainStep, step = int64_t{0}]() mutable {
         ++step;
         std::vector<Example> batch;
@@ -82,8 +87,9 @@ std::function<void()> trainingStep(const Workload& workload, const Recipe& recip
             example.text = workload.text;
             example.cropInfo = {.original = workload.size, .size = workload.size};
         }
-        if (trainStep->run(step, batch, 1).skipped())
-            throw std::runtime_error("a step was skipped");
+        if (const TrainStep::Outcome outcome = trainStep->run(step, batch, 1);
+            outcome.skipped() || !outcome.graphProblem.empty())
+            throw std::runtime_error("a step was skipped, or not replayed: " + outcome.graphProblem);
     };
 }
 
@@ -93,7 +99,8 @@ std::vector<double> compareKernels(const std::vector<std::string>& arguments) {
     const Recipe recipe = draft.resolveStored();
     const at::Device device = chooseDevice(arguments.at(2)).device;
     const Workload workload(recipe, device, INT64_MAX);
-    const std::function step = trainingStep(workload, recipe);
+    const std::function step =
+        trainingStep(workload, recipe, /*allowsGraphs=*/false); // A graph would keep its kernels.
     std::vector<double> seconds;
     for (const bool deterministic : {true, false}) {
         chooseKernels(deterministic, recipe.tf32 && device.is_cuda());
@@ -104,6 +111,20 @@ std::vector<double> compareKernels(const std::vector<std::string>& arguments) {
     return seconds;
 }
 
+Recipe recipeFor(const std::vector<std::string>& arguments) {
+    const std::string& job = arguments.at(0);
+    RecipeDraft draft;
+    draft.addLiteral("model", arguments.at(1), "the benchmark");
+    for (const std::string& setting : {"precision=" + arguments.at(3), "micro_batch=" + arguments.at(4)})
+        draft.addAssignment(setting);
+    draft.addAssignment(job == "full" ? "groups=[{name: full, method: full, match: 'unet.*', lr: 1.0e-6}]"
+                                      : concat("groups=[{name: lora, match: '",
+                                               job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*", "'}]"));
+    for (const std::string& setting : std::span(arguments).subspan(6))
+        draft.addAssignment(setting);
+    return draft.resolve("sd");
+}
+
 std::vector<double> measure(const std::vector<std::string>& arguments) {
     const std::string& job = arguments.at(0);
     if (job == "kernels")
@@ -112,13 +133,8 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
     if (isCounted)
         testing::registerStandIn();
     const at::Device device = chooseDevice(arguments.at(2)).device;
-    Recipe recipe{.model = {.base = arguments.at(1)}, .microBatch = std::stoll(arguments.at(4))};
-    recipe.precision = std::map<std::string, Precision>{
-        {"fp32", Precision::Fp32},
-        {"bf16", Precision::Bf16},
-        {"fp16",
-         Precision::Fp16}}.at(arguments.at(3));
     const int64_t steps = std::stoll(arguments.at(5));
+    const Recipe recipe = recipeFor(arguments);
     chooseKernels(isDeterministic(device, recipe), recipe.tf32 && device.is_cuda());
     if (job == "rate")
         return {matmulFlopsPerSecond(device, recipe.precision)};
@@ -136,12 +152,11 @@ std::vector<double> measure(const std::vector<std::string>& arguments) {
         });
     }
 
-    recipe.groups = {
-        job == "full" ? Group{.name = job, .method = methods::full(), .match = {"unet.*"}, .learningRate = 1e-6}
-                      : Group{.name = job, .match = {job == "flow" ? "transformer.*_blocks.*" : "unet.*.attn?.to_*"}}};
-    if (arguments.size() > 6)
-        recipe.optimizer.kind = optimizers::adamW8Bit();
-    const std::function step = trainingStep(workload, recipe);
+    const std::function step = trainingStep(workload, recipe, /*allowsGraphs=*/!isCounted);
+    if (const char* traceFile = std::getenv("BURNISH_TRACE")) {
+        step();
+        saveProfile(step, device, traceFile);
+    }
     if (!isCounted)
         return timeSteps(steps, step);
     step();

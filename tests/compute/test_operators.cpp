@@ -1,13 +1,18 @@
+#include "compute/activations.h"
 #include "compute/adamw_step.h"
 #include "compute/attention.h"
+#include "compute/convolution.h"
 #include "compute/cpu/kernels.h"
 #include "compute/cpu_caching_allocator.h"
-#include "compute/linear_ops.h"
-#include "compute/norms_and_activations.h"
+#include "compute/fused/gpu_kernels.h"
+#include "compute/gpus.h"
+#include "compute/linear.h"
+#include "compute/norms.h"
 #include "compute/quantised.h"
 #include "compute/random.h"
 #include "compute/rope.h"
 #include "core/os_resources.h"
+#include "core/shared_library.h"
 #include "support/golden.h"
 
 #include <ATen/Parallel.h>
@@ -23,16 +28,21 @@ class TestOperators : public QObject {
 private Q_SLOTS:
     void initTestCase() { chooseDevice("cpu"); }
     void linearMatches();
+    void jointLorasMatch();
     void convolutionMatches();
     void attentionMatches();
     void groupNormMatches();
-    void gegluMatches();
+    void layerNormsMatch();
+    void glusMatch();
     void rmsNormRopeMatches();
     void adamWMatches();
     void frozenLayerKeepsNothing();
     void bitsDoNotDependOnThreads();
     void notANumberComesThrough();
     void quantisedWeightsStayClose();
+    void roundsAsLibTorchDoes();
+    void eightBitProductsStayClose();
+    void formulasCompileForEveryGpu();
     void arenaReusesAndReturnsPages();
 };
 
@@ -90,6 +100,25 @@ void TestOperators::linearMatches() {
     }
 }
 
+// Of other ranks and widths, with dropout, and around a layer that has none.
+void TestOperators::jointLorasMatch() {
+    const at::Tensor mask = randomNormal({26, 3}, 7).gt(0).to(at::kFloat);
+    const auto ours = [&](const Tensors& t) {
+        return at::cat(linear(t[0], {{{t[1]}, t[2], LoraBranch{t[3], t[4], 0.5, mask}},
+                                     {{t[5]}},
+                                     {{t[6]}, {}, LoraBranch{t[7], t[8], 2}}}),
+                       2);
+    };
+    const auto plain = [&](const Tensors& t) {
+        return at::cat(
+            {at::linear(t[0], t[1], t[2]) + 0.5 * at::linear(at::linear(t[0], t[3]) * mask.view({2, 13, 3}), t[4]),
+             at::linear(t[0], t[5]), at::linear(t[0], t[6] + 2 * t[8].mm(t[7]))},
+            2);
+    };
+    QVERIFY(agree(ours, plain,
+                  randomTensors({{2, 13, 24}, {16, 24}, {16}, {3, 24}, {16, 3}, {7, 24}, {40, 24}, {8, 24}, {40, 8}})));
+}
+
 void TestOperators::convolutionMatches() {
     struct Case {
         Shape image;
@@ -137,15 +166,32 @@ void TestOperators::groupNormMatches() {
     }
 }
 
-void TestOperators::gegluMatches() {
-    const auto plain = [](const Tensors& t) { return t[0].chunk(2, -1)[0] * at::gelu(t[0].chunk(2, -1)[1]); };
-    for (const auto& [width, spread] : {std::pair(48, 1), {16, 100}, {10, 1}})
-        QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); }, plain, {spread * randomNormal({2, 37, width}, 0)}));
+void TestOperators::layerNormsMatch() {
+    for (const int64_t width : {5, 48, 1100}) {
+        Tensors inputs = randomTensors({{2, 37, width}, {width}, {width}});
+        inputs[0] += 20;
+        QVERIFY(agree([](const Tensors& t) { return layerNorm(t[0], t[1], t[2], 1e-5); },
+                      [=](const Tensors& t) { return at::layer_norm(t[0], width, t[1], t[2]); }, inputs, 3e-5));
+        QVERIFY(agree([](const Tensors& t) { return modulate(t[0].slice(1, 3), t[1], t[2], 1e-5); },
+                      [=](const Tensors& t) { return at::layer_norm(t[0].slice(1, 3), width) * (1 + t[2]) + t[1]; },
+                      randomTensors({{2, 37, width}, {2, 1, width}, {2, 1, width}})));
+    }
+}
+
+void TestOperators::glusMatch() {
+    const auto half = [](const Tensors& t, int index) { return t[0].chunk(2, -1)[index]; };
+    for (const auto& [width, spread] : {std::pair(48, 1), {16, 100}, {10, 1}}) {
+        const Tensors inputs{spread * randomNormal({2, 37, width}, 0)};
+        QVERIFY(agree([](const Tensors& t) { return geglu(t[0]); },
+                      [&](const Tensors& t) { return half(t, 0) * at::gelu(half(t, 1)); }, inputs));
+        QVERIFY(agree([](const Tensors& t) { return swiglu(t[0]); },
+                      [&](const Tensors& t) { return at::silu(half(t, 0)) * half(t, 1); }, inputs));
+    }
 }
 
 void TestOperators::rmsNormRopeMatches() {
     for (const int64_t width : {24, 6}) {
-        const at::Tensor rotation = ropeTable(at::arange(37).unsqueeze(1), {width}, 100, at::kCPU);
+        const at::Tensor rotation = ropeTable(at::arange(37).unsqueeze(1), {width}, 100);
         const auto plain = [&](const Tensors& t) {
             const at::Tensor pairs = at::view_as_complex(at::rms_norm(t[0], width, t[1], 1e-3).unflatten(3, {-1, 2}));
             return at::view_as_real(pairs * at::complex(rotation[0], rotation[1])).flatten(3);
@@ -163,7 +209,7 @@ void TestOperators::adamWMatches() {
     const Tensors plain{t[0].to(at::kDouble), t[1].to(at::kDouble), t[2].to(at::kDouble), t[3].to(at::kDouble)};
     const at::Tensor before = plain[0].clone();
     const at::Tensor step = at::full({}, 3.0F);
-    const at::Tensor norms = stepAdamW({{t[0]}, {t[1]}, {t[2]}, {t[3]}, {step}}, settings, 0.01);
+    const at::Tensor norms = stepAdamW({t[0], t[1], t[2], t[3], step}, settings, 0.01);
     at::_fused_adamw_(plain[0], plain[1], plain[2], plain[3], {}, step, 0.01, 0.9, 0.999, 0.1, 1e-8, false, false);
     for (size_t index = 0; index < t.size(); ++index)
         QCOMPARE_LT(relativeError(t[index], plain[index]), 1e-6);
@@ -174,7 +220,7 @@ void TestOperators::adamWMatches() {
 void TestOperators::frozenLayerKeepsNothing() {
     const at::Tensor weight = randomNormal({8, 8, 3, 3}, 0);
     int fetches = 0;
-    const Weight frozen{weight.to(at::kMeta), [&] { return ++fetches * weight; }};
+    const Weight frozen{weight.to(at::kMeta), [&]() -> Weight::Stored { return ++fetches * weight; }};
     const at::Tensor leaf = randomNormal({1, 8, 4, 4}, 1).requires_grad_();
     at::Tensor input = (2 * leaf).contiguous(at::MemoryFormat::ChannelsLast);
     const c10::weak_intrusive_ptr<c10::StorageImpl> memory = input.storage().getWeakStorageImpl();
@@ -220,10 +266,50 @@ void TestOperators::notANumberComesThrough() {
 void TestOperators::quantisedWeightsStayClose() {
     const NamedTensors recorded = SafetensorsFile(testsFolder() / "fixtures/savings.safetensors").readAll();
     const at::Tensor& weight = recorded.at("weight");
-    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Nf4).values(), recorded.at("nf4")), 1e-6, "NF4"));
-    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Int8).values(), weight), 0.01, "int8"));
-    for (const BaseFormat format : {BaseFormat::Int8, BaseFormat::Nf4})
-        QVERIFY(!Quantised(at::zeros({32, 64}), format).values().any().item<bool>());
+    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Nf4).values(at::kFloat), recorded.at("nf4")), 1e-6,
+                     "NF4"));
+    QVERIFY(isWithin(relativeError(Quantised(weight, BaseFormat::Int8).values(at::kFloat), weight), 0.01, "int8"));
+    for (const BaseFormat format : {BaseFormat::Int8, BaseFormat::Fp8, BaseFormat::Nf4})
+        QVERIFY(!Quantised(at::zeros({32, 64}), format).values(at::kFloat).any().item<bool>());
+}
+
+void TestOperators::roundsAsLibTorchDoes() {
+    const at::Tensor weight = randomNormal({40, 1000}, 0) * at::logspace(-5, 0, 1000);
+    const at::Tensor scales = weight.abs().amax(1, true) / 448;
+    const at::Tensor inFp8 = (weight * (1 / scales)).to(at::kFloat8_e4m3fn).to(at::kFloat) * scales;
+    const Quantised codes(weight, BaseFormat::Fp8);
+    for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf})
+        QVERIFY(codes.values(type).equal(inFp8.to(type)));
+}
+
+void TestOperators::eightBitProductsStayClose() {
+    const Tensors t = randomTensors({{2, 20, 64}, {96, 64}, {96}, {32, 64}});
+    for (const auto& [format, tolerance] : {std::pair(BaseFormat::Int8, 0.012), {BaseFormat::Fp8, 0.04}}) {
+        const auto resultsWith = [&, format = format](bool multipliesIn8Bits) {
+            const auto weightOf = [&](const at::Tensor& values) {
+                const Quantised codes(values * at::logspace(-1, 0, values.size(0)).unsqueeze(1), format);
+                return Weight{values, [=] { return codes; }, multipliesIn8Bits};
+            };
+            const auto both = [&](const Tensors& input) {
+                return at::cat(linear(input[0], {{weightOf(t[1]), t[2]}, {weightOf(t[3])}}), 2);
+            };
+            return resultsOf(both, {t[0]}, at::kFloat);
+        };
+        for (const size_t index : {0, 1}) {
+            const double error = relativeError(resultsWith(true)[index], resultsWith(false)[index]);
+            QVERIFY(isWithin(error, tolerance, index == 0 ? "the output" : "the gradient"));
+            QCOMPARE_GT(error, tolerance / 10);
+        }
+    }
+}
+
+void TestOperators::formulasCompileForEveryGpu() {
+    if (!Library(concat("libnvrtc.so.", cudaRequirements().version / 1000)).isLoaded())
+        QSKIP("There is no CUDA toolkit of LibTorch's version.");
+    for (const int capability : {75, 80, 86, 89, 90, 100, 120})
+        QVERIFY(compileFormulas(at::kBFloat16, capability).starts_with("\177ELF"));
+    for (const at::ScalarType type : {at::kFloat, at::kHalf})
+        QVERIFY(compileFormulas(type, 75).starts_with("\177ELF"));
 }
 
 void TestOperators::arenaReusesAndReturnsPages() {

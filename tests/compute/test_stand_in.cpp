@@ -318,7 +318,7 @@ void TestStandIn::microBatchesAddNoReads() {
     QVERIFY(readsIn(2, 3) > 0); // Filling the cache takes reads of its own.
     const int64_t inTwoSteps = readsIn(2, 3);
     const int64_t inOneStep = inTwoSteps - readsIn(1, 3);
-    QCOMPARE(inOneStep, 3);
+    QCOMPARE(inOneStep, 1);
     QCOMPARE(readsIn(2, 1), inTwoSteps);
 }
 

@@ -7,7 +7,7 @@
 #include "sample/sampler.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 #include "train/run_plan.h"
 
 using namespace burnish;
@@ -157,7 +157,7 @@ void TestFlux::gradientsMatch() {
         };
         const NamedTensors plain = ours({.microBatch = 3});
         QVERIFY(allWithin(plain, wanted, 1e-3));
-        QVERIFY(allWithin(ours({.microBatch = 3, .gradientCheckpointing = true}), plain, 0));
+        QVERIFY(allWithin(ours({.microBatch = 3, .checkpointedBlocks = 1000}), plain, 0));
         const NamedTensors inHalf = ours(
             {.precision = bestPrecision(chooseDevice("").device) == Precision::Fp16 ? Precision::Fp16 : Precision::Bf16,
              .microBatch = 4});
@@ -220,13 +220,14 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
 
 void TestFlux::samplesTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
-    const WeightPlacements placements = placementsForInference(settings, {}, 100'000, 20'000);
+    const WeightPlacements placements = placementsForInference({settings}, {}, 100'000, 20'000);
     QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);
     QCOMPARE(placementOf(placements, "text_encoder_2.shared").place, Place::File);
     QVERIFY(std::ranges::any_of(placements, [](const auto& each) { return each.second.place == Place::Host; }));
-    QVERIFY(placementsForInference(settings, {}, 1'000'000, 0).empty());
+    for (const auto& [name, placement] : placementsForInference({settings}, {}, 1'000'000, 0))
+        QCOMPARE(placement.place, Place::Device);
     const WeightDelta large{.tensors = {{"transformer.proj_out.weight", LazyTensor::zeros({500, 500}, at::kHalf)}}};
-    QCOMPARE(placementOf(placementsForInference(settings, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
+    QCOMPARE(placementOf(placementsForInference({settings}, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
              Place::File);
 
     const auto lean = openModel(settings, at::kCPU);

@@ -7,6 +7,7 @@
 #include "session/import_job.h"
 #include "support/exchange.h"
 #include "support/tiny_run.h"
+#include "support/updates.h"
 
 #include <ranges>
 
@@ -125,11 +126,11 @@ void TestImport::carriesOverWhatTrainingNeeds() {
     const NamedTensors weights = SafetensorsFile(checkpoint.folder / weightsName).readAll();
     QVERIFY(state.averages.at("unet.conv_in.bias").equal(weights.at("unet.conv_in.bias") + 0.25));
 
-    for (const auto& [name, tensor] : weights)
-        tensor.mutable_grad() = at::full_like(tensor, 0.5);
     const LrSchedule schedule{recipe.schedule, recipe.steps};
-    makeOptimizer(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights))
-        ->update(weights, schedule.rateAt(4, recipe.groups));
+    const auto optimizer =
+        makeOptimizer(recipe.optimizer, readOptimizerState(recipe.optimizer, optimizerStateOf(checkpoint), weights));
+    for (const auto& [name, tensor] : weights)
+        updateAlone(*optimizer, name, tensor, at::full_like(tensor, 0.5), schedule.rateAt(4, recipe.groups));
     const SafetensorsFile expected(fineTune("expected.safetensors"));
     for (const auto& [name, tensor] : weights)
         QVERIFY(isWithin(relativeError(tensor, expected.read("next/" + name)), 1e-6, name));

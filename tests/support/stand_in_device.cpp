@@ -1,11 +1,15 @@
 #include "support/stand_in_device.h"
 
+#include "compute/backend.h"
+
 #include <ATen/ATen.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <atomic>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
+#include <c10/util/ScopeExit.h>
+#include <deque>
 #include <mutex>
 #include <regex>
 #include <torch/library.h>
@@ -14,6 +18,7 @@ namespace burnish::testing {
 namespace {
 
 std::atomic<int64_t> reads = 0;
+std::atomic<int64_t> replays = 0;
 std::atomic<int64_t> operators = 0;
 std::atomic<int64_t> elementwiseBytes = 0;
 
@@ -25,11 +30,14 @@ int64_t bytesTouched(const at::Tensor& tensor) {
     return bytes;
 }
 
+// Views and allocations launch nothing.
+bool isKernel(const std::string& name) {
+    static const std::regex isFree("aten::(empty.*|resize_|set_|_?(reshape_alias|view.*|as_strided|unfold))");
+    return !std::regex_match(name, isFree);
+}
+
 void countKernel(const std::string& name, const std::vector<at::Tensor>& operands) {
-    static const std::regex isFree("aten::(empty.*|resize_|set_|_?(reshape_alias|view.*|as_strided|unfold)|_local_scalar_dense)");
     static const std::regex isProduct(".*(mm_?|convolution.*|attention.*)");
-    if (std::regex_match(name, isFree))
-        return;
     ++operators;
     if (!std::regex_match(name, isProduct))
         for (const at::Tensor& tensor : operands)
@@ -170,34 +178,153 @@ bool readsValues(const c10::OperatorHandle& operation) {
            (operation.hasTag(at::Tag::dynamic_output_shape) && operation.schema().name() != "aten::index");
 }
 
+// The work of the graph that is being captured, if one is. As with CUDA, none of it is done until a replay.
+std::optional<std::vector<GraphRecorder::Work>>& capturedWork() {
+    static std::optional<std::vector<GraphRecorder::Work>> work;
+    return work;
+}
+
+// Work on the second stream is done as late as its events allow, so that a missing wait gives wrong values.
+struct SideStream {
+    std::deque<GraphRecorder::Work> waiting;
+    int64_t queued = 0;
+    int64_t early = 0; // Copies that were still waiting when the main stream ran a kernel.
+    int64_t counted = 0;
+
+    void runUntil(int64_t count) {
+        for (; queued - std::ssize(waiting) < count; waiting.pop_front())
+            waiting.front()();
+    }
+    void noteKernel() {
+        early += std::min<int64_t>(std::ssize(waiting), queued - counted);
+        counted = queued;
+    }
+};
+
+SideStream& sideStream() {
+    static SideStream only;
+    return only;
+}
+
+thread_local c10::StreamId currentStream = 0;
+
+// `work` holds only the CPU's views, so a tensor that is freed is freed on the device.
+void submit(const GraphRecorder::Work& work) {
+    const auto belowAutograd = [work] {
+        const at::AutoDispatchBelowADInplaceOrView guard;
+        const c10::impl::ExcludeDispatchKeyGuard noAutocast(c10::autocast_dispatch_keyset);
+        work();
+    };
+    if (capturedWork()) {
+        capturedWork()->emplace_back(belowAutograd);
+    } else if (currentStream != 0) {
+        sideStream().waiting.emplace_back(belowAutograd);
+        ++sideStream().queued;
+    } else {
+        sideStream().noteKernel();
+        belowAutograd();
+    }
+}
+
+std::vector<at::Tensor> tensorsIn(std::span<const at::IValue> values) {
+    std::vector<at::Tensor> tensors;
+    for (const at::IValue& value : values)
+        mapTensors(value, [&](const at::Tensor& tensor) { return tensors.emplace_back(tensor); });
+    return tensors;
+}
+
+// The kernel runs once now, since only it knows its results' shapes. What it has written is then taken back.
+void captureKernel(const c10::OperatorHandle& operation, at::Stack* stack, size_t first) {
+    const at::Stack arguments(stack->begin() + static_cast<int64_t>(first), stack->end());
+    std::vector<std::pair<at::Tensor, at::Tensor>> overwritten;
+    for (size_t index = 0; index < arguments.size(); ++index)
+        if (const auto* alias = operation.schema().arguments()[index].alias_info();
+            alias != nullptr && alias->isWrite())
+            for (const at::Tensor& tensor : tensorsIn({&arguments[index], 1}))
+                overwritten.emplace_back(tensor, tensor.clone());
+    operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
+    for (const auto& [tensor, before] : overwritten)
+        if (tensor.is_same_size(before))
+            tensor.copy_(before);
+    submit([operation, arguments, results = tensorsIn(std::span(*stack).subspan(first))] {
+        at::Stack again = arguments;
+        operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), &again);
+        for (size_t index = 0; const at::Tensor& result : tensorsIn(again))
+            if (const at::Tensor& target = results.at(index++); !target.is_same(result))
+                target.copy_(result);
+    });
+}
+
 void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
     const at::FunctionSchema& schema = operation.schema();
     const size_t first = stack->size() - schema.arguments().size();
     Crossing crossing(schema);
     std::vector<at::Tensor> operands;
-    const auto note = [&](const at::Tensor& tensor) { return operands.emplace_back(tensor); };
     for (size_t index = first; index < stack->size(); ++index) {
         stack->at(index) = crossing.toHost(stack->at(index), schema.arguments()[index - first]);
         if (!schema.arguments()[index - first].is_out())
-            mapTensors(stack->at(index), note);
+            std::ranges::move(tensorsIn({&stack->at(index), 1}), std::back_inserter(operands));
     }
+    TORCH_CHECK(!capturedWork() || !readsValues(operation), schema.name(), " reads the device during a capture");
     reads += readsValues(operation) ? 1 : 0;
 
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
-    operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
+    const bool launches = isKernel(schema.name());
+    if (launches && capturedWork())
+        captureKernel(operation, stack, first);
+    else
+        operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
     crossing.followResizes();
+    if (launches) {
+        sideStream().noteKernel();
+        std::ranges::move(tensorsIn(std::span(*stack).subspan(first)), std::back_inserter(operands));
+        countKernel(schema.name(), operands);
+    }
     for (at::IValue& result : std::span(*stack).subspan(first))
-        result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(note(tensor)); });
-    countKernel(schema.name(), operands);
+        result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(tensor); });
 }
 
 at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
+    TORCH_CHECK(!capturedWork() || (!source.is_cpu() && !target.is_cpu()), "a copy involves the host during a capture");
     reads += target.is_cpu() ? 1 : 0;
     countKernel("aten::copy_", {source, target});
-    const at::AutoDispatchBelowADInplaceOrView belowAutograd;
-    hostView(target).copy_(hostView(source));
+    submit([from = hostView(source), to = hostView(target)] { to.copy_(from); });
     return target;
 }
+
+void launchFused(const KernelCall& call) {
+    KernelCall onHost = call;
+    for (std::vector<at::Tensor>* tensors : {&onHost.inputs, &onHost.outputs}) {
+        for (at::Tensor& tensor : *tensors) {
+            TORCH_CHECK(!tensor.defined() || !tensor.is_cpu(), "a fused kernel mixes devices");
+            tensor = tensor.defined() ? hostView(tensor) : tensor;
+        }
+    }
+    std::vector<at::Tensor> operands = call.inputs;
+    operands.insert(operands.end(), call.outputs.begin(), call.outputs.end());
+    countKernel("fused", operands);
+    submit([onHost] {
+        launchOnHost(onHost);
+        if (standInFaults().breaksFusedKernels)
+            onHost.outputs.front().zero_();
+    });
+}
+
+struct Recorder final : GraphRecorder {
+    void warmUp(const Work& work) override { work(); }
+
+    Work capture(const Work& work) override {
+        TORCH_CHECK(!standInFaults().refusesCapture, "CUDA error: operation not permitted when stream is capturing");
+        capturedWork().emplace();
+        const auto endCapture = c10::make_scope_exit([] { capturedWork().reset(); });
+        work();
+        return [steps = *capturedWork()] {
+            ++replays;
+            for (const Work& step : std::span(steps).first(steps.size() / (standInFaults().breaksReplays ? 2 : 1)))
+                step();
+        };
+    }
+};
 
 // As on a GPU, it keeps no matrix of scores, unless the mask is trained.
 at::Tensor attendFused(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
@@ -250,16 +377,22 @@ void registerAutocast() {
     // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
-// One device with one stream, whose work is done as soon as it is asked for.
+// One device, whose main stream's work is done as soon as it is asked for. An event is a count of the side stream's.
 struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
-    static at::Stream stream() noexcept { return at::Stream(at::Stream::DEFAULT, standIn()); }
+    static at::Stream stream(c10::StreamId id) noexcept { return at::Stream(at::Stream::UNSAFE, standIn(), id); }
 
     at::Device getDevice() const override { return standIn(); }
     at::Device exchangeDevice(at::Device) const override { return standIn(); }
-    at::Stream getStream(at::Device) const noexcept override { return stream(); }
-    at::Stream exchangeStream(at::Stream) const noexcept override { return stream(); }
-    void record(void**, const at::Stream&, at::DeviceIndex, c10::EventFlag) const override {}
-    void block(void*, const at::Stream&) const override {}
+    at::Stream getStream(at::Device) const noexcept override { return stream(currentStream); }
+    at::Stream getStreamFromGlobalPool(at::Device, bool) const override { return stream(1); }
+    at::Stream exchangeStream(at::Stream next) const noexcept override {
+        return stream(std::exchange(currentStream, next.id()));
+    }
+    void record(void** event, const at::Stream& on, at::DeviceIndex, c10::EventFlag) const override {
+        *event = std::bit_cast<void*>(on.id() == 0 ? 0 : sideStream().queued);
+    }
+    void block(void* event, const at::Stream&) const override { sideStream().runUntil(std::bit_cast<int64_t>(event)); }
+    void synchronizeStream(const at::Stream&) const override { sideStream().runUntil(sideStream().queued); }
 };
 
 // Tensors come from the CPU's kernels, so this only reports.
@@ -320,6 +453,7 @@ void registerStandIn() {
     at::RegisterPrivateUse1HooksInterface(&hooks);
     registerKernels();
     registerAutocast();
+    backendOf(standIn()) = {launchFused, [](at::Device) { return std::make_unique<Recorder>(); }};
 }
 
 StandInMemory& standInMemory() {
@@ -337,8 +471,14 @@ uint64_t takeStandInPeakBytes() {
     return std::exchange(ledger().peakBytes, ledger().usedBytes);
 }
 
+StandInFaults& standInFaults() {
+    static StandInFaults faults;
+    return faults;
+}
+
 StandInWork takeStandInWork() {
-    return {operators.exchange(0), elementwiseBytes.exchange(0)};
+    return {operators.exchange(0), elementwiseBytes.exchange(0), replays.exchange(0),
+            std::exchange(sideStream().early, 0)};
 }
 
 int64_t standInReads() {

@@ -4,7 +4,8 @@
 #include <functional>
 
 // A device for finding placement faults without a GPU. It computes with the CPU's kernels, but is as strict as CUDA: an
-// operator refuses tensors from two devices, and reading through a data pointer is a segmentation fault.
+// operator refuses tensors from two devices, and reading through a data pointer is a segmentation fault. It
+// captures graphs by CUDA's rules, and has a side stream.
 namespace burnish::testing {
 
 inline constexpr const char* standInName = "standin";
@@ -18,10 +19,21 @@ int64_t standInReads();
 struct StandInWork {
     int64_t operators = 0;        // Those that a GPU would launch a kernel for, which views and allocations are not.
     int64_t elementwiseBytes = 0; // Read and written by all but matmuls, convolutions and attention.
+    int64_t replays = 0;          // Of graphs, whose operators are counted only at their capture.
+    int64_t copiesAhead = 0;      // Those of the side stream that were on their way while a kernel ran.
 };
 
 // Since the last call.
 StandInWork takeStandInWork();
+
+// What an untried kind of card might get wrong.
+struct StandInFaults {
+    bool breaksFusedKernels = false;
+    bool refusesCapture = false;
+    bool breaksReplays = false;
+};
+
+StandInFaults& standInFaults();
 
 // Who else uses its memory. A tensor that does not fit is refused as CUDA's allocator refuses it.
 struct StandInMemory {

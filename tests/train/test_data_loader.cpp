@@ -2,7 +2,7 @@
 #include "support/datasets.h"
 #include "support/tiny_run.h"
 #include "train/data_loader.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 
 #include <ATen/ATen.h>
 

@@ -1,7 +1,9 @@
 #include "compute/random.h"
 #include "runs/saved_state.h"
 #include "support/golden.h"
+#include "support/resized_model.h"
 #include "support/tiny_run.h"
+#include "support/updates.h"
 #include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
 #include "train/requires_grad_guard.h"
@@ -25,6 +27,8 @@ private Q_SLOTS:
     void eightBitsFollowAdamW();
     void eightBitSquaresDecay();
     void planGivesUpLittleByLittle();
+    void checkpointsOnlyTheBlocksThatItMust();
+    void eightBitMatmulsComeBeforeBlockSwap();
     void refusalSaysWhatWouldFit();
     void nearMissIsLeftToTheProbe();
     void closeFitIsProbedFirst();
@@ -117,6 +121,7 @@ void TestMemory::savingLeavesTheGradientsAlone() {
     const at::Tensor plain = gradientsWith({});
     QVERIFY(plain.count_nonzero().item<int64_t>() > plain.numel() / 2);
     QVERIFY(gradientsWith({.recompute = true}).equal(plain));
+    QVERIFY(gradientsWith({.recompute = true, .recomputeBlocks = 3}).equal(plain));
     QVERIFY(gradientsWith({.recompute = true, .unloadEncoders = true, .offloadBlocks = 3}).equal(plain));
 }
 
@@ -138,6 +143,8 @@ void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
     QTest::addColumn<QString>("setting");
     QTest::addColumn<QString>("words");
     QTest::newRow("int8") << "memory.base=int8" << "frozen weights are in int8";
+    QTest::newRow("int8 matmuls") << "matmul=int8" << "frozen weights are in int8 and their matmuls are in 8 bits";
+    QTest::newRow("fp8 matmuls") << "matmul=fp8" << "frozen weights are in fp8 and their matmuls are in 8 bits";
     QTest::newRow("NF4") << "memory.base=nf4" << "frozen weights are in NF4";
     QTest::newRow("8-bit AdamW") << "optimizer=adamw8bit" << "AdamW's moments are in 8 bits";
     QTest::newRow("Adafactor") << "optimizer=adafactor" << "the optimiser is Adafactor";
@@ -170,8 +177,7 @@ void TestMemory::adafactorMatchesTransformers() {
         optimizer->initState({{name, weight}});
         for (const at::Tensor& gradient : recorded.at("gradients/" + name).unbind()) {
             const at::Tensor before = weight.clone();
-            weight.mutable_grad() = gradient.view(shape);
-            const at::Tensor ratio = optimizer->update({{name, weight}}, 0.01);
+            const at::Tensor ratio = updateAlone(*optimizer, name, weight, gradient.view(shape), 0.01);
             QCOMPARE_LT(relativeError(ratio, (weight - before).norm() / before.norm()), 1e-5);
         }
         QVERIFY(isWithin(relativeError(weight.view_as(start) - start, recorded.at("end/" + name) - start), 1e-4, name));
@@ -187,10 +193,9 @@ void TestMemory::eightBitsFollowAdamW() {
         for (const OptimizerSpec* kind : kinds) {
             const auto optimizer = makeOptimizer({.kind = kind}, state);
             optimizer->initState(weights);
-            for (int index = 0; index < 30; ++index) {
-                weights.at("w").mutable_grad() = (randomNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128);
-                optimizer->update(weights, 0.01);
-            }
+            for (int index = 0; index < 30; ++index)
+                updateAlone(*optimizer, "w", weights.at("w"),
+                            (randomNormal(shape, ++step) + 0.3) * at::logspace(-2, 0, 128), 0.01);
             state = optimizer->state();
         }
         return std::pair(weights.at("w"), SavedState{.optimizer = state}.bytes());
@@ -210,9 +215,9 @@ void TestMemory::eightBitSquaresDecay() {
     const auto optimizer = makeOptimizer({.kind = optimizers::adamW8Bit(), .beta2 = 0.998});
     optimizer->initState({{"w", weight}});
     for (int step = 0; step < 2000; ++step) {
-        weight.mutable_grad() = at::full_like(weight, step < 1000 ? 0.5 : 0);
-        weight.grad().select(1, 0).fill_(1);
-        optimizer->update({{"w", weight}}, 0.01);
+        const at::Tensor gradient = at::full_like(weight, step < 1000 ? 0.5 : 0);
+        gradient.select(1, 0).fill_(1);
+        updateAlone(*optimizer, "w", weight, gradient, 0.01);
     }
     const at::Tensor squares =
         (optimizer->state().at("w.exp_avg_sq.codes") / 255).pow(4) * optimizer->state().at("w.exp_avg_sq.scales");
@@ -248,6 +253,41 @@ void TestMemory::planGivesUpLittleByLittle() {
         planned.within(peak);
         QCOMPARE(settled(planned.recipe.microBatch), 1);
     }
+}
+
+void TestMemory::checkpointsOnlyTheBlocksThatItMust() {
+    Planned planned({"resolution=256", "batch_size=1", "preview.every_steps=0", loraGroups});
+    const MemoryPlan plain = planned.within({});
+    planned.asked.memory.recompute = true;
+    const MemoryPlan whole = planned.within({});
+    QCOMPARE(settled(planned.recipe.memory.recomputeBlocks), 0);
+
+    planned.asked.memory.recompute.reset();
+    const MemoryPlan partial = planned.within((plain.peakBytes + whole.peakBytes) / 2);
+    QCOMPARE_GT(settled(planned.recipe.memory.recomputeBlocks), 0);
+    QCOMPARE_GT(partial.stepCost.flops, plain.stepCost.flops);
+    QCOMPARE_LT(partial.stepCost.flops, whole.stepCost.flops);
+}
+
+void TestMemory::eightBitMatmulsComeBeforeBlockSwap() {
+    const ResizedModel wide("tiny-flux1", "transformer", {{"num_attention_heads", 192}, {"num_single_layers", 20}});
+    Planned planned({wide.setting(), "resolution=64", "batch_size=1", "precision=bf16", "preview.every_steps=0",
+                     "groups=[{name: a, match: 'transformer.*_blocks.*'}]"},
+                    /*isOnCpu=*/false);
+    const uint64_t budget = planned.within({}).peakBytes - 1500 * mebibyte;
+    planned.within(budget);
+    QCOMPARE_GT(settled(planned.recipe.memory.offloadBlocks), 0);
+    QCOMPARE(planned.recipe.matmul, Matmul::Plain);
+
+    planned.budget.fastMatmuls = {Matmul::Int8};
+    planned.within(budget);
+    QCOMPARE(settled(planned.recipe.memory.offloadBlocks), 0);
+    QCOMPARE(planned.recipe.matmul, Matmul::Int8);
+    planned.within({});
+    QCOMPARE(planned.recipe.memory.base, BaseFormat::Stored);
+    planned.asked.memory.base = BaseFormat::Int8;
+    planned.within({});
+    QCOMPARE(planned.recipe.matmul, Matmul::Int8);
 }
 
 void TestMemory::refusalSaysWhatWouldFit() {
@@ -302,7 +342,7 @@ void TestMemory::resumeInLessMemoryKeepsItsNumbers() {
     QVERIFY(resumed.memory == planned.recipe.memory);
     resumed.memory.budgetBytes = peak - mebibyte;
     planMemory(resumed, planned.costs, planned.budget, &planned.recipe);
-    QCOMPARE(describeSavings(resumed), "To save memory, gradient checkpointing is on.");
+    VERIFY_CONTAINS(describeSavings(resumed), "To save memory, gradient checkpointing is on for ");
     resumed.memory.recompute = false; // Now it is this resume's own choice.
     planned.recipe.memory.recompute = true;
     VERIFY_CONTAINS(errorOf([&] { planMemory(resumed, planned.costs, planned.budget, &planned.recipe); }),

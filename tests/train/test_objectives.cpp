@@ -5,7 +5,7 @@
 #include "support/golden.h"
 #include "support/local_hub.h"
 #include "support/tiny_run.h"
-#include "train/optimizer_step.h"
+#include "train/gradient_accumulation.h"
 
 using namespace burnish;
 using namespace burnish::testing;

@@ -2,6 +2,7 @@
 #include "optim/optimizer.h"
 #include "recipe/recipe_draft.h"
 #include "support/golden.h"
+#include "support/updates.h"
 #include "train/train_step.h"
 
 using namespace burnish;
@@ -88,21 +89,20 @@ void TestStep::tenStepsMatch_data() {
 }
 
 void TestStep::tenStepsMatch() {
-    const Replay replay;
+    Replay replay;
     NamedTensors start;
     for (const auto& [name, tensor] : replay.tensors)
         start[name] = tensor.detach().cpu().clone();
 
-    const auto optimizer = makeOptimizer(replay.recipe.optimizer);
-    optimizer->initState(replay.tensors);
+    replay.recipe.microBatch = 3;
+    TrainStep trainStep(*replay.model, replay.recipe,
+                        matchGroups(replay.recipe.groups, replay.model->trainableLayers()));
     const LrSchedule schedule{replay.recipe.schedule, 10};
     std::vector<float> losses;
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
-        losses.push_back(
-            static_cast<float>(accumulateGradients(*replay.model, replay.batchAt(step - 1), {.microBatch = 3}).loss));
-        QVERIFY(
-            !applyGradients(replay.groups, *optimizer, replay.recipe.optimizer.clip, schedule.factorAt(step)).empty());
-        dropGradients(replay.tensors);
+        const TrainStep::Outcome outcome = trainStep.run(step, replay.batchAt(step - 1), schedule.factorAt(step));
+        QVERIFY(!outcome.skipped());
+        losses.push_back(static_cast<float>(outcome.loss.loss));
     }
     QVERIFY(isWithin(relativeError(at::tensor(losses), replay.golden["losses"]), 1e-5, "losses"));
 
@@ -202,11 +202,12 @@ void TestStep::lossScaleMatchesPyTorch() {
 
 void TestStep::nonFiniteGradientChangesNothing() {
     const at::Tensor weight = at::ones({2}).requires_grad_();
-    weight.mutable_grad() = at::tensor({1.0F, NAN});
-    const auto optimizer = makeOptimizer({});
-    QVERIFY(applyGradients({{"group", 0.1, {{"weight", weight}}}}, *optimizer, 1, 1).empty());
+    const Updater updater({{"group", 0.1, {{"weight", weight}}}}, {});
+    weight.backward(at::tensor({1.0F, NAN}));
+    QVERIFY(updater.apply(1, 1).empty());
     QVERIFY(weight.equal(at::ones({2})));
-    QVERIFY(optimizer->state().empty());
+    for (const auto& [name, state] : updater.optimizer->state())
+        QVERIFY(!state.any().item<bool>());
 }
 
 void TestStep::groupsAreMeasured_data() {
@@ -218,11 +219,9 @@ void TestStep::groupsAreMeasured() {
     NamedTensors before;
     for (const auto& [name, tensor] : replay.tensors)
         before[name] = tensor.detach().cpu().clone();
-    const auto optimizer = makeOptimizer(replay.recipe.optimizer);
-    optimizer->initState(replay.tensors);
+    const Updater updater(replay.groups, replay.recipe.optimizer);
     accumulateGradients(*replay.model, replay.batchAt(0), {.microBatch = 3});
-    const std::vector<GroupMetrics> measured =
-        applyGradients(replay.groups, *optimizer, replay.recipe.optimizer.clip, 1);
+    const std::vector<GroupMetrics> measured = updater.apply(replay.recipe.optimizer.clip, 1);
 
     QCOMPARE(measured.size(), replay.groups.size());
     for (size_t index = 0; index < measured.size(); ++index) {

@@ -5,6 +5,7 @@
 #include "recipe/recipe_draft.h"
 #include "sample/sampler.h"
 #include "support/golden.h"
+#include "support/updates.h"
 #include "train/train_step.h"
 
 using namespace burnish;
@@ -122,11 +123,11 @@ void TestTechniques::methodMatchesItsReference() {
     const WeightDelta gradients = readDelta(gradientsFile, WeightsKind::Live, model.get(), [](const Notice&) {});
     for (const auto& [tensorName, tensor] : tensors)
         tensor.set_requires_grad(true);
-    for (const bool gradientCheckpointing : {false, true}) {
-        QVERIFY(isRecordedLoss(accumulateGradients(*model, recordedBatch(),
-                                                   {.microBatch = 2, .gradientCheckpointing = gradientCheckpointing})
-                                   .loss,
-                               name));
+    for (const int64_t checkpointedBlocks : {0, 1000}) {
+        QVERIFY(isRecordedLoss(
+            accumulateGradients(*model, recordedBatch(), {.microBatch = 2, .checkpointedBlocks = checkpointedBlocks})
+                .loss,
+            name));
         double worst = 0;
         for (const auto& [tensorName, tensor] : tensors)
             worst = std::max(worst, relativeError(tensor.grad(), gradients.tensors.at(tensorName).read()));
@@ -150,14 +151,14 @@ void TestTechniques::newAdapterChangesNothing() {
 }
 
 void TestTechniques::dropoutIsFairAndDrawnByExample() {
-    const at::Tensor ones = at::ones({4, 500, 8});
     const AdapterDropout both{.values = 0.25, .keys = {{1, 7, 0}, {1, 7, 1}}};
-    const at::Tensor thinned = both.apply(ones, "a");
+    const at::Tensor thinned = both.maskFor({4, 500, 8}, "a", at::kCPU);
     QVERIFY(std::abs(thinned.eq(0).to(at::kFloat).mean().item<double>() - 0.25) < 0.015);
     QVERIFY(std::abs(thinned.mean().item<double>() - 1) < 0.02);
-    QVERIFY(
-        thinned.slice(0, 2).equal(AdapterDropout{.values = 0.25, .keys = {{1, 7, 1}}}.apply(ones.slice(0, 2), "a")));
-    QVERIFY(!thinned.slice(0, 2).equal(thinned.slice(0, 0, 2)) && !thinned.equal(both.apply(ones, "b")));
+    QVERIFY(thinned.slice(0, 2).equal(
+        AdapterDropout{.values = 0.25, .keys = {{1, 7, 1}}}.maskFor({2, 500, 8}, "a", at::kCPU)));
+    QVERIFY(!thinned.slice(0, 2).equal(thinned.slice(0, 0, 2)) &&
+            !thinned.equal(both.maskFor({4, 500, 8}, "b", at::kCPU)));
 
     const Adapter adapter{{{downSuffix, at::ones({8, 3})}, {upSuffix, at::ones({5, 8})}}, 8};
     double strengths = 0;
@@ -201,20 +202,18 @@ void TestTechniques::optimizerMatchesItsPackage() {
     const std::vector<TrainedGroup> groups{
         {"a", settings.learningRate, {{concat("a", downSuffix), down}}, settings.loraPlus},
         {"b", settings.learningRate, {{concat("a", upSuffix), up}}, settings.loraPlus}};
-    const NamedTensors tensors = tensorsOf(groups);
-    const std::unique_ptr<Optimizer> optimizer = makeOptimizer(recipe.optimizer);
-    optimizer->initState(tensors);
+    const Updater updater(groups, recipe.optimizer);
+    const std::vector<Stack>& stacks = updater.parameters.stacks();
     const LrSchedule schedule{{.kind = ScheduleKind::Constant, .warmup = 3}, 30};
     for (int64_t step = 1; step <= schedule.totalSteps; ++step) {
-        optimizer->beginStep(tensors);
+        updater.optimizer->beginPasses(stacks);
         (up.mm(down) - target).square().mean().backward();
-        QVERIFY(!applyGradients(groups, *optimizer, 0, schedule.factorAt(step)).empty());
-        optimizer->endStep(tensors);
-        dropGradients(tensors);
+        updater.optimizer->endPasses(stacks);
+        QVERIFY(!updater.apply(0, schedule.factorAt(step)).empty());
     }
     const at::Tensor before = up.clone();
-    optimizer->beginStep(tensors); // A step that is cut short leaves every bit as it was.
-    optimizer->endStep(tensors);
+    updater.optimizer->beginPasses(stacks); // A step that is cut short leaves every bit as it was.
+    updater.optimizer->endPasses(stacks);
     QVERIFY(up.equal(before));
 
     const at::Tensor start = at::cat({golden("down").flatten(), golden("up").flatten()});
@@ -230,10 +229,8 @@ void TestTechniques::muonMatchesPyTorch() {
         const at::Tensor weight = start.clone().to(device);
         const auto optimizer = makeOptimizer({.kind = optimizers::muon(), .weightDecay = 0.1, .momentum = 0.95});
         optimizer->initState({{name, weight}});
-        for (const at::Tensor& gradient : recorded.read("gradients/" + name).unbind()) {
-            weight.mutable_grad() = gradient.to(device);
-            optimizer->update({{name, weight}}, 0.01);
-        }
+        for (const at::Tensor& gradient : recorded.read("gradients/" + name).unbind())
+            updateAlone(*optimizer, name, weight, gradient.to(device), 0.01);
         const at::Tensor change = weight.cpu() - start;
         QVERIFY(isWithin(relativeError(change, recorded.read("fp32/" + name) - start), 1e-4, "iterated in fp32"));
         QVERIFY(isWithin(relativeError(change, recorded.read("bf16/" + name) - start), 0.03, "iterated in bf16"));

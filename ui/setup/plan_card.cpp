@@ -22,12 +22,15 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     : m_setup(&setup), m_forecaster(&forecaster), m_steps(label({}, "figure")), m_epochs(label({}, "figure")),
       m_trained(label({}, "figure")), m_size(label({}, "figure")), m_memory(label({}, "figure")),
       m_time(label({}, "figure")), m_summary(paragraph()), m_warnings(paragraph()),
-      m_lrPlot(new SeriesPlot("plannedRates", {})) {
+      m_eightBits(checkBox({}, "eightBitMatmuls")), m_lrPlot(new SeriesPlot("plannedRates", {})) {
     m_summary->setObjectName("planWords");
     m_summary->setAlignment(Qt::AlignTop);
     m_warnings->setObjectName("planWarnings");
     setStyleClass(m_warnings, "warning");
     m_warnings->hide();
+    m_eightBits->setToolTip(tr("Keeps the frozen weights in int8, and multiplies in int8 too. It is lossy, but layers "
+                               "that it does not suit are found before step 1, and stay as they are."));
+    m_eightBits->hide();
     m_lrPlot->setAccessibleName(tr("The learning rate by step"));
     m_lrPlot->setMinimumSize(220, 112);
     m_lrPlot->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
@@ -41,12 +44,17 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
                                             titledValue(tr("Checkpoints"), m_size, "plannedSize", 140),
                                             titledValue(tr("Memory"), m_memory, "plannedMemory", 138),
                                             titledValue(tr("Time"), m_time, "plannedTime", 104), Grow()}),
-                                       Grow{m_summary}, m_warnings, tools},
+                                       Grow{m_summary}, m_eightBits, m_warnings, tools},
                                       6),
                                3},
                           Grow{m_lrPlot, 2}},
                          24),
                      16, 10));
+    connect(m_eightBits, &QCheckBox::clicked, this, [&setup](bool isOn) {
+        if (isOn)
+            setup.reset("memory.base");
+        setup.set("matmul", isOn ? "int8" : "plain");
+    });
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
     connect(&forecaster, &RunForecaster::updated, this, &PlanCard::showPlan);
     followTheme(this, [this] { plotLrCurves(); });
@@ -79,6 +87,7 @@ void PlanCard::showPlan() {
     m_trained->setToolTip(QString("%L1").arg(plan.trainedParameters));
     m_size->setText(plan.problem ? none : describeCheckpoints(steps));
     showForecast(steps);
+    showEightBitSwitch();
     plotLrCurves();
 }
 
@@ -108,10 +117,27 @@ void PlanCard::showForecast(int64_t steps) {
         return;
     m_memory->setText(describeMemoryUse(forecast->peakBytes, forecast->availableBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
+    const TimeForecast& time = forecast->time.value();
+    const int64_t images = std::ranges::count(m_setup->data().images(), false, &DatasetImage::leftOut);
+    const double overhead = time.overhead(m_setup->plan().resolved.recipe, steps, images);
     if (steps > 0)
-        m_time->setText(describeRoughTime(forecast->stepSeconds.value() * static_cast<double>(steps)));
-    m_time->setToolTip(tr("About %1 s a step. Encoding, samples and validation come on top.")
-                           .arg(toQt(formatShort(forecast->stepSeconds.value()))));
+        m_time->setText(describeRoughTime(time.step * static_cast<double>(steps) + overhead));
+    m_time->setToolTip(tr("About %1 s a step, and %2 for loading, caching, samples, validation and saving")
+                           .arg(toQt(formatShort(time.step)), describeRoughTime(overhead)));
+}
+
+// It stays as it is while a forecast is on its way.
+void PlanCard::showEightBitSwitch() {
+    m_eightBits->setEnabled(!m_setup->isLocked());
+    const std::optional<RunForecast>& forecast = m_forecaster->forecast();
+    if (!forecast)
+        return;
+    const std::optional<double> speedup = forecast->time.value().eightBitSpeedup;
+    const Matmul chosen = m_setup->choices().recipe().matmul;
+    m_eightBits->setChecked(chosen == Matmul::Auto ? forecast->multipliesIn8Bits : chosen != Matmul::Plain);
+    m_eightBits->setVisible(chosen != Matmul::Auto || forecast->multipliesIn8Bits || speedup > 1.1);
+    m_eightBits->setText(speedup ? tr("8-bit matmuls: steps about %L1× as fast").arg(*speedup, 0, 'f', 1)
+                                 : tr("8-bit matmuls"));
 }
 
 void PlanCard::showSummary() {

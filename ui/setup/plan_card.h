@@ -4,6 +4,7 @@
 
 #include <QFrame>
 
+class QCheckBox;
 class QLabel;
 
 namespace burnish {
@@ -25,6 +26,7 @@ private:
     void showPlan();
     QString describeCheckpoints(int64_t steps) const;
     void showForecast(int64_t steps);
+    void showEightBitSwitch();
     void showSummary();
     void plotLrCurves();
 
@@ -38,6 +40,7 @@ private:
     QLabel* m_time;
     QLabel* m_summary;
     QLabel* m_warnings;
+    QCheckBox* m_eightBits;
     SeriesPlot* m_lrPlot;
 };
 

@@ -74,23 +74,26 @@ private:
 
 } // namespace
 
-at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate) {
-    std::vector<Piece> pieces;
-    int64_t values = 0;
-    for (size_t index = 0; index < lists.weights.size(); ++index) {
-        const int64_t count = lists.weights[index].numel();
-        for (int64_t first = 0; first < count; first += valuesPerTask)
-            pieces.push_back(
-                {lists.weights[index].data_ptr<float>() + first, lists.gradients[index].const_data_ptr<float>() + first,
-                 lists.means[index].data_ptr<float>() + first, lists.squares[index].data_ptr<float>() + first,
-                 std::min(valuesPerTask, count - first), *lists.steps[index].const_data_ptr<float>()});
-        values += count;
-    }
-    const at::Tensor norms = at::empty({std::ssize(pieces), 2}, at::kDouble);
-    runTasks(std::ssize(pieces), 2 * values, [&, each = norms.data_ptr<double>()](int64_t task) {
-        std::ranges::copy(updatePiece(pieces[task], settings, learningRate), each + 2 * task);
+at::Tensor stepAdamW(const AdamWTensors& tensors, const OptimizerSettings& settings, double learningRate) {
+    const int64_t values = tensors.weights.numel();
+    const Piece all{tensors.weights.data_ptr<float>(),
+                    tensors.gradients.const_data_ptr<float>(),
+                    tensors.means.data_ptr<float>(),
+                    tensors.squares.data_ptr<float>(),
+                    values,
+                    *tensors.step.const_data_ptr<float>()};
+    const at::Tensor norms = at::empty({ceilDiv(values, valuesPerTask), 2}, at::kDouble);
+    runTasks(norms.size(0), 2 * values, [&, each = norms.data_ptr<double>()](int64_t task) {
+        const int64_t first = task * valuesPerTask;
+        const Piece piece{all.weights + first,
+                          all.gradients + first,
+                          all.means + first,
+                          all.squares + first,
+                          std::min(valuesPerTask, values - first),
+                          all.step};
+        std::ranges::copy(updatePiece(piece, settings, learningRate), each + 2 * task);
     });
-    return norms.sum(0);
+    return norms.sum(0).to(at::kFloat);
 }
 
 } // namespace burnish::cpu

@@ -34,44 +34,7 @@ struct AttentionOutput {
 AttentionOutput attention(const Heads& heads);
 Heads attentionBackward(const Heads& heads, const AttentionOutput& forward, const at::Tensor& gradient);
 
-// A group norm of contiguous [batch, pixels, channels], and SiLU after it if `appliesSilu`.
-struct GroupNormArgs {
-    at::Tensor input;
-    at::Tensor weight;
-    at::Tensor bias;
-    int64_t groups = 1;
-    double epsilon = 0;
-    bool appliesSilu = false;
-};
-
-struct GroupNormStats {
-    at::Tensor means; // Each is [batch, channels], and the same throughout a group.
-    at::Tensor inverseStds;
-};
-
-GroupNormStats groupNormStats(const GroupNormArgs& norm);
-at::Tensor groupNormForward(const GroupNormArgs& norm, const GroupNormStats& stats);
-// The gradients of the input, the weight and the bias.
-std::vector<at::Tensor> groupNormBackward(const GroupNormArgs& norm, const GroupNormStats& stats,
-                                          const at::Tensor& gradient);
-
-// RMSNorm over each head of contiguous [batch, length, heads, width], then interleaved RoPE.
-struct RmsNormRope {
-    at::Tensor input;
-    at::Tensor weight;
-    at::Tensor cosSin; // [2, length, width]: each pair's cosine twice, and its sine as -sin and sin.
-    double epsilon = 0;
-};
-
-at::Tensor rmsNormRopeForward(const RmsNormRope& norm);
-// The gradients of the input and the weight.
-std::vector<at::Tensor> rmsNormRopeBackward(const RmsNormRope& norm, const at::Tensor& gradient);
-
-// Contiguous [..., 2 * width] -> [..., width]
-at::Tensor geglu(const at::Tensor& input);
-at::Tensor gegluBackward(const at::Tensor& input, const at::Tensor& gradient);
-
 // In one pass over memory, norms included.
-at::Tensor stepAdamW(const AdamWLists& lists, const OptimizerSettings& settings, double learningRate);
+at::Tensor stepAdamW(const AdamWTensors& tensors, const OptimizerSettings& settings, double learningRate);
 
 } // namespace burnish::cpu

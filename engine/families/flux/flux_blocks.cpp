@@ -14,19 +14,31 @@ at::Tensor addGated(const at::Tensor& tokens, const at::Tensor& gate, const at::
     return at::addcmul(tokens, gate, change.scalar_type() == at::kHalf ? clampToFp16(change) : change);
 }
 
-} // namespace
-
-at::Tensor modulate(const at::Tensor& tokens, const at::Tensor& shift, const at::Tensor& scale, double epsilon) {
-    return at::addcmul(shift, layerNorm(tokens, {}, {}, epsilon), scale + 1);
+// Layers from the tokens' width to the same.
+std::vector<Linear> squareLayers(const Weights& weights, const FluxConfig& config, std::array<const char*, 3> names) {
+    std::vector<Linear> layers;
+    layers.reserve(names.size());
+    for (const char* name : names)
+        layers.emplace_back(weights / "attn" / name, config.width(), config.width(), config.bias());
+    return layers;
 }
 
+constexpr std::array imageProjections{"to_q", "to_k", "to_v"};
+constexpr std::array textProjections{"add_q_proj", "add_k_proj", "add_v_proj"};
+
+std::vector<Linear> singleProjections(const Weights& weights, const FluxConfig& config) {
+    const int64_t width = config.width();
+    if (config.version.fusesSingleBlocks)
+        return {Linear(weights / "attn.to_qkv_mlp_proj", width, 3 * width + 2 * config.hiddenWidth, Bias::Absent)};
+    std::vector<Linear> layers = squareLayers(weights, config, imageProjections);
+    layers.emplace_back(weights / "proj_mlp", width, config.hiddenWidth);
+    return layers;
+}
+
+} // namespace
+
 DoubleBlock::Stream::Stream(const Weights& weights, const FluxConfig& config, Side side)
-    : m_query(weights / (side == Side::Text ? "attn.add_q_proj" : "attn.to_q"), config.width(), config.width(),
-              config.bias()),
-      m_key(weights / (side == Side::Text ? "attn.add_k_proj" : "attn.to_k"), config.width(), config.width(),
-            config.bias()),
-      m_value(weights / (side == Side::Text ? "attn.add_v_proj" : "attn.to_v"), config.width(), config.width(),
-              config.bias()),
+    : m_queryKeyValue(squareLayers(weights, config, side == Side::Text ? textProjections : imageProjections)),
       m_out(weights / (side == Side::Text ? "attn.to_add_out" : "attn.to_out.0"), config.width(), config.width(),
             config.bias()),
       m_queryNorm(qkNorm(weights / (side == Side::Text ? "attn.norm_added_q" : "attn.norm_q"), config)),
@@ -41,23 +53,21 @@ DoubleBlock::Stream::Stream(const Weights& weights, const FluxConfig& config, Si
                              6 * config.width());
 }
 
-Tensors DoubleBlock::Stream::modulation(const at::Tensor& timeEmbedding) const {
-    return (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(at::kFloat).chunk(6, 2);
+Tensors DoubleBlock::Stream::modulation(const at::Tensor& timeEmbedding, at::ScalarType type) const {
+    return (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(type).chunk(6, 2);
 }
 
 Tensors DoubleBlock::Stream::queryKeyValue(const at::Tensor& input, const Tensors& modulation,
                                            const at::Tensor& rope) const {
-    const at::Tensor normed = modulate(input, modulation[0], modulation[1], m_epsilon);
-    return {m_queryNorm(m_query(normed), rope), m_keyNorm(m_key(normed), rope), m_value(normed)};
+    const Tensors qkv = m_queryKeyValue(modulate(input, modulation[0], modulation[1], m_epsilon));
+    return {m_queryNorm(qkv[0], rope), m_keyNorm(qkv[1], rope), qkv[2]};
 }
 
 at::Tensor DoubleBlock::Stream::finish(const at::Tensor& input, const at::Tensor& attentionOutput,
                                        const Tensors& modulation) const {
     const at::Tensor tokens = addGated(input, modulation[2], m_out(attentionOutput));
-    const Tensors hidden =
-        m_mlpIn(modulate(tokens, modulation[3], modulation[4], m_epsilon)).chunk(m_isGated ? 2 : 1, 2);
-    return addGated(tokens, modulation[5],
-                    m_mlpOut(m_isGated ? at::silu(hidden[0]) * hidden[1] : at::gelu(hidden[0], "tanh")));
+    const at::Tensor hidden = m_mlpIn(modulate(tokens, modulation[3], modulation[4], m_epsilon));
+    return addGated(tokens, modulation[5], m_mlpOut(m_isGated ? swiglu(hidden) : at::gelu(hidden, "tanh")));
 }
 
 DoubleBlock::DoubleBlock(const Weights& weights, const FluxConfig& config)
@@ -68,8 +78,8 @@ at::Tensor DoubleBlock::operator()(const at::Tensor& tokens, const at::Tensor& t
                                    const at::Tensor& imageRope) const {
     const Shape lengths{textRope.size(1), imageRope.size(1)};
     const Tensors inputs = tokens.split_with_sizes(lengths, 1);
-    const Tensors textMod = m_text.modulation(textModulation);
-    const Tensors imageMod = m_image.modulation(imageModulation);
+    const Tensors textMod = m_text.modulation(textModulation, tokens.scalar_type());
+    const Tensors imageMod = m_image.modulation(imageModulation, tokens.scalar_type());
 
     Tensors joint = m_text.queryKeyValue(inputs[0], textMod, textRope);
     std::ranges::transform(joint, m_image.queryKeyValue(inputs[1], imageMod, imageRope), joint.begin(),
@@ -81,36 +91,26 @@ at::Tensor DoubleBlock::operator()(const at::Tensor& tokens, const at::Tensor& t
 }
 
 SingleBlock::SingleBlock(const Weights& weights, const FluxConfig& config)
-    : m_config(config), m_queryNorm(qkNorm(weights / "attn.norm_q", config)),
-      m_keyNorm(qkNorm(weights / "attn.norm_k", config)),
+    : m_config(config), m_projections(singleProjections(weights, config)),
+      m_queryNorm(qkNorm(weights / "attn.norm_q", config)), m_keyNorm(qkNorm(weights / "attn.norm_k", config)),
       m_out(weights / config.version.singleOut, config.width() + config.hiddenWidth, config.width(), config.bias()) {
-    const int64_t width = config.width();
     if (!config.version.sharesModulation)
-        m_modulation.emplace(weights / "norm.linear", width, 3 * width);
-    if (config.version.fusesSingleBlocks) {
-        m_projections.emplace_back(weights / "attn.to_qkv_mlp_proj", width, 3 * width + 2 * config.hiddenWidth,
-                                   Bias::Absent);
-        return;
-    }
-    for (const char* name : {"attn.to_q", "attn.to_k", "attn.to_v"})
-        m_projections.emplace_back(weights / name, width, width);
-    m_projections.emplace_back(weights / "proj_mlp", width, config.hiddenWidth);
+        m_modulation.emplace(weights / "norm.linear", config.width(), 3 * config.width());
 }
 
 Tensors SingleBlock::project(const at::Tensor& normed) const {
-    if (!m_config.version.fusesSingleBlocks)
-        return {m_projections[0](normed), m_projections[1](normed), m_projections[2](normed),
-                at::gelu(m_projections[3](normed), "tanh")};
+    Tensors parts = m_projections(normed);
     const int64_t width = m_config.width();
-    const Tensors parts =
-        m_projections[0](normed).split_with_sizes({width, width, width, m_config.hiddenWidth, m_config.hiddenWidth}, 2);
-    return {parts[0], parts[1], parts[2], at::silu(parts[3]) * parts[4]};
+    if (m_config.version.fusesSingleBlocks)
+        parts = parts.front().split_with_sizes({width, width, width, 2 * m_config.hiddenWidth}, 2);
+    parts[3] = m_config.version.hasGatedMlp ? swiglu(parts[3]) : at::gelu(parts[3], "tanh");
+    return parts;
 }
 
 at::Tensor SingleBlock::operator()(const at::Tensor& tokens, const at::Tensor& timeEmbedding,
                                    const at::Tensor& rope) const {
     const Tensors modulation =
-        (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(at::kFloat).chunk(3, 2);
+        (m_modulation ? (*m_modulation)(timeEmbedding) : timeEmbedding).to(tokens.scalar_type()).chunk(3, 2);
     const Tensors parts = project(modulate(tokens, modulation[0], modulation[1], m_config.normEpsilon));
     const at::Tensor attentionOutput =
         attention(m_queryNorm(parts[0], rope), m_keyNorm(parts[1], rope), parts[2], m_config.heads);

@@ -3,13 +3,10 @@
 #include "families/flux/flux_config.h"
 #include "nn/networks/position_embeddings.h"
 
-// The blocks of FLUX's transformer. `tokens` are the text's and then the image's, [batch, length, width], in fp32.
+// The blocks of FLUX's transformer. `tokens` are the text's and then the image's, [batch, length, width].
 // A `timeEmbedding` is [batch, 1, ...]. Each block projects it to its shifts, scales and gates, unless the modulation
 // is shared: then it holds them already.
 namespace burnish {
-
-// adaLN: a layer norm with a conditioned scale and shift (Peebles and Xie 2023).
-at::Tensor modulate(const at::Tensor& tokens, const at::Tensor& shift, const at::Tensor& scale, double epsilon);
 
 // The double-stream MMDiT block (Esser et al. 2024): separate weights for text and image, and joint attention.
 class DoubleBlock {
@@ -27,15 +24,13 @@ private:
         Stream(const Weights& weights, const FluxConfig& config, Side side);
 
         // A shift, a scale and a gate for the attention, and three more for the MLP.
-        Tensors modulation(const at::Tensor& timeEmbedding) const;
+        Tensors modulation(const at::Tensor& timeEmbedding, at::ScalarType type) const;
         Tensors queryKeyValue(const at::Tensor& input, const Tensors& modulation, const at::Tensor& rope) const;
         at::Tensor finish(const at::Tensor& input, const at::Tensor& attentionOutput, const Tensors& modulation) const;
 
     private:
         std::optional<Linear> m_modulation;
-        Linear m_query;
-        Linear m_key;
-        Linear m_value;
+        JointLinear m_queryKeyValue;
         Linear m_out;
         QkNormRope m_queryNorm;
         QkNormRope m_keyNorm;
@@ -63,7 +58,7 @@ private:
 
     FluxConfig m_config;
     std::optional<Linear> m_modulation;
-    std::vector<Linear> m_projections; // FLUX.1 has one for each of those, and FLUX.2 one for all.
+    JointLinear m_projections; // FLUX.1 has one for each of those, and FLUX.2 one for all.
     QkNormRope m_queryNorm;
     QkNormRope m_keyNorm;
     Linear m_out;

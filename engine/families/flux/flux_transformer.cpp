@@ -36,9 +36,12 @@ at::Tensor FluxTransformer::computeTimeEmbedding(const at::Tensor& times, const 
 
 // FLUX.1 has no RoPE axis for the text, so all of its text tokens have position 0.
 at::Tensor FluxTransformer::ropeForGrid(const Shape& sides, at::Device device) const {
-    Tensors axes;
-    std::ranges::transform(sides, std::back_inserter(axes), [](int64_t side) { return at::arange(side); });
-    return ropeTable(at::cartesian_prod(axes), m_config.axisDims, m_config.ropeTheta, device);
+    const int64_t length = c10::multiply_integers(sides);
+    const at::Tensor indices = at::arange(length, device);
+    Tensors positions;
+    for (int64_t stride = length; const int64_t side : sides)
+        positions.push_back(indices.div(stride /= side, "floor") % side);
+    return ropeTable(at::stack(positions, 1), m_config.axisDims, m_config.ropeTheta);
 }
 
 at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times,
@@ -52,14 +55,16 @@ at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tens
     const at::Tensor textRope = ropeForGrid({1, 1, 1, text.size(1)}, patches.device());
     const at::Tensor imageRope = ropeForGrid({1, patches.size(2), patches.size(3), 1}, patches.device());
 
-    at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(toTokens(patches).contiguous())}, 1).to(at::kFloat);
+    at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(toTokens(patches))}, 1);
+    if (tokens.scalar_type() == at::kHalf) // The residual stream outgrows its range.
+        tokens = tokens.to(at::kFloat);
     for (const DoubleBlock& block : m_doubleBlocks)
         tokens = runBlock(block, tokens, modulations[0], modulations[1], textRope, imageRope);
     const at::Tensor rope = at::cat({textRope, imageRope}, 1);
     for (const SingleBlock& block : m_singleBlocks)
         tokens = runBlock(block, tokens, modulations[2], rope);
 
-    const Tensors scaleAndShift = m_lastModulation(timeEmbedding).to(at::kFloat).chunk(2, 2);
+    const Tensors scaleAndShift = m_lastModulation(timeEmbedding).chunk(2, 2);
     tokens = modulate(tokens.slice(1, text.size(1)), scaleAndShift[1], scaleAndShift[0], m_config.normEpsilon);
     return toImage(m_out(tokens), patches);
 }

@@ -19,9 +19,9 @@ ClipConfig::ClipConfig(const ConfigFile& file, bool pools)
 
 ClipTextEncoder::Block::Block(const Weights& weights, const ClipConfig& config)
     : m_norm1(weights / "layer_norm1", config.width, config.normEpsilon),
-      m_query(weights / "self_attn.q_proj", config.width, config.width),
-      m_key(weights / "self_attn.k_proj", config.width, config.width),
-      m_value(weights / "self_attn.v_proj", config.width, config.width),
+      m_queryKeyValue({{weights / "self_attn.q_proj", config.width, config.width},
+                       {weights / "self_attn.k_proj", config.width, config.width},
+                       {weights / "self_attn.v_proj", config.width, config.width}}),
       m_out(weights / "self_attn.out_proj", config.width, config.width),
       m_norm2(weights / "layer_norm2", config.width, config.normEpsilon),
       m_mlpIn(weights / "mlp.fc1", config.width, config.hiddenWidth),
@@ -29,9 +29,8 @@ ClipTextEncoder::Block::Block(const Weights& weights, const ClipConfig& config)
       m_quickGelu(config.quickGelu) {}
 
 at::Tensor ClipTextEncoder::Block::operator()(const at::Tensor& input) const {
-    const at::Tensor normed = m_norm1(input);
-    const at::Tensor tokens =
-        input + m_out(attention(m_query(normed), m_key(normed), m_value(normed), m_heads, Mask::Causal));
+    const Tensors qkv = m_queryKeyValue(m_norm1(input));
+    const at::Tensor tokens = input + m_out(attention(qkv[0], qkv[1], qkv[2], m_heads, Mask::Causal));
     const at::Tensor hidden = m_mlpIn(m_norm2(tokens));
     return tokens + m_mlpOut(m_quickGelu ? hidden * at::sigmoid(1.702 * hidden) : at::gelu(hidden));
 }

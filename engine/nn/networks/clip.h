@@ -41,9 +41,7 @@ private:
 
     private:
         LayerNorm m_norm1;
-        Linear m_query;
-        Linear m_key;
-        Linear m_value;
+        JointLinear m_queryKeyValue;
         Linear m_out;
         LayerNorm m_norm2;
         Linear m_mlpIn;

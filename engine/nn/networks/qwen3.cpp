@@ -81,7 +81,7 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     const at::Tensor queries = keys.unsqueeze(1);
     const at::Tensor isMasked = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
     const at::Tensor mask = upload(at::zeros(isMasked.sizes()).masked_fill_(isMasked, -INFINITY), ids.device());
-    const at::Tensor rope = ropeTable(queries, {m_config.headDim}, m_config.ropeTheta, ids.device());
+    const at::Tensor rope = upload(ropeTable(queries, {m_config.headDim}, m_config.ropeTheta), ids.device());
 
     Tensors states;
     at::Tensor tokens = m_tokens(ids);

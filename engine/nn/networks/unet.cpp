@@ -90,7 +90,7 @@ at::Tensor Unet::embed(const at::Tensor& times, const NamedTensors& conditioning
 at::Tensor Unet::operator()(const at::Tensor& latents, const at::Tensor& times,
                             const NamedTensors& conditioning) const {
     const at::Tensor time = embed(times, conditioning);
-    const at::Tensor text = m_config.textWidth > 0 ? conditioning.at("text") : at::Tensor();
+    const at::Tensor text = m_config.textWidth > 0 ? conditioning.at("text").to(time.scalar_type()) : at::Tensor();
     at::Tensor hidden = m_convIn(latents);
     std::vector<at::Tensor> skips{hidden};
 

@@ -4,35 +4,46 @@
 
 namespace burnish {
 
-Attention::Attention(const Weights& weights, int64_t width, int64_t contextWidth, int64_t heads, Bias inputBias)
-    : m_query(weights / "to_q", width, width, inputBias), m_key(weights / "to_k", contextWidth, width, inputBias),
-      m_value(weights / "to_v", contextWidth, width, inputBias), m_out(weights / "to_out.0", width, width),
-      m_heads(heads) {}
+SelfAttention::SelfAttention(const Weights& weights, int64_t width, int64_t heads, Bias inputBias)
+    : m_queryKeyValue({{weights / "to_q", width, width, inputBias},
+                       {weights / "to_k", width, width, inputBias},
+                       {weights / "to_v", width, width, inputBias}}),
+      m_out(weights / "to_out.0", width, width), m_heads(heads) {}
 
-at::Tensor Attention::operator()(const at::Tensor& tokens, const at::Tensor& context) const {
-    return m_out(attention(m_query(tokens), m_key(context), m_value(context), m_heads));
+at::Tensor SelfAttention::operator()(const at::Tensor& tokens) const {
+    const Tensors qkv = m_queryKeyValue(tokens);
+    return m_out(attention(qkv[0], qkv[1], qkv[2], m_heads));
+}
+
+CrossAttention::CrossAttention(const Weights& weights, int64_t width, int64_t contextWidth, int64_t heads)
+    : m_query(weights / "to_q", width, width, Bias::Absent),
+      m_keyValue({Linear(weights / "to_k", contextWidth, width, Bias::Absent),
+                  Linear(weights / "to_v", contextWidth, width, Bias::Absent)}),
+      m_out(weights / "to_out.0", width, width), m_heads(heads) {}
+
+at::Tensor CrossAttention::operator()(const at::Tensor& tokens, const at::Tensor& context) const {
+    const at::Tensor query = m_query(tokens);
+    const Tensors kv = m_keyValue(context);
+    return m_out(attention(query, kv[0], kv[1], m_heads));
 }
 
 PixelAttention::PixelAttention(const Weights& weights, int64_t channels, int64_t heads, GroupNormConfig normConfig)
-    : m_norm(weights / "group_norm", channels, normConfig),
-      m_attention(weights, channels, channels, heads, Bias::Present) {}
+    : m_norm(weights / "group_norm", channels, normConfig), m_attention(weights, channels, heads, Bias::Present) {}
 
 at::Tensor PixelAttention::operator()(const at::Tensor& image) const {
-    const at::Tensor tokens = toTokens(m_norm(image));
-    return image + toImage(m_attention(tokens, tokens), image);
+    return image + toImage(m_attention(toTokens(m_norm(image))), image);
 }
 
 TransformerBlock::TransformerBlock(const Weights& weights, const TransformerConfig& config)
     : m_norm1(weights / "norm1", config.width),
-      m_selfAttention(weights / "attn1", config.width, config.width, config.heads, Bias::Absent),
+      m_selfAttention(weights / "attn1", config.width, config.heads, Bias::Absent),
       m_norm2(weights / "norm2", config.width),
-      m_crossAttention(weights / "attn2", config.width, config.textWidth, config.heads, Bias::Absent),
+      m_crossAttention(weights / "attn2", config.width, config.textWidth, config.heads),
       m_norm3(weights / "norm3", config.width), m_mlpIn(weights / "ff.net.0.proj", config.width, 8 * config.width),
       m_mlpOut(weights / "ff.net.2", 4 * config.width, config.width) {}
 
 at::Tensor TransformerBlock::operator()(const at::Tensor& input, const at::Tensor& text) const {
-    const at::Tensor normed = m_norm1(input);
-    at::Tensor tokens = input + m_selfAttention(normed, normed);
+    at::Tensor tokens = input + m_selfAttention(m_norm1(input));
     tokens = tokens + m_crossAttention(m_norm2(tokens), text);
     return tokens + m_mlpOut(geglu(m_mlpIn(m_norm3(tokens))));
 }
@@ -63,7 +74,7 @@ at::Tensor SpatialTransformer::operator()(const at::Tensor& image, const at::Ten
     if (const auto* linear = std::get_if<Projections<Linear>>(&m_projections))
         return image + toImage(linear->out(transform(linear->in(toTokens(m_norm(image))), text)), image);
     const auto& conv = std::get<Projections<Conv>>(m_projections);
-    return image + conv.out(toImage(transform(toTokens(conv.in(m_norm(image))).contiguous(), text), image));
+    return image + conv.out(toImage(transform(toTokens(conv.in(m_norm(image))), text), image));
 }
 
 } // namespace burnish

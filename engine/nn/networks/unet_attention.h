@@ -7,16 +7,27 @@
 // The attention blocks of the UNet and the VAE. Tokens are [batch, length, width].
 namespace burnish {
 
-class Attention {
+class SelfAttention {
 public:
-    Attention(const Weights& weights, int64_t width, int64_t contextWidth, int64_t heads, Bias inputBias);
+    SelfAttention(const Weights& weights, int64_t width, int64_t heads, Bias inputBias);
+
+    at::Tensor operator()(const at::Tensor& tokens) const;
+
+private:
+    JointLinear m_queryKeyValue;
+    Linear m_out;
+    int64_t m_heads;
+};
+
+class CrossAttention {
+public:
+    CrossAttention(const Weights& weights, int64_t width, int64_t contextWidth, int64_t heads);
 
     at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& context) const;
 
 private:
     Linear m_query;
-    Linear m_key;
-    Linear m_value;
+    JointLinear m_keyValue;
     Linear m_out;
     int64_t m_heads;
 };
@@ -30,7 +41,7 @@ public:
 
 private:
     GroupNorm m_norm;
-    Attention m_attention;
+    SelfAttention m_attention;
 };
 
 struct TransformerConfig {
@@ -50,9 +61,9 @@ public:
 
 private:
     LayerNorm m_norm1;
-    Attention m_selfAttention;
+    SelfAttention m_selfAttention;
     LayerNorm m_norm2;
-    Attention m_crossAttention;
+    CrossAttention m_crossAttention;
     LayerNorm m_norm3;
     Linear m_mlpIn;
     Linear m_mlpOut;

@@ -1,11 +1,12 @@
 #include "train/memory/cost_model.h"
 
+#include "compute/block_swap.h"
 #include "compute/gradient_checkpointing.h"
 #include "compute/precision.h"
 #include "compute/quantised.h"
 #include "models/vae_tiling.h"
 #include "sample/sampler.h"
-#include "train/optimizer_step.h"
+#include "train/objective.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -23,10 +24,11 @@ struct DeviceConstants {
     double operatorSeconds;    // For each call, with the small ones around it.
     double secondsPerByte;     // Of memory that is read or written.
     double secondsPerUploaded; // For each byte copied to the device.
+    double eightBitShare;      // An 8-bit matmul's time relative to one in 16 bits.
 };
 
-constexpr DeviceConstants cpuConstants{200 * mebibyte, 1.1, 3e-5, 5e-11, 0};
-constexpr DeviceConstants gpuConstants{900 * mebibyte, 1.2, 3e-5, 2e-12, 1e-10};
+constexpr DeviceConstants cpuConstants{200 * mebibyte, 1.1, 2e-5, 5e-11, 0, 0.55};
+constexpr DeviceConstants gpuConstants{900 * mebibyte, 1.2, 1.5e-5, 2e-12, 1e-10, 0.55};
 
 constexpr uint64_t scratchPerThread = 12 * mebibyte;
 constexpr double winogradShare = 0.45; // Winograd's time relative to direct convolution.
@@ -51,12 +53,21 @@ uint64_t textEncodingsHeld(const Recipe& recipe) {
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
     : m_metaModel(recipe), m_isOnCpu(isOnCpu), m_workers(workers),
       m_images((recipe.imagesPerStep() + workers - 1) / workers) {
-    for (const MatchedGroup& group : m_metaModel.groups)
-        m_trained.merge(group.attach(0));
-    for (const auto& [name, tensor] : m_trained)
+    const LayerTable denoiser = m_metaModel.model->layersOf(Role::Denoiser);
+    for (const auto& [name, placement] : placementFor(recipe, m_metaModel).whileTraining)
+        if (placement.precision != Precision::Auto)
+            denoiser.at(name)->setPlacement({.precision = placement.precision});
+    std::vector<TrainedGroup> groups;
+    NamedTensors claimed; // Groups that take turns are counted together, and what they share once.
+    for (const MatchedGroup& matched : m_metaModel.groups) {
+        TrainedGroup& group = groups.emplace_back(TrainedGroup::of(matched, 0));
+        std::erase_if(group.tensors, [&](const auto& entry) { return !claimed.insert(entry).second; });
+    }
+    for (const auto& [name, tensor] : claimed)
         tensor.set_requires_grad(true);
-    const at::NoGradGuard noGradients;
-    m_textBytes = sizeof(float) * countValues(m_metaModel.model->encodeText({""}));
+    m_trainedValues = countValues(claimed);
+    m_trained = std::make_unique<TrainedParameters>(std::move(groups), recipe.precision, TrainedParameters::Layout());
+    m_text = encodePrompt(*m_metaModel.model, {}, recipe.precision);
 }
 
 const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& cacheKey,
@@ -65,7 +76,7 @@ const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& cacheKey,
     if (!m_passes.contains(key)) {
         const MetaTrace trace(m_isOnCpu);
         runOnMeta();
-        m_passes[key] = {trace.peakBytes(), trace.work()};
+        m_passes[key] = {trace.peakBytes(), trace.work(), GradientCheckpointing::blocksDone()};
     }
     return m_passes.at(key);
 }
@@ -73,28 +84,31 @@ const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& cacheKey,
 const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
     const Objective objective{.precision = recipe.precision,
                               .microBatch = std::min(m_images, settled(recipe.microBatch)),
-                              .gradientCheckpointing = recipe.memory.recompute.value()};
+                              .checkpointedBlocks = recipe.memory.checkpointedBlocks()};
     const int64_t side = settled(recipe.resolution);
-    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.gradientCheckpointing ? 1 : 0}, [&] {
+    return pass(MemoryPhase::Step, {side, objective.microBatch, objective.checkpointedBlocks}, [&] {
         const Family& model = *m_metaModel.model;
         const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
         Example example{blank, blank};
         if (!m_metaModel.trains(Role::TextEncoder))
-            example.text = encodePrompt(model, {}, recipe.precision);
-        if (m_workers > 1 || objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
-            for (const auto& [name, tensor] : m_trained)
-                tensor.mutable_grad() = at::empty_like(tensor);
+            example.text = m_text;
+        if (objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
+            for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
+                bucket.parameters->gradients();
 
+        const TrainedParameters::Staging staging(m_trained.get());
         const std::vector<Example> examples(objective.microBatch, example);
-        at::Tensor loss = computeLosses(model, examples, objective).losses.sum();
+        at::Tensor loss = computeLosses(model, inputsOf(model, examples, objective), {}, objective).losses.sum();
         if (recipe.loss.perceptual > 0) {
-            const GradientCheckpointing checkpointing(objective.gradientCheckpointing);
+            const GradientCheckpointing checkpointing(
+                objective.checkpointedBlocks == GradientCheckpointing::allBlocks ? objective.checkpointedBlocks : 0);
             loss =
                 loss + model.decodeLatents(loss + blank.to(at::kMeta).expand({objective.microBatch, -1, -1, -1})).sum();
         }
         if (loss.requires_grad())
             loss.backward();
-        dropGradients(m_trained);
+        m_trained->flush();
+        m_trained->clearGradients();
     });
 }
 
@@ -109,17 +123,26 @@ const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
 
 const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
     const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
+    return pass(MemoryPhase::Sampling, {size.width}, [&] {
+        const at::NoGradGuard noGradients;
+        const Family& model = *m_metaModel.model;
+        const Conditioning conditioning = withCropInfo(model, m_text, size);
+        const Autocast autocast(at::kMeta, recipe.precision);
+        model.predictWithGuidance(at::empty(model.info().latentShape(size), at::kMeta), at::empty({1}, at::kMeta),
+                                  conditioning, model.info().readsNegative ? conditioning : Conditioning(),
+                                  recipe.preview.guidance);
+    });
+}
+
+const CostModel::Pass& CostModel::decodingPass(const Recipe& recipe) {
+    const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
     return pass(MemoryPhase::Sampling, {size.width, samplingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
-        const at::Tensor latents = at::empty(model.info().latentShape(size), at::kMeta);
-        const Conditioning conditioning = withCropInfo(model, encodePrompt(model, {}, recipe.precision), size);
-        {
-            const Autocast autocast(at::kMeta, recipe.precision);
-            model.predictWithGuidance(latents, at::empty({1}, at::kMeta), conditioning, conditioning,
-                                      recipe.preview.guidance);
-        }
-        decodeSample(model, latents, recipe.precision, samplingTileOf(recipe));
+        if (m_metaModel.trains(Role::TextEncoder))
+            encodePrompt(model, {}, recipe.precision);
+        decodeSample(model, at::empty(model.info().latentShape(size), at::kMeta), recipe.precision,
+                     samplingTileOf(recipe));
     });
 }
 
@@ -134,14 +157,15 @@ uint64_t CostModel::bytesOnDevice(const LayerHandle& layer, WeightPlacement plac
 
 const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
     const MemorySettings& memory = recipe.memory;
-    const auto [entry, isNew] =
-        m_weights.try_emplace({memory.unloadEncoders.value() ? 1 : 0, static_cast<int64_t>(memory.base),
-                               settled(memory.offloadBlocks), recipe.preview.everySteps});
+    const auto [entry, isNew] = m_weights.try_emplace({memory.unloadEncoders.value() ? 1 : 0,
+                                                       static_cast<int64_t>(memory.base), settled(memory.offloadBlocks),
+                                                       recipe.preview.everySteps, recipe.multipliesIn8Bits() ? 1 : 0});
     Weights& weights = entry->second;
     if (!isNew)
         return weights;
     const PlacementPlan plan = placementFor(recipe, m_metaModel);
     int64_t largestQuantised = 0;
+    uint64_t largestOffloaded = 0;
     for (const auto& [name, layer] : m_metaModel.model->layers()) {
         const WeightPlacement placement = placementOf(plan.whileTraining, name);
         weights.encodingBytes += bytesOnDevice(*layer, placementOf(plan.whileEncoding, name));
@@ -149,7 +173,7 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         if (placement.place == Place::Host) {
             const uint64_t bytes = bytesOnDevice(*layer, {.format = placement.format});
             weights.offloadedBytes += bytes;
-            weights.pinnedBytes += pinnedBytesFor(bytes);
+            largestOffloaded = std::max(largestOffloaded, bytes);
         }
         if (placement.format != BaseFormat::Stored) {
             weights.quantisedValues += layer->weight.tensor.numel();
@@ -157,16 +181,24 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         }
         weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
     }
-    weights.trainingBytes += 6 * largestQuantised; // The largest layer, while it is dequantised.
+    for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
+        if (const at::Tensor& staged = bucket.staged; staged.defined())
+            weights.trainingBytes += staged.nbytes() * (staged.scalar_type() == at::kFloat ? 1 : 2);
+    // The largest layer, while it is dequantised or multiplied in 8 bits, and the swapped ones on their way.
+    weights.trainingBytes += c10::elementSize(typeOf(recipe.precision)) * largestQuantised;
+    if (recipe.multipliesIn8Bits())
+        weights.trainingBytes += std::min(Quantised::sumsBytes, 4 * largestQuantised);
+    if (!m_isOnCpu)
+        weights.trainingBytes += 2 * largestOffloaded + BlockSwap::aheadBytesFor(weights.offloadedBytes);
     return weights;
 }
 
 uint64_t CostModel::stateBytes(const Recipe& recipe) {
     const auto [entry, isNew] = m_optimizerBytes.try_emplace(recipe.optimizer.kind);
     if (isNew)
-        entry->second = optimizerBytes(recipe.optimizer, shapesOf(m_trained));
+        entry->second = optimizerBytes(recipe.optimizer, shapesOf(m_trained->tensors()));
     const bool emaOnDevice = recipe.ema > 0 && (m_isOnCpu || !recipe.memory.emaOnHost.value());
-    return entry->second + (emaOnDevice ? sizeof(float) * countValues(m_trained) : 0);
+    return entry->second + (emaOnDevice ? sizeof(float) * m_trainedValues : 0);
 }
 
 uint64_t CostModel::overheadBytes() const {
@@ -180,14 +212,16 @@ uint64_t CostModel::peakBytes(const Recipe& recipe) {
     return peak;
 }
 
+uint64_t CostModel::withSlack(uint64_t bytes, uint64_t persistentBytes) const {
+    persistentBytes = std::min(persistentBytes, bytes);
+    return persistentBytes + static_cast<uint64_t>((m_isOnCpu ? cpuConstants : gpuConstants).slack *
+                                                   static_cast<double>(bytes - persistentBytes));
+}
+
 uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
-    const uint64_t gradients = sizeof(float) * countValues(m_trained);
-    const auto withSlack = [&](uint64_t bytes, uint64_t persistentBytes = 0) {
-        persistentBytes = std::min(persistentBytes, bytes);
-        return persistentBytes + static_cast<uint64_t>((m_isOnCpu ? cpuConstants : gpuConstants).slack *
-                                                       static_cast<double>(bytes - persistentBytes));
-    };
-    const uint64_t baseBytes = overheadBytes() + (m_isOnCpu ? m_textBytes * textEncodingsHeld(recipe) : 0);
+    const uint64_t gradients = sizeof(float) * m_trainedValues;
+    const uint64_t baseBytes =
+        overheadBytes() + (m_isOnCpu ? sizeof(float) * countValues(m_text) * textEncodingsHeld(recipe) : 0);
     if (phase == MemoryPhase::Encoding)
         return baseBytes + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
 
@@ -195,34 +229,87 @@ uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
     if (phase == MemoryPhase::Sampling)
         return recipe.preview.everySteps == 0
                    ? bytes
-                   : bytes + withSlack(samplingPass(recipe).bytes) + (m_workers > 1 ? gradients : 0);
+                   : bytes + withSlack(std::max(samplingPass(recipe).bytes, decodingPass(recipe).bytes));
     bytes += recipe.optimizer.spec().scratchCopies * gradients;
     if (recipe.loss.perceptual > 0)
         bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                   settled(recipe.resolution);
-    // Beside the gradients, a GPU's update copies a part of the weights to measure their change.
-    const uint64_t updating =
-        m_isOnCpu ? 0 : gradients + std::min(gradients, sizeof(float) * Optimizer::valuesPerChunk);
+    // An update copies one stack's weights, to measure their change, and on a GPU its state too, in case it is skipped.
+    // AdamW's kernels need less.
+    uint64_t largestStack = 0;
+    for (const Stack& stack : m_trained->stacks())
+        largestStack = std::max<uint64_t>(largestStack, stack.weights.nbytes());
+    const bool isAdamW = recipe.optimizer.spec().canResumeFrom(*optimizers::adamW());
+    const uint64_t adamWCopies = m_isOnCpu ? 0 : 1;
+    const uint64_t updating = gradients + largestStack * (isAdamW ? adamWCopies : 3 + 3 * adamWCopies);
     return bytes + withSlack(std::max(trainingPass(recipe).bytes, updating), gradients);
+}
+
+uint64_t CostModel::hostBytes(const Recipe& recipe) {
+    return BlockSwap::hostBytesFor(weights(recipe).offloadedBytes);
+}
+
+uint64_t CostModel::graphBytes(const Recipe& recipe) {
+    return withSlack(trainingPass(recipe).bytes) + sizeof(float) * m_trainedValues;
+}
+
+int64_t CostModel::checkpointableBlocks(Recipe recipe) {
+    recipe.memory.recompute = true;
+    recipe.memory.recomputeBlocks = 0;
+    return trainingPass(recipe).checkpointedBlocks;
+}
+
+// `fetches` is how often each frozen weight is used. Swapped ones are copied while others compute.
+StepCost CostModel::costOf(const Work& work, double passes, double fetches, const Recipe& recipe) {
+    const DeviceConstants& constants = m_isOnCpu ? cpuConstants : gpuConstants;
+    const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
+    const auto quantised = static_cast<double>(weights(recipe).quantisedValues);
+    double flops = passes * (work.matmuls + convolutionShare * work.convolutions);
+    double trafficBytes = fetches * quantised * (1 + static_cast<double>(c10::elementSize(typeOf(recipe.precision))));
+    if (recipe.multipliesIn8Bits() && quantised > 0) {
+        flops -= passes * work.linears * (1 - constants.eightBitShare);
+        trafficBytes = passes * work.linearValues * 6;
+    }
+    return {flops, std::ceil(passes) * work.operators * constants.operatorSeconds,
+            trafficBytes * constants.secondsPerByte +
+                fetches * static_cast<double>(weights(recipe).offloadedBytes) * constants.secondsPerUploaded,
+            !m_isOnCpu};
 }
 
 StepCost CostModel::stepCost(const Recipe& recipe) {
     const DeviceConstants& constants = m_isOnCpu ? cpuConstants : gpuConstants;
-    const Work& work = trainingPass(recipe).work;
     const double passes =
         std::max(1.0, static_cast<double>(m_images) / static_cast<double>(settled(recipe.microBatch)));
-    const double fetches = std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2);
-    const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
-    const double flops = passes * (work.matmuls + convolutionShare * work.convolutions);
-    const double calls = std::ceil(passes) * work.operators * constants.operatorSeconds;
+    StepCost cost = costOf(trainingPass(recipe).work, passes,
+                           std::ceil(passes) * (recipe.memory.recompute.value() ? 3 : 2), recipe);
+    const auto trained = static_cast<double>(m_trainedValues);
+    cost.memorySeconds +=
+        trained * (recipe.optimizer.spec().trafficBytesPerValue + (recipe.ema > 0 ? 12 : 0)) * constants.secondsPerByte;
+    if (recipe.ema > 0 && recipe.memory.emaOnHost.value())
+        cost.memorySeconds += 12 * trained * constants.secondsPerUploaded;
+    return cost;
+}
 
-    const auto trained = static_cast<double>(countValues(m_trained));
-    const double updateBytes = trained * (recipe.optimizer.spec().trafficBytesPerValue + (recipe.ema > 0 ? 12 : 0));
-    const double trafficBytes = updateBytes + fetches * 16 * static_cast<double>(weights(recipe).quantisedValues);
-    const double uploaded = fetches * static_cast<double>(weights(recipe).offloadedBytes) +
-                            (recipe.ema > 0 && recipe.memory.emaOnHost.value() ? 12 * trained : 0);
-    return {flops, calls, trafficBytes * constants.secondsPerByte + uploaded * constants.secondsPerUploaded,
-            !m_isOnCpu};
+OverheadCosts CostModel::overheadCosts(const Recipe& recipe) {
+    const int64_t side = settled(recipe.resolution);
+    const Pass& forward = pass(MemoryPhase::Step, {side}, [&] {
+        const at::NoGradGuard noGradients;
+        const Family& model = *m_metaModel.model;
+        const Autocast autocast(at::kMeta, recipe.precision);
+        model.predict(at::empty(model.info().latentShape({side, side}), at::kMeta), at::empty({1}, at::kMeta),
+                      withCropInfo(model, m_text, {side, side}));
+    });
+    Recipe plain = recipe; // Only the denoiser is quantised.
+    plain.matmul = Matmul::Plain;
+    const auto steps = static_cast<double>(recipe.preview.steps);
+    OverheadCosts costs{costOf(samplingPass(recipe).work, steps, steps, recipe), costOf(forward.work, 1, 1, recipe),
+                        costOf(encodingPass(recipe).work, 1, 0, plain)};
+    costs.sample.flops += costOf(decodingPass(recipe).work, 1, 0, plain).flops;
+    if (recipe.precision != Precision::Fp32) // The VAE encodes in fp32.
+        costs.encoding.flops *= 2;
+    for (const auto& [name, layer] : m_metaModel.model->layers())
+        costs.modelBytes += layer->stored ? layer->stored->bytes() : layer->weight.tensor.nbytes();
+    return costs;
 }
 
 } // namespace burnish

@@ -2,6 +2,7 @@
 
 #include "compute/meta_trace.h"
 #include "train/memory/placement.h"
+#include "train/trained_parameters.h"
 
 namespace burnish {
 
@@ -10,7 +11,7 @@ enum class MemoryPhase : std::uint8_t { Encoding, Step, Sampling };
 
 inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Step, MemoryPhase::Sampling};
 
-// The time of one step, as a function of the device's matmul throughput.
+// The time of a step, or of other work, as a function of the device's matmul throughput.
 struct StepCost {
     double flops = 0;
     double dispatchSeconds = 0;
@@ -23,9 +24,17 @@ struct StepCost {
     }
 };
 
+// A run's work besides its steps.
+struct OverheadCosts {
+    StepCost sample;         // One image.
+    StepCost validationDraw; // One example.
+    StepCost encoding;       // One image and its caption.
+    uint64_t modelBytes = 0; // In its files.
+};
+
 // Estimates a run's memory and time on one device, by tracing its model on the meta device at the largest bucket.
 // Traces are cached, so comparing many plans is cheap. A recipe passed in must have its memory settings resolved, and
-// may differ from the constructor's only in those, its optimiser, its micro-batch and its sizes.
+// may differ from the constructor's only in those, its optimiser, its matmuls, its micro-batch and its sizes.
 class CostModel {
 public:
     CostModel(const Recipe& recipe, bool isOnCpu, int workers);
@@ -41,20 +50,25 @@ public:
     // The optimiser's state, and the EMA if that is on the device.
     uint64_t stateBytes(const Recipe& recipe);
     // The RAM that the swapped blocks take.
-    uint64_t hostBytes(const Recipe& recipe) { return weights(recipe).pinnedBytes; }
+    uint64_t hostBytes(const Recipe& recipe);
+    // What CUDA graphs add to every peak.
+    uint64_t graphBytes(const Recipe& recipe);
+    // How many blocks gradient checkpointing can cover.
+    int64_t checkpointableBlocks(Recipe recipe);
     StepCost stepCost(const Recipe& recipe);
+    OverheadCosts overheadCosts(const Recipe& recipe);
 
 private:
     struct Pass {
         uint64_t bytes = 0;
         Work work;
+        int64_t checkpointedBlocks = 0;
     };
 
     struct Weights {
         uint64_t encodingBytes = 0;
         uint64_t trainingBytes = 0;
         uint64_t offloadedBytes = 0;
-        uint64_t pinnedBytes = 0;
         int64_t quantisedValues = 0;
     };
 
@@ -63,6 +77,9 @@ private:
     const Pass& trainingPass(const Recipe& recipe);
     const Pass& encodingPass(const Recipe& recipe);
     const Pass& samplingPass(const Recipe& recipe);
+    const Pass& decodingPass(const Recipe& recipe);
+    StepCost costOf(const Work& work, double passes, double fetches, const Recipe& recipe);
+    uint64_t withSlack(uint64_t bytes, uint64_t persistentBytes = 0) const;
     const Weights& weights(const Recipe& recipe);
     uint64_t bytesOnDevice(const LayerHandle& layer, WeightPlacement placement) const;
 
@@ -70,8 +87,9 @@ private:
     bool m_isOnCpu;
     int m_workers;
     int64_t m_images;
-    NamedTensors m_trained;
-    uint64_t m_textBytes = 0; // The size of one encoded caption.
+    std::unique_ptr<TrainedParameters> m_trained;
+    int64_t m_trainedValues = 0;
+    Conditioning m_text; // One encoded caption.
     std::map<std::pair<MemoryPhase, Shape>, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
     std::map<const OptimizerSpec*, uint64_t> m_optimizerBytes;

@@ -18,6 +18,10 @@ Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
     for (const auto saving : {&MemorySettings::recompute, &MemorySettings::unloadEncoders, &MemorySettings::emaOnHost})
         if (!(open.*saving) && memory.*saving == false)
             (memory.*saving).reset();
+    if (!open.recompute && !open.recomputeBlocks && (!memory.recompute || memory.recomputeBlocks > 0)) {
+        memory.recompute.reset();
+        memory.recomputeBlocks.reset();
+    }
     if (!open.offloadBlocks)
         memory.offloadBlocks.reset();
     return recipe;

@@ -1,6 +1,7 @@
 #include "train/memory/memory_plan.h"
 
 #include "compute/cpu_caching_allocator.h"
+#include "compute/precision.h"
 #include "train/memory/out_of_memory_error.h"
 #include "train/memory/plan_search.h"
 
@@ -19,6 +20,8 @@ std::vector<Recipe> fallbacksOf(const Recipe& recipe, const Recipe& earlier, con
             setting.reset();
     };
     reopen(open.memory.recompute, earlier.memory.recompute);
+    if (!open.memory.recompute)
+        reopen(open.memory.recomputeBlocks, earlier.memory.recomputeBlocks);
     reopen(open.memory.unloadEncoders, earlier.memory.unloadEncoders);
     reopen(open.memory.emaOnHost, earlier.memory.emaOnHost);
     reopen(open.memory.offloadBlocks, earlier.memory.offloadBlocks);
@@ -65,15 +68,19 @@ MemoryBudget MemoryBudget::ofGpu(const DeviceMemory& memory) {
     return {.bytes = memory.usableBytes(),
             .isOnCpu = false,
             .hostBytes = spareHostBytes() / 10 * 8,
-            .othersBytes = memory.othersBytes()};
+            .othersBytes = memory.othersBytes(),
+            .fastMatmuls = {Matmul::Int8}};
 }
 
 MemoryBudget MemoryBudget::on(const DeviceChoice& choice) {
     constexpr uint64_t libraryBytes = 200UL << 20U; // This process holds them already, and the forecast covers them.
-    if (choice.device.is_cpu())
-        return {(spareHostBytes() + libraryBytes) / choice.localWorkers, true, choice.workers};
-    MemoryBudget budget = ofGpu(memoryOf(choice.device));
+    MemoryBudget budget = choice.device.is_cpu() ? MemoryBudget{(spareHostBytes() + libraryBytes) / choice.localWorkers}
+                                                 : ofGpu(memoryOf(choice.device));
+    budget.fastMatmuls = {Matmul::Int8, Matmul::Fp8};
+    std::erase_if(budget.fastMatmuls, [&](Matmul matmul) { return !hasFastMatmul(choice.device, matmul); });
     budget.workers = choice.workers;
+    if (budget.isOnCpu)
+        return budget;
     budget.hostBytes /= choice.localWorkers;
     for (const at::Device other : choice.others)
         budget.bytes = std::min(budget.bytes, memoryFromNvml(other).usableBytes());
@@ -101,10 +108,15 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
 
     recipe.memory = plan->memory;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.metaModel().blocks));
+    recipe.matmul = plan->matmul;
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
-    return {costs.peakBytes(recipe), bytes, costs.stateBytes(recipe), budget.isOnCpu ? 0 : costs.hostBytes(recipe),
-            costs.stepCost(recipe)};
+    return {costs.peakBytes(recipe),
+            bytes,
+            costs.stateBytes(recipe),
+            budget.isOnCpu ? 0 : costs.hostBytes(recipe),
+            costs.stepCost(recipe),
+            !budget.isOnCpu && budget.ceilings.empty() && costs.peakBytes(recipe) + costs.graphBytes(recipe) <= bytes};
 }
 
 Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& budget, const Recipe* earlier) {
@@ -119,7 +131,7 @@ void loadForInference(Family& model, const Recipe& recipe, const std::vector<Wei
         budget -= std::min(budget, memoryOf(choice.device).ownBytes);
     budget = std::min(budget, recipe.memory.budgetBytes.value_or(UINT64_MAX));
     const WeightPlacements placements = placementsForInference(
-        recipe.model, deltas, forWeights(budget), choice.device.is_cpu() ? 0 : forWeights(spareHostBytes()));
+        recipe, deltas, forWeights(budget), choice.device.is_cpu() ? 0 : forWeights(spareHostBytes()));
     for (const Role role : allRoles)
         model.load(role, placements);
 }

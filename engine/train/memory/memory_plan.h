@@ -18,6 +18,7 @@ struct MemoryBudget {
     uint64_t hostBytes = UINT64_MAX; // The RAM for block swap.
     uint64_t othersBytes = 0;        // The VRAM that other programs hold.
     MemoryCeilings ceilings;
+    std::set<Matmul> fastMatmuls; // Those of 8 bits that the device has instructions for.
 
     // From the memory that is free now, on the fullest of the devices.
     static MemoryBudget on(const DeviceChoice& choice);
@@ -31,6 +32,7 @@ struct MemoryPlan {
     uint64_t stateBytes = 0; // The optimiser state and the EMA, which are part of the peak.
     uint64_t hostBytes = 0;  // The RAM that block swap takes.
     StepCost stepCost;
+    bool hasRoomForGraphs = false;
 
     // Too near the limit to trust the estimate.
     bool isTight() const { return peakBytes > availableBytes / 100 * 85; }
@@ -45,9 +47,9 @@ struct NoPlanFits : Error {
     Recipe recipe;
 };
 
-// Resolves whichever of `memory`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit `budget` and
-// `memory.budget`, it takes the fastest of the least lossy, by estimate and never by measured time. A run that resumes
-// from an `earlier` recipe keeps its plan while that fits, and otherwise adds no lossy saving.
+// Resolves whichever of `memory`, `matmul`, `micro_batch` and `optimizer.name` are `auto`. Of the plans that fit
+// `budget` and `memory.budget`, it takes the fastest of the least lossy, by estimate and never by measured time. A run
+// that resumes from an `earlier` recipe keeps its plan while that fits, and otherwise adds no lossy saving.
 MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier = nullptr);
 
 // The recipe, with `auto` for each setting that planMemory is free to choose.

@@ -5,11 +5,12 @@
 
 namespace burnish {
 
-// The first failure only empties LibTorch's cache, which cuBLAS and cuDNN cannot allocate from, and renews the memory
-// limit, since other programs may have left.
+// The first failure only gives up CUDA graphs and empties LibTorch's cache, which cuBLAS and cuDNN cannot allocate
+// from, and renews the memory limit, since other programs may have left.
 bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
     if (!canFallBack(m_plan, error) || !m_trainStep.isConsistent())
         return false;
+    m_trainStep.allowGraphs(false);
     if (!isFirstFailure) {
         std::optional<RunPlan> leaner = withLeanerSteps(m_plan);
         if (!leaner)
@@ -25,7 +26,14 @@ bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
 }
 
 bool MemoryRecovery::recoverSample(const Error& error) {
-    std::optional<RunPlan> tiled = canFallBack(m_plan, error) ? withTiledSamples(m_plan) : std::nullopt;
+    if (!canFallBack(m_plan, error))
+        return false;
+    if (m_trainStep.hasGraphs()) {
+        m_trainStep.allowGraphs(false);
+        releaseCachedMemory(m_model.device());
+        return true;
+    }
+    std::optional<RunPlan> tiled = withTiledSamples(m_plan);
     if (!tiled)
         return false;
     switchTo(*std::move(tiled));

@@ -1,5 +1,6 @@
 #include "train/memory/placement.h"
 
+#include "compute/block_swap.h"
 #include "compute/cpu_caching_allocator.h"
 #include "compute/quantised.h"
 
@@ -12,6 +13,8 @@ MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::k
         for (const auto& [name, layer] : layers)
             if (settings.method == methods::full())
                 fullyTrained.insert(name);
+            else if (settings.method != methods::lora())
+                merged.insert(name);
 
     std::map<std::string, int64_t> sizes;
     for (const auto& [name, layer] : model->layersOf(Role::Denoiser))
@@ -49,6 +52,10 @@ PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
                 placement.place = Place::Host;
             if (memory.base != BaseFormat::Auto && Quantised::isWorthIt(layer->weight.tensor.sizes()))
                 placement.format = memory.base;
+            if (!metaModel.merged.contains(name))
+                placement.precision = recipe.precision;
+            placement.multipliesIn8Bits = recipe.multipliesIn8Bits() && placement.format != BaseFormat::Stored &&
+                                          layer->isMatrix() && !metaModel.merged.contains(name);
         }
         plan.whileEncoding[name] = unloadsEncoders ? WeightPlacement{Place::File} : placement;
     }
@@ -64,10 +71,11 @@ PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
     return plan;
 }
 
-WeightPlacements placementsForInference(const ModelSettings& settings, const std::vector<WeightDelta>& deltas,
+WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<WeightDelta>& deltas,
                                         uint64_t deviceBytes, uint64_t hostBytes) {
-    const std::unique_ptr<Family> metaModel = openModel(settings, at::kMeta);
+    const std::unique_ptr<Family> metaModel = openModel(recipe.model, at::kMeta);
     metaModel->loadShapes();
+    hostBytes = hostBytes - std::min(hostBytes, BlockSwap::hostBytesFor(hostBytes) - hostBytes);
     WeightPlacements placements;
     for (const WeightDelta& delta : deltas) {
         for (const auto& [name, tensor] : delta.tensors) {
@@ -78,12 +86,16 @@ WeightPlacements placementsForInference(const ModelSettings& settings, const std
     }
     for (const Role role : {Role::Autoencoder, Role::Denoiser, Role::TextEncoder}) {
         for (const auto& [name, layer] : metaModel->layersOf(role)) {
-            const uint64_t bytes = layer->stored && !placements.contains(name) ? layer->stored->bytes() : 0;
+            if (!layer->stored || placements.contains(name))
+                continue;
+            const uint64_t bytes = layer->stored->bytes();
+            const Precision cast = role == Role::Denoiser && layer->isAdaptable() ? recipe.precision : Precision::Auto;
             if (bytes <= deviceBytes) {
                 deviceBytes -= bytes;
-            } else if (pinnedBytesFor(bytes) <= hostBytes && role == Role::Denoiser) {
-                hostBytes -= pinnedBytesFor(bytes);
-                placements[name] = {Place::Host};
+                placements[name] = {.precision = cast};
+            } else if (bytes <= hostBytes && role == Role::Denoiser) {
+                hostBytes -= bytes;
+                placements[name] = {.place = Place::Host, .precision = cast};
             } else {
                 placements[name] = {Place::File};
             }

@@ -4,16 +4,10 @@
 #include "models/layer_groups.h"
 #include "models/weight_delta.h"
 
-#include <bit>
 #include <set>
 
 // Where a recipe's memory settings put each frozen weight.
 namespace burnish {
-
-// LibTorch rounds pinned allocations up to a power of two.
-inline uint64_t pinnedBytesFor(uint64_t bytes) {
-    return std::bit_ceil(bytes);
-}
 
 // A recipe's model with shapes and types but no values, and its groups.
 struct MetaModel {
@@ -25,6 +19,7 @@ struct MetaModel {
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
     std::set<std::string> fullyTrained;
+    std::set<std::string> merged;    // Their adapter is added to the weight, which therefore keeps all its bits.
     std::vector<std::string> blocks; // Denoiser blocks with a frozen weight, largest first.
 };
 
@@ -40,7 +35,7 @@ PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel);
 
 // For inference. Weights that do not fit in `deviceBytes` are offloaded to `hostBytes` of RAM, or else left on disk,
 // the text encoders first. That is lossless. The weights that `deltas` replace always end up on the device.
-WeightPlacements placementsForInference(const ModelSettings& settings, const std::vector<WeightDelta>& deltas,
+WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<WeightDelta>& deltas,
                                         uint64_t deviceBytes, uint64_t hostBytes);
 
 } // namespace burnish

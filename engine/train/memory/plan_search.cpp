@@ -35,6 +35,18 @@ auto lossySavingsOf(const Recipe& plan) {
 } // namespace
 
 std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& recipe) const {
+    std::optional<Recipe> best = fastestOfLeastLossy(bytes, recipe);
+    if (!best || best->memory.base != BaseFormat::Stored || best->memory.offloadBlocks == 0 ||
+        recipe.memory.offloadBlocks || recipe.memory.base != BaseFormat::Auto || recipe.matmul != Matmul::Auto)
+        return best;
+    Recipe inInt8 = recipe;
+    inInt8.memory.base = BaseFormat::Int8;
+    inInt8.optimizer.kind = best->optimizer.kind;
+    const std::optional<Recipe> other = fastestOfLeastLossy(bytes, inInt8);
+    return other && other->multipliesIn8Bits() && secondsOf(*other) < secondsOf(*best) ? other : best;
+}
+
+std::optional<Recipe> PlanSearch::fastestOfLeastLossy(uint64_t bytes, const Recipe& recipe) const {
     std::optional<Recipe> best;
     Plans plans = plansFor(recipe);
     for (Recipe& plan : plans) {
@@ -42,12 +54,38 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
             break;
         if (!offloadToFit(plan, bytes))
             continue;
+        if (!recipe.memory.recompute && !recipe.memory.recomputeBlocks)
+            checkpointFewest(plan, bytes);
+        if (recipe.matmul == Matmul::Auto)
+            chooseMatmul(plan, bytes);
         if (&plan == &plans.front() && plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
             return plan; // It needs no saving at all.
         if (!best || secondsOf(plan) < secondsOf(*best))
             best = plan;
     }
     return best;
+}
+
+// In steps of a twelfth of the blocks, since each count takes a trace.
+void PlanSearch::checkpointFewest(Recipe& plan, uint64_t bytes) const {
+    constexpr int64_t levels = 12;
+    if (!plan.memory.recompute.value() || plan.loss.perceptual > 0)
+        return;
+    const int64_t all = m_costs->checkpointableBlocks(plan);
+    const auto isTooFew = [&](int64_t level) {
+        const int64_t blocks = (all * level + levels - 1) / levels;
+        plan.memory.recomputeBlocks = blocks < all ? blocks : 0;
+        return !fits(plan, bytes);
+    };
+    isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 1), isTooFew));
+}
+
+// For weights that are in 8 bits anyway.
+void PlanSearch::chooseMatmul(Recipe& plan, uint64_t bytes) const {
+    Recipe other = plan;
+    other.matmul = matmulFor(plan.memory.base);
+    if (m_budget.fastMatmuls.contains(other.matmul) && fits(other, bytes) && secondsOf(other) < secondsOf(plan))
+        plan.matmul = other.matmul;
 }
 
 uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
@@ -71,6 +109,9 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
     Plans plans{recipe};
     plans.front().data.clear(); // There may be thousands, and every plan is a copy.
     plans.front().preview.prompts.clear();
+    plans.front().memory.recomputeBlocks = recipe.memory.recomputeBlocks.value_or(0);
+    if (recipe.matmul == Matmul::Auto)
+        plans.front().matmul = Matmul::Plain;
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
         std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
@@ -99,13 +140,17 @@ int64_t PlanSearch::maxOffloaded(Recipe plan) const {
     return static_cast<int64_t>(std::ranges::partition_point(counts, hostHasRoom) - counts.begin());
 }
 
+bool PlanSearch::fits(const Recipe& plan, uint64_t bytes) const {
+    return m_costs->peakBytes(plan) <= bytes && std::ranges::all_of(m_budget.ceilings, [&](const auto& ceiling) {
+               return m_costs->peakBytes(plan, ceiling.first) <= ceiling.second;
+           });
+}
+
 // Swaps the fewest blocks that will do, and says whether the plan then fits.
 bool PlanSearch::offloadToFit(Recipe& plan, uint64_t bytes) const {
     const auto isTooLarge = [&](int64_t blocks) {
         plan.memory.offloadBlocks = blocks;
-        return m_costs->peakBytes(plan) > bytes || std::ranges::any_of(m_budget.ceilings, [&](const auto& ceiling) {
-                   return m_costs->peakBytes(plan, ceiling.first) > ceiling.second;
-               });
+        return !fits(plan, bytes);
     };
     if (plan.memory.offloadBlocks)
         return !isTooLarge(*plan.memory.offloadBlocks);

@@ -5,8 +5,6 @@
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
-#include <torch/csrc/autograd/function_hook.h>
-#include <torch/csrc/autograd/variable.h>
 
 namespace burnish {
 namespace {
@@ -15,11 +13,6 @@ namespace {
 constexpr int64_t minBucketValues = 1L << 18U;
 constexpr int64_t maxBucketValues = 1L << 23U;
 constexpr int64_t targetBucketCount = 8;
-constexpr int64_t alignment = 16;
-
-int64_t alignedNumel(const at::Tensor& tensor) {
-    return (tensor.numel() + alignment - 1) / alignment * alignment;
-}
 
 std::map<std::string, size_t> depthsOf(const Family& model) {
     const int64_t side = 2 * model.info().sizeMultiple;
@@ -27,104 +20,67 @@ std::map<std::string, size_t> depthsOf(const Family& model) {
     const Example example{blank, blank};
     const at::NoGradGuard noGradients;
     const NanTrace trace;
-    computeLosses(model, {&example, 1}, {});
+    computeLosses(model, inputsOf(model, {&example, 1}, {}), {}, {});
     std::map<std::string, size_t> depths;
     for (const NanTrace::Visit& visit : trace.visits())
         depths.try_emplace(visit.layer, depths.size() + 1);
     return depths;
 }
 
-struct GradientHook final : torch::autograd::PostAccumulateGradHook {
-    explicit GradientHook(std::function<void()> action) : onGradient(std::move(action)) {}
-    void operator()(const at::Tensor& /*tensor*/) override { onGradient(); }
-
-    std::function<void()> onGradient;
-};
-
 } // namespace
 
 GradientReducer::GradientReducer(Collective& collective, const Family& model)
     : m_collective(&collective), m_depths(depthsOf(model)) {}
 
-void GradientReducer::buildBuckets(const NamedTensors& trained) {
-    unhook();
-    m_slots.clear();
-    m_buckets.clear();
-    std::multimap<size_t, at::Tensor, std::greater<>> lastFirst; // A layer that never runs has depth 0.
-    for (const auto& [name, tensor] : trained)
-        lastFirst.emplace(m_depths[layerOf(name)], tensor);
-
-    const int64_t bucketValues = std::clamp(countValues(trained) / targetBucketCount, minBucketValues, maxBucketValues);
-    std::vector<at::Tensor> gathered;
-    int64_t values = 0;
-    for (const auto& [depth, tensor] : lastFirst) {
-        if (values >= bucketValues) {
-            addBucket(std::exchange(gathered, {}));
-            values = 0;
-        }
-        gathered.push_back(tensor);
-        values += tensor.numel();
-    }
-    addBucket(gathered);
-    for (Slot& slot : m_slots)
-        torch::autograd::impl::set_post_acc_grad_hooks(
-            slot.tensor, std::make_unique<GradientHook>([this, &slot] { onGradientReady(slot); }));
+TrainedParameters::Layout GradientReducer::layoutFor(const NamedTensors& trained) const {
+    return {m_depths, std::clamp(countValues(trained) / targetBucketCount, minBucketValues, maxBucketValues)};
 }
 
-void GradientReducer::addBucket(std::span<const at::Tensor> tensors) {
-    int64_t totalValues = 0;
-    for (const at::Tensor& tensor : tensors)
-        totalValues += alignedNumel(tensor);
-    const at::Tensor values = at::empty({totalValues}, tensors.front().options());
-    int64_t used = 0;
-    for (const at::Tensor& tensor : tensors) {
-        m_slots.push_back({tensor, values.narrow(0, used, tensor.numel()).view(tensor.sizes()), m_buckets.size()});
-        used += alignedNumel(tensor);
-    }
-    m_buckets.push_back({values});
+void GradientReducer::attach(const TrainedParameters& parameters) {
+    m_parameters = &parameters;
+    for (size_t index = 0; index < parameters.buckets().size(); ++index)
+        parameters.buckets()[index].parameters->setOnGradient([this, index] { onGradient(index); });
 }
 
-void GradientReducer::unhook() {
-    for (const Slot& slot : m_slots)
-        torch::autograd::impl::set_post_acc_grad_hooks(slot.tensor, nullptr);
-}
-
-// Each .grad becomes a view of its bucket, so that autograd accumulates straight into the bucket.
 BatchShard GradientReducer::begin(size_t batchSize) {
     m_sent = 0;
     m_overlaps = false;
-    for (Bucket& bucket : m_buckets) {
-        bucket.values.zero_();
-        bucket.unfilled = 0;
-    }
-    for (Slot& slot : m_slots) {
-        slot.tensor.mutable_grad() = slot.gradient;
-        slot.reached = false;
-        ++m_buckets[slot.bucket].unfilled;
-    }
+    m_unfilled.clear();
+    for (const TrainedParameters::Bucket& bucket : m_parameters->buckets())
+        m_unfilled.push_back(bucket.parameters->names().size());
     return BatchShard::of(batchSize, m_collective->rank(), m_collective->size());
 }
 
 // Every worker must send its buckets in the same order, whichever fills first.
-void GradientReducer::onGradientReady(Slot& slot) {
+void GradientReducer::onGradient(size_t bucket) {
     m_collective->requireAllAlive(); // Abort the backward pass early if a worker is lost.
-    slot.reached = true;
     if (!m_overlaps)
         return;
-    --m_buckets[slot.bucket].unfilled;
-    while (m_sent < m_buckets.size() && m_buckets[m_sent].unfilled == 0)
-        m_collective->startAllReduce(m_buckets[m_sent++].values);
+    --m_unfilled[bucket];
+    while (m_sent < m_unfilled.size() && m_unfilled[m_sent] == 0)
+        sendNext();
+}
+
+void GradientReducer::sendNext() {
+    const TrainedParameters::Bucket& bucket = m_parameters->buckets()[m_sent++];
+    bucket.flush();
+    m_collective->startAllReduce(bucket.parameters->gradients());
 }
 
 void GradientReducer::reduceRemaining() {
-    while (m_sent < m_buckets.size())
-        m_collective->startAllReduce(m_buckets[m_sent++].values);
+    m_overlaps = false;
+    while (m_sent < m_unfilled.size())
+        sendNext();
 }
 
 void GradientReducer::finish(std::vector<float>& scalars) {
+    const auto forEachTensor = [&](const auto& visit) {
+        for (const TrainedParameters::Bucket& bucket : m_parameters->buckets())
+            for (size_t index = 0; index < bucket.parameters->names().size(); ++index)
+                visit(*bucket.parameters, index);
+    };
     std::vector<float> all = scalars;
-    for (const Slot& slot : m_slots)
-        all.push_back(slot.reached ? 1 : 0);
+    forEachTensor([&](const ParameterBucket& bucket, size_t index) { all.push_back(bucket.isReached(index) ? 1 : 0); });
     const at::Tensor sums = at::tensor(all);
     m_collective->startAllReduce(sums);
     m_collective->finish();
@@ -132,9 +88,10 @@ void GradientReducer::finish(std::vector<float>& scalars) {
     const auto* sum = sums.const_data_ptr<float>();
     for (float& scalar : scalars)
         scalar = *sum++;
-    for (const Slot& slot : m_slots)
-        if (*sum++ == 0)
-            slot.tensor.mutable_grad().reset();
+    forEachTensor([&](ParameterBucket& bucket, size_t index) {
+        if (*sum++ > 0 && !bucket.isReached(index))
+            bucket.markReached(index);
+    });
 }
 
 } // namespace burnish

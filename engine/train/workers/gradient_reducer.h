@@ -2,6 +2,7 @@
 
 #include "distributed/collective.h"
 #include "models/family.h"
+#include "train/trained_parameters.h"
 
 namespace burnish {
 
@@ -16,48 +17,33 @@ struct BatchShard {
     }
 };
 
-// All-reduces the gradients of a step, as DDP does. They lie in a few flat buckets, and each is sent as soon as the
-// backward pass has filled it. The layout decides the order of a sum, so it depends on nothing but the model and the
-// trained tensors, and a resume is exact.
+// All-reduces the gradients of a step, as DDP does: each bucket is sent as soon as the backward pass has filled it.
 class GradientReducer {
 public:
     GradientReducer(Collective& collective, const Family& model);
-    ~GradientReducer() { unhook(); }
     GradientReducer(const GradientReducer&) = delete;
     GradientReducer& operator=(const GradientReducer&) = delete;
 
     bool isLeader() const { return m_collective->rank() == 0; }
+    TrainedParameters::Layout layoutFor(const NamedTensors& trained) const;
     // Before the first step, and whenever other tensors are to be trained.
-    void buildBuckets(const NamedTensors& trained);
+    void attach(const TrainedParameters& parameters);
 
     // A step calls these in order, and overlap() only before its last backward pass, if it has any.
     BatchShard begin(size_t batchSize);
     void overlap() { m_overlaps = true; }
     void reduceRemaining();
-    // Also sums `scalars`. A tensor that no worker's loss has reached is left without a gradient.
+    // Also sums `scalars`. A tensor that any worker's loss has reached counts as reached for all.
     void finish(std::vector<float>& scalars);
 
 private:
-    struct Slot {
-        at::Tensor tensor;
-        at::Tensor gradient; // A view of its bucket.
-        size_t bucket = 0;
-        bool reached = false;
-    };
-
-    struct Bucket {
-        at::Tensor values;
-        int64_t unfilled = 0; // Slots that the last backward pass has yet to reach.
-    };
-
-    void addBucket(std::span<const at::Tensor> tensors);
-    void onGradientReady(Slot& slot);
-    void unhook();
+    void onGradient(size_t bucket);
+    void sendNext();
 
     Collective* m_collective;
     std::map<std::string, size_t> m_depths; // Each layer's position in the forward pass, from 1.
-    std::vector<Slot> m_slots;
-    std::vector<Bucket> m_buckets;
+    const TrainedParameters* m_parameters = nullptr;
+    std::vector<size_t> m_unfilled; // For each bucket, the tensors that the last backward pass has yet to reach.
     size_t m_sent = 0;
     bool m_overlaps = false;
 };

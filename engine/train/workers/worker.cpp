@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "runs/base_model.h"
 #include "train/exception_to_error.h"
-#include "train/loaded_model.h"
+#include "train/outlier_check.h"
 #include "train/train_step.h"
 #include "train/workers/worker_message.h"
 
@@ -42,7 +42,8 @@ private:
         fetchMissing(m_recipe.model, m_channel->notifyCallback(), report);
         requirePrecision(choice.device, m_recipe.precision);
         m_placement = placementFor(m_recipe, MetaModel(m_recipe));
-        m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, report);
+        m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, /*allowsFusedKernels=*/true,
+                        report);
         if (m_recipe.loss.perceptual > 0)
             m_model->lpips = fetchAndLoadLpips(choice.device, report);
         m_collective->exchange({pack(LoadReport::of(*m_model->family, numericsOf(choice)))});
@@ -65,6 +66,8 @@ private:
         const auto& input = message.input;
         m_collective->exchange({pack(input ? encodeAlone(*m_model->family, m_recipe, *input) : NamedTensors())});
     }
+
+    void handle(const PlainLayersMessage& message) { keepMatmulsPlain(*m_model->family, message.layers); }
 
     void handle(const StepMessage& message) {
         if (m_placement) // The caching is over.

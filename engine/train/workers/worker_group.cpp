@@ -109,6 +109,10 @@ std::vector<NamedTensors> WorkerGroup::encode(const Family& model, const Recipe&
     return encodings;
 }
 
+void WorkerGroup::broadcastPlainLayers(const std::vector<std::string>& layers) {
+    sendToEach([&](size_t) { return PlainLayersMessage{layers}; });
+}
+
 void WorkerGroup::scatter(int64_t step, std::span<const Example> batch, double lrFactor) {
     takeSecondsWaited(); // Discards the wait from before this step.
     sendToEach([&](size_t rank) {

@@ -29,6 +29,7 @@ public:
     size_t encoders() const { return m_encoders; }
     std::vector<NamedTensors> encode(const Family& model, const Recipe& recipe, std::span<const EncoderInput> inputs);
 
+    void broadcastPlainLayers(const std::vector<std::string>& layers);
     // Sends each its shard of the batch, for this step. The leader's own TrainStep must then run it too.
     void scatter(int64_t step, std::span<const Example> batch, double lrFactor);
     Collective* collective() { return m_collective ? &*m_collective : nullptr; }

@@ -28,6 +28,7 @@ private:
     void field(StateMessage& message) { serialise(message.weights, message.optimizer, message.alphas, message.scaler); }
     void field(EncodeMessage& message) { serialise(message.input); }
     void field(StepMessage& message) { serialise(message.step, message.lrFactor, message.batch); }
+    void field(PlainLayersMessage& message) { serialise(message.layers); }
     void field(LossScaler& scaler) { serialise(scaler.scale, scaler.goodSteps); }
     void field(Image& image) { serialise(image.size, image.rgb); }
     void field(Example& each) {

@@ -44,7 +44,11 @@ struct StepMessage {
     std::vector<Example> batch; // Those outside the worker's shard are blank.
 };
 
-using WorkerMessage = std::variant<LoadMessage, StateMessage, EncodeMessage, StepMessage>;
+struct PlainLayersMessage {
+    std::vector<std::string> layers;
+};
+
+using WorkerMessage = std::variant<LoadMessage, StateMessage, EncodeMessage, StepMessage, PlainLayersMessage>;
 
 // `Message` is WorkerMessage, LoadReport or NamedTensors.
 template <class Message>

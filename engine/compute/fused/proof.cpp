@@ -1,0 +1,143 @@
+#include "compute/fused/proof.h"
+
+#include "compute/activations.h"
+#include "compute/fused/launch.h"
+#include "compute/norms.h"
+#include "compute/precision.h"
+#include "compute/quantised.h"
+#include "compute/random.h"
+#include "compute/rope.h"
+#include "compute/vram_budget.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+#include <c10/util/ScopeExit.h>
+#include <mutex>
+
+namespace burnish {
+namespace {
+
+struct Trial {
+    const char* name;
+    std::vector<std::vector<int64_t>> shapes; // The activations, then any weights.
+    std::function<at::Tensor(const Tensors&)> run;
+};
+
+// The widths take blocks of one warp and of several, and no count is a multiple of a block or of a strip.
+std::vector<Trial> trialsOn(at::Device device) {
+    const at::Tensor rotation = ropeTable(at::arange(37, device).unsqueeze(1), {72}, 100);
+    const at::Tensor headWeight = randomNormal({72}, 1).to(device);
+    const auto dequantised = [device](BaseFormat format) {
+        const auto toDevice = [=](const at::Tensor& tensor) { return tensor.to(device); };
+        return [codes = Quantised(randomNormal({24, 1104}, 2), format).moved(toDevice)](const Tensors& t) {
+            return t[0] + codes.values(t[0].scalar_type());
+        };
+    };
+    return {
+        {"GEGLU", {{2, 37, 2200}}, [](const Tensors& t) { return geglu(t[0]); }},
+        {"SwiGLU", {{2, 37, 80}}, [](const Tensors& t) { return swiglu(t[0]); }},
+        {"adaLN",
+         {{2, 37, 1100}, {2, 1, 1100}, {2, 1, 1100}},
+         [](const Tensors& t) { return modulate(t[0], t[1], t[2], 1e-5); }},
+        {"group norm",
+         {{2, 328, 9, 11}, {328}, {328}},
+         [](const Tensors& t) { return groupNorm(t[0], t[1], t[2], {.groups = 8}, Activation::Silu); }},
+        {"RoPE",
+         {{2, 37, 3, 72}},
+         [=](const Tensors& t) { return rmsNormRope(t[0], headWeight, 1e-5, rotation, RopeLayout::Interleaved); }},
+        {"int8", {{24, 1104}}, dequantised(BaseFormat::Int8)},
+        {"fp8", {{24, 1104}}, dequantised(BaseFormat::Fp8)},
+        {"NF4", {{24, 1104}}, dequantised(BaseFormat::Nf4)},
+    };
+}
+
+// The output, then each input's gradient.
+Tensors outcomeOf(const Trial& trial, at::Device device, at::ScalarType type, bool isFused) {
+    enableFusedKernels(isFused);
+    Tensors inputs;
+    for (const auto& shape : trial.shapes)
+        inputs.push_back(
+            randomNormal(shape, inputs.size()).to(device, inputs.empty() ? type : at::kFloat).requires_grad_());
+    const at::Tensor output = trial.run(inputs);
+    output.backward(randomNormal(output.sizes(), 9).to(output.options()));
+    Tensors results{output.detach()};
+    for (const at::Tensor& input : inputs)
+        results.push_back(input.grad());
+    return results;
+}
+
+bool isClose(const at::Tensor& found, const at::Tensor& expected, double tolerance) {
+    const at::Tensor wanted = expected.cpu().to(at::kFloat);
+    return ((found.cpu().to(at::kFloat) - wanted).norm() / wanted.norm()).item<double>() < tolerance;
+}
+
+std::string findMismatch(at::Device device) {
+    const at::AutoGradMode enableGrad(true);
+    for (const Trial& trial : trialsOn(device)) {
+        const Tensors expected = outcomeOf(trial, device, at::kFloat, false);
+        for (const auto& [precision, tolerance] :
+             {std::pair(Precision::Fp32, 1e-4), {Precision::Bf16, 0.02}, {Precision::Fp16, 0.003}})
+            if (hasPrecision(device, precision) &&
+                !std::ranges::equal(outcomeOf(trial, device, typeOf(precision), true), expected,
+                                    [limit = tolerance](const at::Tensor& found, const at::Tensor& wanted) {
+                                        return isClose(found, wanted, limit);
+                                    }))
+                return concat("their ", trial.name, " differs from LibTorch's in ", c10::toString(typeOf(precision)));
+    }
+    return "";
+}
+
+struct Proofs {
+    std::mutex mutex;
+    std::map<std::string, std::string> problems; // By device.
+    bool areAllowed = true;
+
+    void apply() const {
+        const auto hasPassed = [](const auto& each) { return each.second.empty(); };
+        enableFusedKernels(areAllowed && !problems.empty() && std::ranges::all_of(problems, hasPassed));
+    }
+};
+
+Proofs& proofs() {
+    static Proofs all;
+    return all;
+}
+
+std::string compareFusedKernels(at::Device device) {
+    try {
+        return findMismatch(device);
+    } catch (const c10::Error& error) {
+        if (isOutOfMemory(error))
+            throw;
+        return split(error.msg(), '\n').front();
+    } catch (const std::runtime_error& error) {
+        return split(error.what(), '\n').front();
+    }
+}
+
+} // namespace
+
+std::string proveFusedKernels(at::Device device) {
+    if (device.is_cpu())
+        return "";
+    const std::scoped_lock lock(proofs().mutex);
+    const auto apply = c10::make_scope_exit([] { proofs().apply(); });
+    if (!proofs().problems.contains(device.str()))
+        proofs().problems.emplace(device.str(), compareFusedKernels(device));
+    return proofs().problems.at(device.str());
+}
+
+void allowFusedKernels(bool isAllowed) {
+    const std::scoped_lock lock(proofs().mutex);
+    proofs().areAllowed = isAllowed;
+    proofs().apply();
+}
+
+void forgetFusedKernelProofs() {
+    const std::scoped_lock lock(proofs().mutex);
+    proofs().problems.clear();
+    proofs().apply();
+}
+
+} // namespace burnish

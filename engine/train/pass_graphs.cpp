@@ -1,0 +1,116 @@
+#include "train/pass_graphs.h"
+
+#include "compute/backend.h"
+#include "core/text.h"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/autograd.h>
+
+namespace burnish {
+namespace {
+
+constexpr size_t mostGraphs = 64; // Each takes some of the driver's memory.
+constexpr const char* gradientSuffix = ".grad";
+
+std::string keyOf(const NamedTensors& inputs) {
+    std::string key;
+    for (const auto& [name, input] : inputs)
+        key += concat(name, formatShape(input.sizes()), formatShape(input.strides()), input.requires_grad() ? "+" : "");
+    return key;
+}
+
+// The pass, with the gradients of its inputs among its outputs.
+NamedTensors runWithInputGradients(const PassGraphs::Pass& pass, const NamedTensors& inputs) {
+    NamedTensors outputs = pass(inputs);
+    for (const auto& [name, input] : inputs)
+        if (input.grad().defined())
+            outputs[name + gradientSuffix] = std::exchange(input.mutable_grad(), {});
+    return outputs;
+}
+
+NamedTensors copiesOf(NamedTensors tensors) {
+    for (auto& [name, tensor] : tensors)
+        tensor = tensor.detach().clone().set_requires_grad(tensor.requires_grad());
+    return tensors;
+}
+
+} // namespace
+
+PassGraphs::PassGraphs(at::Device device, const TrainedParameters& parameters)
+    : m_parameters(parameters), m_recorder(backendOf(device).makeGraphRecorder(device)) {
+    parameters.clearGradients(/*keepsMemory=*/true);
+}
+
+NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass) {
+    const std::string key = keyOf(inputs);
+    if (!m_problem.empty() || (!m_graphs.contains(key) && m_graphs.size() == mostGraphs))
+        return pass(inputs);
+    NamedTensors outputs = runDetached(key, inputs, pass);
+    if (!m_problem.empty())
+        m_graphs.clear();
+    Tensors roots;
+    Tensors gradients;
+    for (const auto& [name, input] : inputs) {
+        if (outputs.contains(name + gradientSuffix)) {
+            roots.push_back(input);
+            gradients.push_back(outputs.at(name + gradientSuffix));
+        }
+    }
+    if (!roots.empty())
+        torch::autograd::backward(roots, gradients);
+    return outputs;
+}
+
+// A new shape's warm-up is its real pass, unless the proof has used that up.
+NamedTensors PassGraphs::runDetached(const std::string& key, const NamedTensors& inputs, const Pass& pass) {
+    if (const auto known = m_graphs.find(key); known != m_graphs.end()) {
+        for (const auto& [name, input] : inputs)
+            known->second.inputs.at(name).detach().copy_(input.detach());
+        known->second.replay();
+        return copiesOf(known->second.outputs);
+    }
+    Graph graph{copiesOf(inputs)};
+    NamedTensors outputs;
+    m_recorder->warmUp([&] { outputs = runWithInputGradients(pass, graph.inputs); });
+    capture(graph, pass);
+    if (m_problem.empty() && m_graphs.empty()) {
+        prove(graph, outputs);
+        if (!m_problem.empty())
+            return runWithInputGradients(pass, graph.inputs);
+        m_graphs.emplace(key, std::move(graph));
+        return runDetached(key, inputs, pass);
+    }
+    m_graphs.emplace(key, std::move(graph));
+    return copiesOf(outputs);
+}
+
+void PassGraphs::capture(Graph& graph, const Pass& pass) {
+    try {
+        graph.replay = m_recorder->capture([&] { graph.outputs = runWithInputGradients(pass, graph.inputs); });
+    } catch (const c10::Error& error) {
+        m_problem = concat("a step could not be captured (", split(error.msg(), '\n').front(), ")");
+    }
+}
+
+// Kernels that are not deterministic differ in their last bits. What overflows must overflow in both.
+void PassGraphs::prove(const Graph& graph, const NamedTensors& expected) {
+    const at::Tensor wanted = takeChecksums(expected);
+    graph.replay();
+    const at::Tensor found = takeChecksums(graph.outputs);
+    if (!(found.isclose(wanted, 0.02, 0) | (~found.isfinite() & ~wanted.isfinite())).all().item<bool>())
+        m_problem = "a replayed step differs from the plain one";
+}
+
+// The norm of each output and of each bucket's gradients, which it then clears.
+at::Tensor PassGraphs::takeChecksums(const NamedTensors& outputs) const {
+    m_parameters.flush();
+    Tensors norms;
+    for (const auto& [name, output] : outputs)
+        norms.push_back(output.to(at::kFloat).norm());
+    for (const TrainedParameters::Bucket& bucket : m_parameters.buckets())
+        norms.push_back(bucket.parameters->gradients().norm());
+    m_parameters.clearGradients(/*keepsMemory=*/true);
+    return at::stack(norms).cpu();
+}
+
+} // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "compute/graph_recorder.h"
+#include "train/trained_parameters.h"
+
+namespace burnish {
+
+// Replays a micro-batch's forward and backward pass as a CUDA graph, of which there is one for each shape of the
+// inputs. The first is compared with the plain pass. After a mismatch or an error, all passes are plain, with the same
+// results.
+class PassGraphs {
+public:
+    // It reads nothing that changes but its inputs and the weights, and adds to the parameters' gradients.
+    using Pass = std::function<NamedTensors(const NamedTensors& inputs)>;
+
+    // The gradients must be zero at the first run(), and keep their memory from then on.
+    PassGraphs(at::Device device, const TrainedParameters& parameters);
+
+    // The gradient of an input that needs one goes on to whatever made it, outside the graph.
+    NamedTensors run(const NamedTensors& inputs, const Pass& pass);
+    // Why it has given up, as a clause, or empty.
+    const std::string& problem() const { return m_problem; }
+
+private:
+    struct Graph {
+        NamedTensors inputs;
+        NamedTensors outputs;
+        GraphRecorder::Work replay;
+    };
+
+    NamedTensors runDetached(const std::string& key, const NamedTensors& inputs, const Pass& pass);
+    void capture(Graph& graph, const Pass& pass);
+    void prove(const Graph& graph, const NamedTensors& expected);
+    at::Tensor takeChecksums(const NamedTensors& outputs) const;
+
+    const TrainedParameters& m_parameters;
+    std::unique_ptr<GraphRecorder> m_recorder;
+    std::map<std::string, Graph> m_graphs;
+    std::string m_problem;
+};
+
+} // namespace burnish
