@@ -9,14 +9,18 @@
 namespace burnish {
 namespace {
 
-// The backward pass has five matmuls, and the forward pass two.
+// The backward pass has five matmuls, and the forward pass two. A CPU makes them in fp32, at half the speed.
 at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
-    const double matmulFlops = 2 * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
     const at::ScalarType type = Autocast::typeOn(at::kMeta);
+    const bool widens = MetaTrace::isOnCpu() && type != at::kFloat;
+    const double matmulFlops = (widens ? 4 : 2) * static_cast<double>(query.numel()) * static_cast<double>(key.size(1));
     const Tensors inputs{query.to(type), key.to(type), value.to(type)};
     const at::Tensor output = at::empty(query.sizes(), inputs[0].options());
-    return MetaTrace::record(
-        output, {inputs, {inputs[0], inputs[1], inputs[2], output.detach()}, {2 * matmulFlops}, {5 * matmulFlops / 3}});
+    return MetaTrace::record(output, {inputs,
+                                      {inputs[0], inputs[1], inputs[2], output.detach()},
+                                      {2 * matmulFlops},
+                                      {5 * matmulFlops / 3},
+                                      widens ? 16 * (query.numel() + key.numel()) : 0});
 }
 
 // In fp32, also for inputs of 16 bits: without AMX, that is twice as fast as LibTorch's kernel for those.
@@ -56,9 +60,9 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                      Mask mask) {
     if (query.is_meta())
         return traceAttention(query, key, value);
-    const bool isFasterIn16Bits = query.scalar_type() != at::kFloat && hasCpuFeature("amx_bf16");
-    if (mask == Mask::None && query.is_cpu() && !isFasterIn16Bits &&
-        cpu::supports(at::empty({1}), {query.size(2) / heads}))
+    const bool isFasterIn16Bits = query.scalar_type() == at::kBFloat16 && hasCpuFeature("amx_bf16");
+    if (mask == Mask::None && query.is_cpu() && cpu::isEnabled() && query.size(2) / heads % cpu::lanes == 0 &&
+        !isFasterIn16Bits)
         return cpuAttention(query, key, value, heads);
     return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
                                                        splitHeads(value, heads), {}, 0, mask == Mask::Causal));

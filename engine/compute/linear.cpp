@@ -23,12 +23,8 @@ at::Tensor meanRowError(const at::Tensor& found, const at::Tensor& expected) {
 at::Tensor multiplyByWeight(const at::Tensor& rows, const Weight& weight, Direction direction,
                             const at::Tensor& addend) {
     const bool isForward = direction == Direction::Forward;
-    if (rows.is_meta() && !weight.tensor.requires_grad()) {
-        const auto [tokens, out, in] =
-            std::array{static_cast<double>(rows.size(0)), static_cast<double>(weight.tensor.size(0)),
-                       static_cast<double>(weight.tensor.size(1))};
-        MetaTrace::count({.linears = 2 * tokens * out * in, .linearValues = tokens * (out + in)});
-    }
+    if (rows.is_meta() && !weight.tensor.requires_grad())
+        MetaTrace::countFrozen(rows.size(0), weight.tensor.sizes());
     const Weight::Stored stored = weight.stored();
     const auto* codes = std::get_if<Quantised>(&stored);
     const bool isIn8Bits = codes != nullptr && weight.multipliesIn8Bits && codes->canMultiply(rows);

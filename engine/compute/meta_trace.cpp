@@ -73,10 +73,17 @@ void MetaTrace::count(const Work& work) {
     if (!counters)
         return;
     counters->work.matmuls += work.matmuls;
-    counters->work.linears += work.linears;
-    counters->work.linearValues += work.linearValues;
     counters->work.convolutions += work.convolutions;
     ++counters->work.operators;
+}
+
+void MetaTrace::countFrozen(int64_t rows, at::IntArrayRef weightShape) {
+    if (!counters)
+        return;
+    Work::Frozen& frozen = counters->work.frozen;
+    frozen.flops += static_cast<double>(2 * rows * weightShape[0] * weightShape[1]);
+    frozen.activationValues += static_cast<double>(rows * (weightShape[0] + weightShape[1]));
+    ++frozen.operators;
 }
 
 at::Tensor MetaTrace::record(const at::Tensor& output, const Operator& traced) {

@@ -5,11 +5,17 @@
 namespace burnish {
 
 struct Work {
-    double matmuls = 0; // These three count the FLOPs of the naive algorithm.
+    // The matmuls with the weights of frozen linear layers, which may be in 8 bits.
+    struct Frozen {
+        double flops = 0;
+        double activationValues = 0; // Read and written.
+        double operators = 0;
+    };
+
+    double matmuls = 0; // These two count the FLOPs of the naive algorithm.
     double convolutions = 0;
-    double linears = 0;      // The part of `matmuls` that is with the weights of frozen linear layers.
-    double linearValues = 0; // What those read and write of activations.
     double operators = 0;
+    Frozen frozen; // Part of the above.
 };
 
 // A network on the meta device has shapes but no values, so it runs in a moment, forward and backward. While a
@@ -39,6 +45,7 @@ public:
     static bool takesCpuKernels(const at::Tensor& input);
 
     static void count(const Work& work); // One operator.
+    static void countFrozen(int64_t rows, at::IntArrayRef weightShape);
     // Counts an operator, and gives `output` a backward pass that counts its gradients.
     static at::Tensor record(const at::Tensor& output, const Operator& traced);
 };

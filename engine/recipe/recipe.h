@@ -159,6 +159,7 @@ struct Group {
     int64_t vectors = 1;
 
     bool isAdapter() const { return method->isAdapter(); }
+    bool hasDropout() const { return dropout + rankDropout + moduleDropout > 0; }
     double settledAlpha() const { return alpha.value_or(static_cast<double>(rank)); }
     int64_t lastStep() const { return untilStep > 0 ? untilStep : INT64_MAX; }
     bool trainsIn(int64_t step) const { return fromStep < step && step <= lastStep(); }

@@ -19,7 +19,7 @@ TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes) {
     constexpr double writtenBytesPerSecond = 4e8;
     const double flops = matmulFlopsPerSecond(plan.device.device, plan.recipe.precision);
     const auto stepSeconds = [&](StepCost cost) {
-        cost.dispatchSeconds *= plan.memory.hasRoomForGraphs ? 0.2 : 1;
+        cost.dispatchSeconds *= plan.memory.graphBytes > 0 ? 0.2 : 1;
         return cost.seconds(flops);
     };
     const OverheadCosts& costs = plan.overheadCosts;
@@ -59,7 +59,7 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
                              .multipliesIn8Bits = recipe.multipliesIn8Bits()};
         if (!options.vramBytes)
             forecast.time = timeOf(plan, forecast.checkpointBytes);
-        forecast.numerics = numericsText(recipe);
+        forecast.numerics = numericsText(recipe) + describeGraphs(plan.memory);
         return forecast;
     } catch (const NoPlanFits& refusal) {
         RunForecast forecast{.peakBytes = refusal.leanest.peakBytes,

@@ -16,7 +16,7 @@ public:
         std::vector<RngKey> rngKeys;
         std::ranges::transform(examples, std::back_inserter(rngKeys), &Example::rngKey);
         for (const auto& [group, layers] : groups) {
-            if (!hasDropout(group) || !group.trainsIn(rngKeys.front().step))
+            if (!group.hasDropout() || !group.trainsIn(rngKeys.front().step))
                 continue;
             const auto dropout = std::make_shared<AdapterDropout>(
                 AdapterDropout{group.dropout, group.rankDropout, group.moduleDropout, rngKeys});
@@ -95,10 +95,6 @@ BatchLoss accumulateGradients(const Family& model, std::span<const Example> batc
                               double lossScale) {
     const PendingLoss pending = runPasses(model, batch, objective, lossScale, {});
     return pending.from(pending.values.cpu());
-}
-
-bool hasDropout(const Group& group) {
-    return group.dropout + group.rankDropout + group.moduleDropout > 0;
 }
 
 void dropGradients(const NamedTensors& tensors) {

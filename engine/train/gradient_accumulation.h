@@ -39,7 +39,6 @@ PendingLoss runPasses(const Family& model, std::span<const Example> batch, const
 BatchLoss accumulateGradients(const Family& model, std::span<const Example> batch, const Objective& objective,
                               double lossScale = 1);
 
-bool hasDropout(const Group& group);
 void dropGradients(const NamedTensors& tensors);
 
 } // namespace burnish

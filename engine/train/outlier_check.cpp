@@ -41,10 +41,15 @@ std::vector<std::string> findLayersWithOutliers(const RunPlan& plan, const Loade
     LayerTable layers = model.family->layersOf(Role::Denoiser);
     std::erase_if(layers, [](const auto& entry) { return !entry.second->weight.multipliesIn8Bits; });
     std::vector<std::string> plain;
+    std::vector<std::string> disagreeing;
     try {
-        for (const auto& [name, error] : measureErrors(plan, model, example, layers))
-            if (error.defined() && (std::isnan(error.item<double>()) || error.item<double>() > largestError))
-                plain.push_back(name);
+        for (const auto& [name, error] : measureErrors(plan, model, example, layers)) {
+            if (error.defined() && error.item<double>() <= largestError)
+                continue;
+            plain.push_back(name);
+            if (error.defined())
+                disagreeing.push_back(name);
+        }
     } catch (const c10::Error& error) {
         if (isOutOfMemory(error))
             throw;
@@ -52,8 +57,8 @@ std::vector<std::string> findLayersWithOutliers(const RunPlan& plan, const Loade
         const auto names = layers | std::views::keys;
         return {names.begin(), names.end()};
     }
-    if (!plain.empty())
-        channel.notify(notices::LayersLeftPlain{std::ssize(plain), std::ssize(layers), plain.front()});
+    if (!disagreeing.empty())
+        channel.notify(notices::LayersLeftPlain{std::ssize(disagreeing), std::ssize(layers), disagreeing.front()});
     return plain;
 }
 

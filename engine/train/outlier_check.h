@@ -8,7 +8,7 @@
 namespace burnish {
 
 // Runs one example forward and backward, making each 8-bit matmul plainly too, and returns the layers where the two
-// disagree. If the device cannot make them at all, that is every layer.
+// disagree, and those too small to be tried. If the device cannot make them at all, that is every layer.
 std::vector<std::string> findLayersWithOutliers(const RunPlan& plan, const LoadedModel& model, const Example& example,
                                                 Channel& channel);
 

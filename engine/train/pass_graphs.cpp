@@ -36,6 +36,11 @@ NamedTensors copiesOf(NamedTensors tensors) {
 
 } // namespace
 
+bool canReplay(const Recipe& recipe) {
+    return recipe.loss.perceptual == 0 && recipe.memory.offloadBlocks.value_or(0) == 0 &&
+           std::ranges::none_of(recipe.groups, &Group::hasDropout);
+}
+
 PassGraphs::PassGraphs(at::Device device, const TrainedParameters& parameters)
     : m_parameters(parameters), m_recorder(backendOf(device).makeGraphRecorder(device)) {
     parameters.clearGradients(/*keepsMemory=*/true);

@@ -5,6 +5,9 @@
 
 namespace burnish {
 
+// False for a recipe whose passes draw on the host: with dropout, block swap or a perceptual loss.
+bool canReplay(const Recipe& recipe);
+
 // Replays a micro-batch's forward and backward pass as a CUDA graph, of which there is one for each shape of the
 // inputs. The first is compared with the plain pass. After a mismatch or an error, all passes are plain, with the same
 // results.

@@ -75,7 +75,7 @@ std::string describeMemory(const RunPlan& plan) {
                   plan.memory.availableBytes == plan.recipe.memory.budgetBytes ? " in its budget"
                                                                                : " of memory available",
                   ", with at most ", counted(settled(plan.recipe.microBatch), "image"), " at a time.",
-                  savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
+                  describeGraphs(plan.memory), savings.empty() ? "" : " ", savings, losses.empty() ? "" : "\n", losses);
 }
 
 } // namespace
@@ -106,6 +106,12 @@ std::string describeNumerics(const Recipe& recipe) {
                       ? " with deterministic kernels, so it repeats and resumes to the last bit."
                       : " with the fastest kernels, so the last bits differ from run to run. A resume still restores "
                         "its state exactly.");
+}
+
+std::string describeGraphs(const MemoryPlan& plan) {
+    return plan.graphBytes > 0 ? concat(" Steps replay as CUDA graphs, which take up to ", formatBytes(plan.graphBytes),
+                                        " more while there is room.")
+                               : "";
 }
 
 std::string describeSavings(const Recipe& recipe) {

@@ -13,6 +13,8 @@ std::string describeRun(const RunPlan& plan);
 std::string describePrecision(const Recipe& recipe);
 // A sentence or two on precision and determinism, for a GPU.
 std::string describeNumerics(const Recipe& recipe);
+// A sentence after a space, or nothing.
+std::string describeGraphs(const MemoryPlan& plan);
 
 // A resolved recipe's lossless and lossy memory savings, each as a sentence or empty.
 std::string describeSavings(const Recipe& recipe);

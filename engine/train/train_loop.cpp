@@ -33,7 +33,7 @@ TrainLoop::TrainLoop(const RunPlan& plan, const LoadedModel& model, TrainState s
       m_checkpointer(run, plan, m_model, interactive, channel),
       m_recovery(plan, m_model, m_trainStep, m_checkpointer, channel) {
     channel.setRelay([this](bool paused) { return pollRunLock(paused); });
-    m_trainStep.allowGraphs(plan.memory.hasRoomForGraphs);
+    m_trainStep.allowGraphs(plan.memory.graphBytes > 0);
     m_trainStep.setPoll([this] { m_channel.throwIfStopping(); });
 }
 

@@ -53,11 +53,6 @@ void TrainStep::allowGraphs(bool isAllowed) {
         m_active->clearGradients();
 }
 
-bool TrainStep::canReplay() const {
-    return m_allowsGraphs && !m_model->device().is_cpu() && !m_reducer && m_recipe->loss.perceptual == 0 &&
-           m_recipe->memory.offloadBlocks.value_or(0) == 0 && std::ranges::none_of(m_recipe->groups, hasDropout);
-}
-
 void TrainStep::applyMemorySettings(const MemorySettings& memory) {
     m_objective.checkpointedBlocks = memory.checkpointedBlocks();
     if (m_ema && memory.emaOnHost.value())
@@ -65,7 +60,7 @@ void TrainStep::applyMemorySettings(const MemorySettings& memory) {
 }
 
 PendingLoss TrainStep::accumulate(std::span<const Example> batch, double lossScale) {
-    if (!m_graphs && canReplay())
+    if (!m_graphs && m_allowsGraphs)
         m_graphs = std::make_unique<PassGraphs>(m_model->device(), *m_active);
     PendingLoss loss;
     try {

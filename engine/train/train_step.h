@@ -31,8 +31,8 @@ public:
     Outcome run(int64_t step, std::span<const Example> batch, double lrFactor);
     // Called between micro-batches. If it throws, the step is cancelled and changes nothing.
     void setPoll(std::function<void()> poll) { m_objective.betweenMicroBatches = std::move(poll); }
-    // Whether steps may replay as CUDA graphs, which keep their activations' memory between steps. They do where the
-    // recipe allows: on one GPU, without dropout, block swap or a perceptual loss.
+    // Whether steps replay as CUDA graphs, which keep their activations' memory between steps. That takes a single GPU,
+    // and a recipe that canReplay().
     void allowGraphs(bool isAllowed);
     bool hasGraphs() const { return m_graphs != nullptr; }
     // Speeds up the passes of validation and samples, between steps.
@@ -48,7 +48,6 @@ public:
 
 private:
     void activateGroups(int64_t step);
-    bool canReplay() const;
     PendingLoss accumulate(std::span<const Example> batch, double lossScale);
     Outcome optimizerStep(std::span<const Example> batch, double lrFactor);
 

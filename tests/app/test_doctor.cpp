@@ -95,7 +95,7 @@ void TestDoctor::exceptionsFailAndKernelsArePutBack() {
     chooseKernels(false, true);
     std::vector<SelfTestCheck> checks;
     selfTest(at::Device(at::kVE), [&](const SelfTestCheck& check) { checks.push_back(check); });
-    QCOMPARE(checks.size(), 7);
+    QCOMPARE(checks.size(), 8);
     for (const SelfTestCheck& check : checks)
         QVERIFY(check.name == "TF32" || (check.result == SelfTestCheck::Result::Failed && !check.note.empty()));
 

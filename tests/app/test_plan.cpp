@@ -51,11 +51,11 @@ void TestPlan::plansForACardOfAStatedSize() {
     Burnish burnish;
     const QString plan = "plan --set resolution=2048 --gpu-memory ";
     const nlohmann::json large = burnish.json(plan + "80GB");
-    const nlohmann::json small = burnish.json(plan + "4GiB");
+    const nlohmann::json small = burnish.json(plan + "3GiB");
     const nlohmann::json tiny = burnish.json(plan + "800MiB");
     QVERIFY(large.at("fits") && small.at("fits") && !tiny.at("fits"));
-    QCOMPARE_GT(large.at("memory_bytes").get<uint64_t>(), 4UL << 30U);
-    QCOMPARE_LT(small.at("memory_bytes").get<uint64_t>(), 4UL << 30U);
+    QCOMPARE_GT(large.at("memory_bytes").get<uint64_t>(), 3UL << 30U);
+    QCOMPARE_LT(small.at("memory_bytes").get<uint64_t>(), 3UL << 30U);
     QCOMPARE_GT(tiny.at("memory_bytes").get<uint64_t>(), 800UL << 20U);
 
     QCOMPARE(burnish.run(plan + "800MiB"), 0);

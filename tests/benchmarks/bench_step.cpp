@@ -1,6 +1,6 @@
 // Burnish's side of speed.py: prints the seconds of each step as a JSON list.
 //   bench_step lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
-//   bench_step rate - DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
+//   bench_step rate starter DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
 //   bench_step lora|flow MODEL standin fp32|bf16|fp16 BATCH 1     prints a step's operators and elementwise bytes
 // Each of those may end with recipe settings, as in `optimizer=adamw8bit`. BURNISH_TRACE names a file for a profile.
 //   bench_step kernels RUN/run.yaml DEVICE STEPS TRACE.json
@@ -78,7 +78,7 @@ std::function<void()> trainingStep(const Workload& workload, const Recipe& recip
     const Family& model = *workload.model;
     const auto trainStep = std::make_shared<TrainStep>(
         model, recipe, matchGroups(recipe.groups, model.trainableLayers()), SavedState{}, LossScaler{1024});
-    trainStep->allowGraphs(allowsGraphs);
+    trainStep->allowGraphs(allowsGraphs && model.device().is_cuda() && canReplay(recipe));
     return [&, trainStep, step = int64_t{0}]() mutable {
         ++step;
         std::vector<Example> batch;

@@ -1,6 +1,7 @@
 """The peer's side of speed.py. Prints the seconds of each step.
 
     peer_step.py lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS [tuned|compiled]
+    peer_step.py operators MODEL     prints the operators of an SDXL LoRA step instead
     peer_step.py picture MODEL DEVICE OUT.png
 """
 
@@ -13,6 +14,19 @@ from pathlib import Path
 import diffusers
 import torch
 from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, training_step
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+class OperatorCounter(TorchDispatchMode):
+    """Counts what a GPU would launch a kernel for, as the stand-in device does. A `_foreach` call counts as one."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        name = operator.name()
+        is_free = operator.is_view or not name.startswith("aten::") or any(word in name for word in ("empty", "view", "detach", "_local_scalar"))
+        self.count += not is_free
+        return operator(*args, **(kwargs or {}))
 
 
 def generate_image(model: str, device: str, out: str) -> None:
@@ -25,7 +39,11 @@ def load_unet(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[
     unet = diffusers.UNet2DConditionModel.from_pretrained(model, subfolder="unet", dtype=dtype).to(device)
     tokens = json.loads((Path(model) / "text_encoder/config.json").read_text())["max_position_embeddings"]
     latents = torch.randn(count, unet.config.in_channels, unet.config.sample_size, unet.config.sample_size, device=device)
-    return unet, Batch(latents, {"encoder_hidden_states": torch.randn(count, tokens, unet.config.cross_attention_dim, device=device)})
+    conditioning = {"encoder_hidden_states": torch.randn(count, tokens, unet.config.cross_attention_dim, device=device, dtype=dtype)}
+    if unet.config.addition_embed_type:
+        pooled = unet.config.projection_class_embeddings_input_dim - 6 * unet.config.addition_time_embed_dim
+        conditioning["added_cond_kwargs"] = {"text_embeds": torch.randn(count, pooled, device=device), "time_ids": torch.zeros(count, 6, device=device)}
+    return unet, Batch(latents, conditioning)
 
 
 def load_klein(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
@@ -64,7 +82,20 @@ def time_steps(job: str, model: str, device: str, precision: str, batch_size: st
     return seconds
 
 
-if sys.argv[1] == "picture":
+def count_operators(model: str) -> int:
+    """With fused AdamW and `_foreach` clipping, which make the fewest calls."""
+    unet, batch = load_unet(model, "cpu", torch.bfloat16, 1)
+    add_lora(unet)
+    step = training_step(unet, "bf16", fused=True)
+    step(batch)
+    with OperatorCounter() as counter:
+        step(batch)
+    return counter.count
+
+
+if sys.argv[1] == "operators":
+    print(count_operators(sys.argv[2]))
+elif sys.argv[1] == "picture":
     generate_image(*sys.argv[2:])
 else:
     print(json.dumps(time_steps(*sys.argv[1:])))

@@ -1,8 +1,10 @@
 """Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
 
-The jobs are lora, full, sample, flow, mini and picture. Four more run only if they are named, and have no peer: fit-sdxl
-(a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5 fine-tune in 10 GiB), fit-klein (a FLUX.2 klein LoRA at 512 px in
-10 GiB; 16 GB of disk) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB of disk). The peer's full step needs 16 GiB.
+The jobs are lora, full, sample, flow, mini, picture and operators, which counts and does not time. The peer's full step
+needs 16 GiB. Five more run only if they are named, and have no peer: job (a whole default run, of SDXL on a GPU and of
+SD 1.5 at 256 px on a CPU), fit-sdxl (a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5 fine-tune in 10 GiB),
+fit-klein (a FLUX.2 klein LoRA at 512 px in 10 GiB; 16 GB of disk) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB
+of disk).
 """
 
 import argparse
@@ -50,10 +52,34 @@ def run_measured(command: list, environment: dict[str, str] = {}) -> Result:
     return Result([run.seconds], run.peak_bytes, run.output, run.messages)
 
 
-def steps(program: list, job: str, model: Path, batch: int, count: int, *mode: str) -> Result:
-    """Without the first fifth of the steps, and at least the first."""
-    result = run_measured([*program, job, model, options.device, options.precision, batch, count, *mode], TUNED_ALLOCATOR if mode else {})
+def steps(program: list, job: str, model: Path, batch: int, count: int, *more: str) -> Result:
+    """Without the first fifth of the steps, and at least the first. `more` is the peer's mode, or Burnish's settings."""
+    is_tuned_peer = PEER in program and more
+    result = run_measured([*program, job, model, options.device, options.precision, batch, count, *more], TUNED_ALLOCATOR if is_tuned_peer else {})
     return Result(json.loads(result.output)[max(1, count // 5) :], result.peak_bytes)
+
+
+def count_operators() -> None:
+    model = random_model("narrow-sdxl")
+    theirs = int(measure([sys.executable, PEER, "operators", model]).output)
+    print(f"{'operators':10}{'peer':19}{theirs:8}", flush=True)
+    for optimizer in ("adamw", "adamw8bit"):
+        ours, _ = json.loads(measure([STEP, "lora", model, "standin", "bf16", 1, 1, f"optimizer={optimizer}"]).output)
+        print(f"{'operators':10}{f'Burnish, {optimizer}':19}{ours:8}  {ours / theirs:.2f} of the peer's", flush=True)
+
+
+def time_whole_job() -> None:
+    """From an empty cache, with every default, and beside its forecast."""
+    on_cpu = options.device == "cpu"
+    arguments = ["--model", random_model("sd1" if on_cpu else "sdxl"), "--data", ROOT / "tests/fixtures/second-grade", "--devices", options.device]
+    arguments += ["--set=resolution=256", "--set=preview.size=256"] if on_cpu else []
+    plan = json.loads(run_measured([BURNISH, "plan", *arguments, "--json"]).output)
+    with tempfile.TemporaryDirectory(dir=ROOT / "build/bench") as folder:
+        [total] = run_measured([BURNISH, "train", *arguments, "--out", f"{folder}/run"], {"BURNISH_CACHE": f"{folder}/cache"}).seconds
+        in_steps = sum(json.loads(line).get("seconds", 0) for line in Path(folder, "run/metrics.jsonl").open())
+    forecast = plan["steps"] * plan["step_seconds"] + plan["overhead_seconds"]
+    for name, seconds, overhead in (("Burnish", total, total - in_steps), ("its forecast", forecast, plan["overhead_seconds"])):
+        print(f"{'job':10}{name:19}{seconds:8.0f} s, of which {overhead / seconds:.0%} is not in steps", flush=True)
 
 
 def train(model: Path, *settings: str) -> Result:
@@ -88,6 +114,8 @@ def implementations(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("short-klein" if job == "flow" else "sd1"), 1, count)
     sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
              **{f"peer, {mode}": partial(steps, [sys.executable, PEER], *work, mode) for mode in ("tuned", "compiled")}}
+    if job == "flow":
+        sides["Burnish, int8"] = partial(steps, [STEP], *work, "matmul=int8", "memory.base=int8")
     if job == "lora":
         sides["Burnish in 3 GiB"] = partial(train, random_model("sd1"), "memory.budget=3GiB", f"steps={count}")
     return sides
@@ -112,22 +140,26 @@ def compare(job: str, sides: dict[str, Callable[[], Result]]) -> None:
             print(f"{'':10}{results[name][0].messages}", flush=True)
 
 
-JOBS = ["lora", "full", "sample", "flow", "mini", "picture"]
+JOBS = ["lora", "full", "sample", "flow", "mini", "picture", "operators"]
+WITHOUT_ROUNDS = {"operators": count_operators, "job": time_whole_job}
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("jobs", nargs="*", metavar="JOB")
 parser.add_argument("--rounds", type=int, default=2, help="how often each side takes its turn")
 parser.add_argument("--device", help="cpu or cuda:N; by default a GPU if there is one")
 parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], help="by default bf16 where the processor has it")
 options = parser.parse_args()
-if unknown := set(options.jobs) - {*JOBS, "fit-sdxl", "fit-full", "fit-klein", "fit-flux"}:
+if unknown := set(options.jobs) - {*JOBS, "job", "fit-sdxl", "fit-full", "fit-klein", "fit-flux"}:
     parser.error(f"there is no job {unknown.pop()}")
 
 os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # For every side.
 device = probe_device(options.device)
 options.device, options.precision = device.name, options.precision or ("bf16" if device.has_bf16 else "fp32")
-flops = json.loads(run_measured([STEP, "rate", "-", options.device, options.precision, 1, 1]).output)[0]
+flops = json.loads(run_measured([STEP, "rate", "starter", options.device, options.precision, 1, 1]).output)[0]
 print(f"PyTorch {device.torch_version} on {options.device} in {options.precision}, where matrix products run at {flops / 1e9:.0f} GFLOP/s", flush=True)
 (ROOT / "build/bench").mkdir(exist_ok=True)
 with tempfile.TemporaryDirectory() as images:
     for each_job in options.jobs or JOBS:
-        compare(each_job, implementations(each_job, Path(images)))
+        if each_job in WITHOUT_ROUNDS:
+            WITHOUT_ROUNDS[each_job]()
+        else:
+            compare(each_job, implementations(each_job, Path(images)))

@@ -127,15 +127,14 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
         int64_t elementwiseKilobytes;
     };
     const std::map<std::string, Budget> budgets{
-        {"sd1", {"tiny-sd1", 99999, 99999}},     {"sd2", {"tiny-sd2", 99999, 99999}},
-        {"sdxl", {"tiny-sdxl", 99999, 99999}},   {"ddpm", {"tiny-ddpm", 99999, 99999}},
-        {"flux1", {"tiny-flux1", 99999, 99999}}, {"flux2", {"tiny-klein", 99999, 99999}}};
+        {"sd1", {"tiny-sd1", 500, 1200}},      {"sd2", {"tiny-sd2", 920, 2400}},
+        {"sdxl", {"tiny-sdxl", 1950, 5900}},   {"ddpm", {"tiny-ddpm", 570, 2800}},
+        {"flux1", {"tiny-flux1", 540, 13400}}, {"flux2", {"tiny-klein", 410, 12300}}};
     for (const FamilySpec& family : familySpecs()) {
         QVERIFY2(budgets.contains(family.id), (family.id + " has no budget").c_str());
         const Budget& budget = budgets.at(family.id);
-        const bool hasUnet = isFolder(tinyModel(budget.model) / "unet");
+        const bool hasUnet = family.denoiser().name == "unet";
         const StandInWork work = Stepper({tiny(budget.model), hasUnet ? attentionLora : blocksLora}).workOfAStep();
-        qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
     }
@@ -172,7 +171,7 @@ void TestFastStep::optimizersMakeNoCallsForEachTensor() {
 void TestFastStep::skippedStepWaitsOnceAndChangesNothing() {
     for (const OptimizerSpec* optimizer : optimizerSpecs()) {
         Stepper stepper({tiny("tiny-sd1"), "precision=fp16", "optimizer=" + optimizer->key,
-                         "groups=[{name: a, match: 'unet.mid*.to_*', rank: 512, lr: 0.01}]"});
+                         "groups=[{name: a, match: 'unet.*.to_q', rank: 512, lr: 0.01}]"});
         QVERIFY(!stepper.step().skipped());
         const std::string before = stepper.stateBytes();
         const int64_t reads = standInReads();
@@ -206,7 +205,7 @@ void TestFastStep::replaysMatchPlainSteps_data() {
     const auto add = [](const char* name, const TinyRun::Settings& settings) { QTest::newRow(name) << settings; };
     add("SDXL, with Min-SNR", {tiny("tiny-sdxl"), attentionLora, "loss.min_snr=5"});
     add("a text encoder and convolutions, in fp16",
-        {tiny("tiny-sd1"), "precision=fp16", "groups=[{name: a, match: [unet.mid*, text_encoder.*], lr: 0.01}]"});
+        {tiny("tiny-sd1"), "precision=fp16", "groups=[{name: a, match: [unet.up*, text_encoder.*], lr: 0.01}]"});
     add("in full, checkpointed", {tiny("tiny-ddpm"), "memory.recompute=true"});
     add("FLUX.1, schedule-free", {tiny("tiny-flux1"), blocksLora, "optimizer=schedule_free"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});
@@ -283,7 +282,7 @@ void TestFastStep::faultyKernelsAreGivenUpForGood() {
 void TestFastStep::layersWithOutliersStayPlain() {
     const Scratch scratch;
     const fs::path file = scratch.copy(miniSd(), "model") / "unet/diffusion_pytorch_model.safetensors";
-    const std::string block = "mid_block.attentions.0.transformer_blocks.0.";
+    const std::string block = "up_blocks.1.attentions.0.transformer_blocks.0.";
     const NamedTensors weights = SafetensorsFile(file).readAll();
     weights.at(block + "norm3.bias")[0] = 300;
     weights.at(block + "ff.net.0.proj.weight").select(1, 0).zero_();
@@ -297,9 +296,11 @@ void TestFastStep::layersWithOutliersStayPlain() {
                                      "precision=bf16"};
     StandInRun unbroken(settings);
     QCOMPARE(unbroken.train(), "");
-    VERIFY_CONTAINS(unbroken.notices(), "8-bit matmuls are too far from the plain ones");
-    QCOMPARE(readManifest(unbroken.folder.checkpoint(2)).plainLayers.value(),
-             std::vector{"unet." + block + "ff.net.0.proj"});
+    VERIFY_CONTAINS(unbroken.notices(), "In 1 of ");
+    VERIFY_CONTAINS(unbroken.notices(), concat("`unet.", block, "ff.net.0.proj`, 8-bit matmuls are too far"));
+    const std::vector<std::string> plain = readManifest(unbroken.folder.checkpoint(2)).plainLayers.value();
+    QCOMPARE(std::ranges::count(plain, concat("unet.", block, "ff.net.0.proj")), 1);
+    QCOMPARE(std::ranges::count(plain, concat("unet.", block, "ff.net.2")), 0);
 
     StandInRun resumed(settings);
     QCOMPARE(resumed.train(1), "");

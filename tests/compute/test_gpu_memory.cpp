@@ -104,10 +104,14 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
 void TestGpuMemory::forecastFollowsTheRealPeak() {
     QFETCH(TinyRun::Settings, settings);
     settings.emplace_back("steps=1");
+    const uint64_t withGraphs = GpuRun(settings).trainAlone();
+    standInFaults().refusesCapture = true;
     GpuRun run(settings);
     const uint64_t peak = run.trainAlone();
+    standInFaults() = {};
     const Recipe recipe = run.savedRecipe(1);
     CostModel costs(recipe, /*isOnCpu=*/false, 1);
+    QCOMPARE_LE(withGraphs, costs.peakBytes(recipe) - costs.overheadBytes() + costs.graphBytes(recipe));
     const double ratio =
         static_cast<double>(costs.peakBytes(recipe) - costs.overheadBytes()) / static_cast<double>(peak);
     qInfo("The forecast is %.3f of the peak of %s", ratio, formatBytes(peak).c_str());

@@ -50,7 +50,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def memory_plan(folder: Path) -> dict[str, Any]:
     """As the run ended, with every `auto` filled in."""
     recipe = read_manifest(folder)["recipe"]
-    return {**recipe["memory"], "optimizer": recipe["optimizer"]["name"], "precision": recipe["precision"], "deterministic": recipe["deterministic"]}
+    return {**recipe["memory"], "optimizer": recipe["optimizer"]["name"], "precision": recipe["precision"], "matmul": recipe["matmul"], "deterministic": recipe["deterministic"]}
 
 
 def job_figures(job: Measurement, folder: Path, steps: int) -> dict[str, Any]:

@@ -24,9 +24,6 @@ def burnish_job(family: str, run: PartRun) -> None:
     job = run.burnish("train", *large_job(run, family, settings), "--out", folder, milestone=partial(has_stepped, folder))
     plan = memory_plan(folder)
     run.figures |= job_figures(job, folder, sizes.job_steps) | {"plan": plan, "trained_values": read_manifest(folder)["trained_values"]}
-    if plan["offload_blocks"] or plan["base"] != "stored":
-        run.log("There is no profile, since bench_step keeps all weights on the device as they are stored.")
-        return
     trace = run.scratch / "trace.json"
     seconds = json.loads(run.run(run.kit.folder / "bin/bench_step", "kernels", folder / "run.yaml", run.kit.device.name, KERNEL_STEPS, trace).output)
     exact, fastest = median(seconds[1:KERNEL_STEPS]), median(seconds[KERNEL_STEPS + 1 :])

@@ -220,7 +220,7 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
 
 void TestFlux::samplesTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
-    const WeightPlacements placements = placementsForInference({settings}, {}, 100'000, 20'000);
+    const WeightPlacements placements = placementsForInference({settings}, {}, 100'000, 60'000);
     QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);
     QCOMPARE(placementOf(placements, "text_encoder_2.shared").place, Place::File);
     QVERIFY(std::ranges::any_of(placements, [](const auto& each) { return each.second.place == Place::Host; }));

@@ -310,14 +310,22 @@ void launchFused(const KernelCall& call) {
     });
 }
 
+// Its graphs share a pool, which keeps the most memory that any of them has needed.
 struct Recorder final : GraphRecorder {
+    at::Tensor pool;
+
     void warmUp(const Work& work) override { work(); }
 
     Work capture(const Work& work) override {
         TORCH_CHECK(!standInFaults().refusesCapture, "CUDA error: operation not permitted when stream is capturing");
+        const int64_t poolBytes = pool.defined() ? std::exchange(pool, {}).numel() : 0;
+        const uint64_t earlierPeak = takeStandInPeakBytes();
         capturedWork().emplace();
         const auto endCapture = c10::make_scope_exit([] { capturedWork().reset(); });
         work();
+        const auto neededBytes = static_cast<int64_t>(ledger().peakBytes - ledger().usedBytes);
+        ledger().peakBytes = std::max(ledger().peakBytes, earlierPeak);
+        pool = at::empty({std::max(poolBytes, neededBytes)}, at::device(standIn()).dtype(at::kByte));
         return [steps = *capturedWork()] {
             ++replays;
             for (const Work& step : std::span(steps).first(steps.size() / (standInFaults().breaksReplays ? 2 : 1)))

@@ -274,7 +274,7 @@ void TestMemory::eightBitMatmulsComeBeforeBlockSwap() {
     Planned planned({wide.setting(), "resolution=64", "batch_size=1", "precision=bf16", "preview.every_steps=0",
                      "groups=[{name: a, match: 'transformer.*_blocks.*'}]"},
                     /*isOnCpu=*/false);
-    const uint64_t budget = planned.within({}).peakBytes - 1500 * mebibyte;
+    const uint64_t budget = planned.within({}).peakBytes / 10 * 7;
     planned.within(budget);
     QCOMPARE_GT(settled(planned.recipe.memory.offloadBlocks), 0);
     QCOMPARE(planned.recipe.matmul, Matmul::Plain);

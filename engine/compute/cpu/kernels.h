@@ -8,6 +8,7 @@ namespace burnish::cpu {
 
 inline constexpr int64_t lanes = 8;
 
+bool isEnabled();
 // Whether the kernels can take these activations, and these widths.
 bool supports(const at::Tensor& activations, std::initializer_list<int64_t> widths);
 

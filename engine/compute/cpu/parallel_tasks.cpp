@@ -47,9 +47,12 @@ bool hasAvx512() {
 }
 
 // Disabling oneDNN disables these kernels too, as the self-test's reference needs.
+bool isEnabled() {
+    return hasAvx2() && at::globalContext().userEnabledMkldnn();
+}
+
 bool supports(const at::Tensor& activations, std::initializer_list<int64_t> widths) {
-    return activations.is_cpu() && activations.scalar_type() == at::kFloat && activations.numel() > 0 && hasAvx2() &&
-           at::globalContext().userEnabledMkldnn() &&
+    return activations.is_cpu() && activations.scalar_type() == at::kFloat && activations.numel() > 0 && isEnabled() &&
            std::ranges::all_of(widths, [](int64_t width) { return width % lanes == 0; });
 }
 

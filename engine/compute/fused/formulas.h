@@ -5,8 +5,14 @@
 // T is the type of the activations. operands.h must come first.
 namespace burnish::formulas {
 
+// Far out, expf takes a slow path.
 inline float sigmoid(float x) {
-    return 1 / (1 + expf(x < -80 ? 80 : x > 80 ? -80 : -x)); // NOLINT(readability-avoid-nested-conditional-operator)
+    return 1 / (1 + expf(fabsf(x) > 80 ? copysignf(80, -x) : -x));
+}
+
+// A variance that has overflowed gives NaN, and not 0, which would hide the fault.
+inline float inverseDeviation(float variance, float epsilon) {
+    return 1 / sqrtf(variance + epsilon) + 0 * variance;
 }
 
 struct Silu {
@@ -73,7 +79,7 @@ struct LayerNorm {
         const auto y = output[row.index];
         const float mean = row.mean(input.columns, [=](int i) { return x[i]; });
         const float variance = row.mean(input.columns, [=](int i) { return (x[i] - mean) * (x[i] - mean); });
-        const float rstd = 1 / sqrtf(variance + epsilon);
+        const float rstd = inverseDeviation(variance, epsilon);
         row.each(input.columns,
                  [=, one = scaleOffset](int i) { y.set(i, (x[i] - mean) * rstd * (w[i] + one) + b[i]); });
         row.each(2, [=, kept = stats[row.index]](int i) { kept.set(i, i == 0 ? mean : rstd); });
@@ -180,7 +186,7 @@ struct GroupNormStats {
             return group.at(squares, cell) + pixels * deviation * deviation;
         });
         group.fill(row, means, mean);
-        group.fill(row, rstds, 1 / sqrtf(spread / group.values + epsilon));
+        group.fill(row, rstds, inverseDeviation(spread / group.values, epsilon));
     }
 };
 
@@ -298,7 +304,7 @@ struct RopeInputs {
         return head;
     }
     float rstdOf(Row row, float epsilon) const {
-        return 1 / sqrtf(row.mean(width(), [x = headOf(input, row)](int i) { return x[i] * x[i]; }) + epsilon);
+        return inverseDeviation(row.mean(width(), [x = headOf(input, row)](int i) { return x[i] * x[i]; }), epsilon);
     }
 };
 

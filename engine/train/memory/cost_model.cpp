@@ -266,11 +266,13 @@ StepCost CostModel::costOf(const Work& work, double passes, double fetches, cons
     const auto quantised = static_cast<double>(weights(recipe).quantisedValues);
     double flops = passes * (work.matmuls + convolutionShare * work.convolutions);
     double trafficBytes = fetches * quantised * (1 + static_cast<double>(c10::elementSize(typeOf(recipe.precision))));
+    double operators = work.operators + (quantised > 0 ? work.frozen.operators : 0);
     if (recipe.multipliesIn8Bits() && quantised > 0) {
-        flops -= passes * work.linears * (1 - constants.eightBitShare);
-        trafficBytes = passes * work.linearValues * 6;
+        flops -= passes * work.frozen.flops * (1 - constants.eightBitShare);
+        trafficBytes = passes * work.frozen.activationValues * 6;
+        operators += work.frozen.operators;
     }
-    return {flops, std::ceil(passes) * work.operators * constants.operatorSeconds,
+    return {flops, std::ceil(passes) * operators * constants.operatorSeconds,
             trafficBytes * constants.secondsPerByte +
                 fetches * static_cast<double>(weights(recipe).offloadedBytes) * constants.secondsPerUploaded,
             !m_isOnCpu};

@@ -4,6 +4,7 @@
 #include "compute/precision.h"
 #include "train/memory/out_of_memory_error.h"
 #include "train/memory/plan_search.h"
+#include "train/pass_graphs.h"
 
 namespace burnish {
 namespace {
@@ -111,12 +112,12 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
     recipe.matmul = plan->matmul;
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
-    return {costs.peakBytes(recipe),
-            bytes,
-            costs.stateBytes(recipe),
-            budget.isOnCpu ? 0 : costs.hostBytes(recipe),
-            costs.stepCost(recipe),
-            !budget.isOnCpu && budget.ceilings.empty() && costs.peakBytes(recipe) + costs.graphBytes(recipe) <= bytes};
+    MemoryPlan found{costs.peakBytes(recipe), bytes, costs.stateBytes(recipe),
+                     budget.isOnCpu ? 0 : costs.hostBytes(recipe), costs.stepCost(recipe)};
+    if (!budget.isOnCpu && budget.workers == 1 && budget.ceilings.empty() && canReplay(recipe) &&
+        found.peakBytes + costs.graphBytes(recipe) <= bytes)
+        found.graphBytes = costs.graphBytes(recipe);
+    return found;
 }
 
 Recipe openChoicesOf(const Recipe& recipe, const MemoryBudget& budget, const Recipe* earlier) {

@@ -32,7 +32,7 @@ struct MemoryPlan {
     uint64_t stateBytes = 0; // The optimiser state and the EMA, which are part of the peak.
     uint64_t hostBytes = 0;  // The RAM that block swap takes.
     StepCost stepCost;
-    bool hasRoomForGraphs = false;
+    uint64_t graphBytes = 0; // What CUDA graphs may add to the peak, or 0 if there is no room for them.
 
     // Too near the limit to trust the estimate.
     bool isTight() const { return peakBytes > availableBytes / 100 * 85; }

@@ -75,7 +75,7 @@ WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<
                                         uint64_t deviceBytes, uint64_t hostBytes) {
     const std::unique_ptr<Family> metaModel = openModel(recipe.model, at::kMeta);
     metaModel->loadShapes();
-    hostBytes = hostBytes - std::min(hostBytes, BlockSwap::hostBytesFor(hostBytes) - hostBytes);
+    uint64_t swappedBytes = 0;
     WeightPlacements placements;
     for (const WeightDelta& delta : deltas) {
         for (const auto& [name, tensor] : delta.tensors) {
@@ -93,8 +93,8 @@ WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<
             if (bytes <= deviceBytes) {
                 deviceBytes -= bytes;
                 placements[name] = {.precision = cast};
-            } else if (bytes <= hostBytes && role == Role::Denoiser) {
-                hostBytes -= bytes;
+            } else if (role == Role::Denoiser && BlockSwap::hostBytesFor(swappedBytes + bytes) <= hostBytes) {
+                swappedBytes += bytes;
                 placements[name] = {.place = Place::Host, .precision = cast};
             } else {
                 placements[name] = {Place::File};

@@ -43,7 +43,7 @@ std::optional<Recipe> PlanSearch::fastestWithin(uint64_t bytes, const Recipe& re
     inInt8.memory.base = BaseFormat::Int8;
     inInt8.optimizer.kind = best->optimizer.kind;
     const std::optional<Recipe> other = fastestOfLeastLossy(bytes, inInt8);
-    return other && other->multipliesIn8Bits() && secondsOf(*other) < secondsOf(*best) ? other : best;
+    return other && other->multipliesIn8Bits() && secondsOf(*other) < 0.85 * secondsOf(*best) ? other : best;
 }
 
 std::optional<Recipe> PlanSearch::fastestOfLeastLossy(uint64_t bytes, const Recipe& recipe) const {
@@ -56,9 +56,9 @@ std::optional<Recipe> PlanSearch::fastestOfLeastLossy(uint64_t bytes, const Reci
             continue;
         if (!recipe.memory.recompute && !recipe.memory.recomputeBlocks)
             checkpointFewest(plan, bytes);
-        if (recipe.matmul == Matmul::Auto)
-            chooseMatmul(plan, bytes);
-        if (&plan == &plans.front() && plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
+        const bool hasPlainRival = recipe.matmul == Matmul::Auto && plan.multipliesIn8Bits();
+        if (&plan == &plans.front() && !hasPlainRival &&
+            plan.memory.offloadBlocks == recipe.memory.offloadBlocks.value_or(0))
             return plan; // It needs no saving at all.
         if (!best || secondsOf(plan) < secondsOf(*best))
             best = plan;
@@ -78,14 +78,6 @@ void PlanSearch::checkpointFewest(Recipe& plan, uint64_t bytes) const {
         return !fits(plan, bytes);
     };
     isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 1), isTooFew));
-}
-
-// For weights that are in 8 bits anyway.
-void PlanSearch::chooseMatmul(Recipe& plan, uint64_t bytes) const {
-    Recipe other = plan;
-    other.matmul = matmulFor(plan.memory.base);
-    if (m_budget.fastMatmuls.contains(other.matmul) && fits(other, bytes) && secondsOf(other) < secondsOf(plan))
-        plan.matmul = other.matmul;
 }
 
 uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
@@ -110,8 +102,6 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
     plans.front().data.clear(); // There may be thousands, and every plan is a copy.
     plans.front().preview.prompts.clear();
     plans.front().memory.recomputeBlocks = recipe.memory.recomputeBlocks.value_or(0);
-    if (recipe.matmul == Matmul::Auto)
-        plans.front().matmul = Matmul::Plain;
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
         std::vector{BaseFormat::Stored, BaseFormat::Int8, BaseFormat::Nf4});
@@ -127,6 +117,13 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
         m_budget.isOnCpu || recipe.ema == 0 ? std::vector{false} : offOrOn);
     branch(plans, [](Recipe& plan) -> auto& { return plan.memory.recompute; }, offOrOn);
     branch(plans, [](Recipe& plan) -> auto& { return plan.microBatch; }, microBatches);
+    branch(
+        plans, [](Recipe& plan) -> auto& { return plan.matmul; },
+        std::vector{Matmul::Int8, Matmul::Fp8, Matmul::Plain});
+    std::erase_if(plans, [&](const Recipe& plan) { // Only for weights that are in that format anyway.
+        return recipe.matmul == Matmul::Auto && plan.multipliesIn8Bits() &&
+               (plan.matmul != matmulFor(plan.memory.base) || !m_budget.fastMatmuls.contains(plan.matmul));
+    });
     return plans;
 }
 

@@ -23,7 +23,6 @@ private:
     bool fits(const Recipe& plan, uint64_t bytes) const;
     bool offloadToFit(Recipe& plan, uint64_t bytes) const;
     void checkpointFewest(Recipe& plan, uint64_t bytes) const;
-    void chooseMatmul(Recipe& plan, uint64_t bytes) const;
     double secondsOf(const Recipe& plan) const;
 
     CostModel* m_costs;
