@@ -1,6 +1,7 @@
 #include "compute/attention.h"
 
 #include "compute/cpu/kernels.h"
+#include "compute/gradient_checkpointing.h"
 #include "compute/meta_trace.h"
 #include "compute/precision.h"
 
@@ -23,12 +24,17 @@ at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const 
                                       widens ? 16 * (query.numel() + key.numel()) : 0});
 }
 
-// In fp32, also for inputs of 16 bits: without AMX, that is twice as fast as LibTorch's kernel for those.
+// It computes in fp32. Without AMX, that is twice as fast as LibTorch's kernel for 16 bits.
+bool takesCpuKernel(const at::Tensor& query, int64_t heads) {
+    return query.is_cpu() && cpu::isEnabled() && query.size(2) / heads % cpu::lanes == 0 &&
+           !(query.scalar_type() == at::kBFloat16 && hasCpuFeature("amx_bf16"));
+}
+
 at::Tensor cpuAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {
     const auto byHead = [heads](const at::Tensor& tokens) {
         return tokens.to(at::kFloat).contiguous().unflatten(2, {heads, -1});
     };
-    const Tensors inputs{query.detach(), key.detach(), value.detach()};
+    const Tensors inputs{query, key, value};
     const auto allByHead = [=] { return cpu::Heads{byHead(inputs[0]), byHead(inputs[1]), byHead(inputs[2])}; };
     cpu::AttentionOutput forward;
     at::Tensor output;
@@ -59,13 +65,16 @@ at::Tensor mergeHeads(const at::Tensor& output) {
 at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                      Mask mask) {
     if (query.is_meta())
-        return traceAttention(query, key, value);
-    const bool isFasterIn16Bits = query.scalar_type() == at::kBFloat16 && hasCpuFeature("amx_bf16");
-    if (mask == Mask::None && query.is_cpu() && cpu::isEnabled() && query.size(2) / heads % cpu::lanes == 0 &&
-        !isFasterIn16Bits)
-        return cpuAttention(query, key, value, heads);
-    return mergeHeads(at::scaled_dot_product_attention(splitHeads(query, heads), splitHeads(key, heads),
-                                                       splitHeads(value, heads), {}, 0, mask == Mask::Causal));
+        return GradientCheckpointing::keepOutput(
+            [](const Tensors& qkv) { return traceAttention(qkv[0], qkv[1], qkv[2]); }, {query, key, value});
+    if (mask == Mask::None && takesCpuKernel(query, heads))
+        return GradientCheckpointing::keepOutput(
+            [=](const Tensors& qkv) { return cpuAttention(qkv[0], qkv[1], qkv[2], heads); }, {query, key, value});
+    return mergeHeads(GradientCheckpointing::keepOutput(
+        [=](const Tensors& qkv) {
+            return at::scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], {}, 0, mask == Mask::Causal);
+        },
+        {splitHeads(query, heads), splitHeads(key, heads), splitHeads(value, heads)}));
 }
 
 at::Tensor attentionWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,

@@ -8,7 +8,10 @@ namespace burnish {
 // recomputed in the backward pass (Chen et al. 2016). The gradients are bit-identical.
 class GradientCheckpointing {
 public:
+    // This is the leanest. With any other count, the blocks also keep what passes through keepOutput().
     static constexpr int64_t allBlocks = INT64_MAX;
+
+    using Function = std::function<at::Tensor(const Tensors&)>;
 
     explicit GradientCheckpointing(int64_t blocks);
     ~GradientCheckpointing();
@@ -19,7 +22,10 @@ public:
     static int64_t blocksDone();
 
     // What `block` refers to must outlive the backward pass.
-    static at::Tensor run(const std::function<at::Tensor(const Tensors&)>& block, Tensors inputs);
+    static at::Tensor run(const Function& block, Tensors inputs);
+    // For an operator that is slow to recompute and small to keep, as attention is. It runs once, and its inputs are
+    // freed and then put back. So it must save for its backward pass the very tensors that it is given.
+    static at::Tensor keepOutput(const Function& operation, const Tensors& inputs);
 };
 
 } // namespace burnish

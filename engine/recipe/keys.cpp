@@ -365,7 +365,7 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Gradient checkpointing", .help = "Each block keeps only its input, and runs again in the backward pass. A step takes about 40 % longer.",
              .aliases = "activation vram"}),
         key("memory.recompute_blocks", &Recipe::memory, &MemorySettings::recomputeBlocks, autoOr(integer(0, 10'000)),
-            {.title = "Checkpointed blocks", .help = "How many of the denoiser's blocks gradient checkpointing covers; 0 is all. `auto` is the fewest that fit, or all if you turned it on yourself.",
+            {.title = "Checkpointed blocks", .help = "How many of the denoiser's blocks gradient checkpointing covers. They keep attention's output; 0 is all, without that. `auto` is the fewest that fit, or 0 if you turned it on yourself.",
              .aliases = "partial selective activation vram", .applies = [](const Recipe& recipe, const std::string&) { return recipe.memory.recompute.value_or(true); }}),
         key("memory.unload_encoders", &Recipe::memory, &MemorySettings::unloadEncoders, autoOr(flag()),
             {.title = "Unload encoders", .help = "Latents and text encodings are always cached. This frees the VAE and the text encoders afterwards, before the denoiser is loaded.",

@@ -175,7 +175,7 @@ struct MemorySettings {
     AutoNumber offloadBlocks;
     Tiling tileVae = Tiling::Auto;
     BaseFormat base = BaseFormat::Auto;
-    AutoNumber recomputeBlocks; // 0 for all.
+    AutoNumber recomputeBlocks; // 0 for all, and then attention is recomputed too.
 
     int64_t checkpointedBlocks() const {
         if (!recompute.value_or(false))

@@ -25,6 +25,7 @@ private Q_SLOTS:
     void quantisedWeightsAreNeverWidened();
     void replaysMatchPlainSteps_data();
     void replaysMatchPlainSteps();
+    void checkpointedBlocksKeepAttention();
     void swappedBlocksAreFetchedAhead();
     void faultyGraphsAreGivenUp();
     void faultyKernelsAreGivenUpForGood();
@@ -142,7 +143,7 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
 
 // `./run bench operators` counts theirs.
 void TestFastStep::sdxlTakesHalfOfDiffusersOperators() {
-    constexpr int64_t ofDiffusers = 13'226;
+    constexpr int64_t ofDiffusers = 13'235;
     const ResizedModel sdxl("tiny-sdxl", "unet",
                             {{"transformer_layers_per_block", {1, 2, 10}}, {"block_out_channels", {4, 32, 48}}});
     for (const char* optimizer : {"optimizer=adamw", "optimizer=adamw8bit"}) {
@@ -206,7 +207,7 @@ void TestFastStep::replaysMatchPlainSteps_data() {
     add("SDXL, with Min-SNR", {tiny("tiny-sdxl"), attentionLora, "loss.min_snr=5"});
     add("a text encoder and convolutions, in fp16",
         {tiny("tiny-sd1"), "precision=fp16", "groups=[{name: a, match: [unet.up*, text_encoder.*], lr: 0.01}]"});
-    add("in full, checkpointed", {tiny("tiny-ddpm"), "memory.recompute=true"});
+    add("in full, checkpointed", {tiny("tiny-ddpm"), "memory={recompute: true, recompute_blocks: 99}"});
     add("FLUX.1, schedule-free", {tiny("tiny-flux1"), blocksLora, "optimizer=schedule_free"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});
 }
@@ -227,6 +228,14 @@ void TestFastStep::replaysMatchPlainSteps() {
     replayed.step({32, 16});
     QCOMPARE(takeStandInWork().replays, 2);
     QCOMPARE(standInReads(), reads + 1);
+}
+
+// The only operators that it saves are the three attentions.
+void TestFastStep::checkpointedBlocksKeepAttention() {
+    Stepper lean({tiny("tiny-flux1"), blocksLora, "memory.recompute=true"});
+    Stepper keeping({tiny("tiny-flux1"), blocksLora, "memory={recompute: true, recompute_blocks: 3}"});
+    QCOMPARE(lean.workOfAStep().operators, keeping.workOfAStep().operators + 3);
+    QVERIFY(keeping.stateBytes() == lean.stateBytes());
 }
 
 void TestFastStep::swappedBlocksAreFetchedAhead() {

@@ -94,6 +94,7 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
         };
         add("a UNet's LoRA", {});
         add("one with gradient checkpointing", {"memory.recompute=true"});
+        add("one that keeps attention's output", {"memory={recompute: true, recompute_blocks: 99}"});
         add("a whole UNet", {"groups=[{name: a, method: full, match: 'unet.*'}]"});
         add("FLUX.1", flux("tiny-flux1"));
         add("klein", flux("tiny-klein"));

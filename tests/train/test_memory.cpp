@@ -121,7 +121,7 @@ void TestMemory::savingLeavesTheGradientsAlone() {
     const at::Tensor plain = gradientsWith({});
     QVERIFY(plain.count_nonzero().item<int64_t>() > plain.numel() / 2);
     QVERIFY(gradientsWith({.recompute = true}).equal(plain));
-    QVERIFY(gradientsWith({.recompute = true, .recomputeBlocks = 3}).equal(plain));
+    QVERIFY(gradientsWith({.recompute = true, .recomputeBlocks = 9}).equal(plain));
     QVERIFY(gradientsWith({.recompute = true, .unloadEncoders = true, .offloadBlocks = 3}).equal(plain));
 }
 

@@ -23,6 +23,7 @@ private Q_SLOTS:
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
+    void oneSwitchTurnsOnEightBitMatmuls();
     void anotherMethodDropsTheKeysOfTheOld();
     void offersAnEmbeddingOnlyToAModelThatTakesOne();
     void aSweepDrawsItsCurveAndSetsTheRate();
@@ -238,6 +239,22 @@ void TestSetupPage::theForecastFollowsTheBudget() {
     studio.workspace().setup.set("memory.budget", "100MiB");
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("To make it fit"), patience);
     QCOMPARE(studio.text("plannedMemory"), "–");
+}
+
+void TestSetupPage::oneSwitchTurnsOnEightBitMatmuls() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("{goal: style, matmul: plain, memory: {base: nf4}}"));
+    QVERIFY(studio.awaitReady() && studio.press("setup"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QCheckBox>("eightBitMatmuls") != nullptr, patience);
+    auto& eightBits = studio.find<QCheckBox>("eightBitMatmuls");
+    QVERIFY(!eightBits.isChecked());
+    eightBits.click();
+    QCOMPARE(studio.recipe().matmul, Matmul::Int8);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("int8 and their matmuls are in 8 bits"), patience);
+    QVERIFY(eightBits.isChecked() && eightBits.text().endsWith("× as fast"));
+    eightBits.click();
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QLabel>("planWarnings") == nullptr, patience);
+    QCOMPARE(studio.recipe().matmul, Matmul::Plain);
 }
 
 void TestSetupPage::offersAnEmbeddingOnlyToAModelThatTakesOne() {

@@ -66,18 +66,18 @@ std::optional<Recipe> PlanSearch::fastestOfLeastLossy(uint64_t bytes, const Reci
     return best;
 }
 
-// In steps of a twelfth of the blocks, since each count takes a trace.
+// In steps of a twelfth of the blocks, since each count takes a trace. Last comes 0, which gives up attention's
+// outputs too.
 void PlanSearch::checkpointFewest(Recipe& plan, uint64_t bytes) const {
     constexpr int64_t levels = 12;
     if (!plan.memory.recompute.value() || plan.loss.perceptual > 0)
         return;
     const int64_t all = m_costs->checkpointableBlocks(plan);
     const auto isTooFew = [&](int64_t level) {
-        const int64_t blocks = (all * level + levels - 1) / levels;
-        plan.memory.recomputeBlocks = blocks < all ? blocks : 0;
+        plan.memory.recomputeBlocks = level <= levels ? (all * level + levels - 1) / levels : 0;
         return !fits(plan, bytes);
     };
-    isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 1), isTooFew));
+    isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 2), isTooFew));
 }
 
 uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {

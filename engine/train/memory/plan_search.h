@@ -11,7 +11,7 @@ public:
     PlanSearch(CostModel& costs, MemoryBudget budget) : m_costs(&costs), m_budget(std::move(budget)) {}
 
     // The fastest of the least lossy plans that fit `bytes` and the budget's ceilings. But 8-bit matmuls, where they
-    // are faster, come before block swap.
+    // are much faster, come before block swap.
     std::optional<Recipe> fastestWithin(uint64_t bytes, const Recipe& recipe) const;
     // The lowest peak of any plan, over the whole run or in one phase.
     uint64_t minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase = {}) const;
