@@ -6,9 +6,37 @@
 
 #include <ATen/ATen.h>
 
-#include <ranges>
-
 namespace burnish {
+namespace {
+
+// A tensor's values, and how often each occurs. A large one of 16 bits is counted by bit pattern, which is far quicker.
+class Tally {
+public:
+    explicit Tally(const at::Tensor& tensor) {
+        constexpr int64_t patterns = 1 << 16;
+        if (tensor.element_size() != 2 || tensor.numel() < patterns) {
+            m_values = tensor.to(at::kFloat);
+            return;
+        }
+        m_values = at::arange(patterns).to(at::kShort).view(tensor.scalar_type()).to(at::kFloat);
+        m_times.resize(patterns);
+        for (const uint16_t bits : std::span(static_cast<const uint16_t*>(tensor.const_data_ptr()), tensor.numel()))
+            ++m_times[bits];
+    }
+
+    void forEachFinite(const auto& visit) const {
+        const std::span values(m_values.const_data_ptr<float>(), m_values.numel());
+        for (size_t index = 0; index < values.size(); ++index)
+            if (const int64_t times = m_times.empty() ? 1 : m_times[index]; times > 0 && std::isfinite(values[index]))
+                visit(values[index], times);
+    }
+
+private:
+    at::Tensor m_values;
+    std::vector<int64_t> m_times; // Empty if each occurs once.
+};
+
+} // namespace
 
 std::vector<TensorInfo> describeTensors(const LazyTensors& tensors) {
     std::vector<TensorInfo> described;
@@ -19,31 +47,28 @@ std::vector<TensorInfo> describeTensors(const LazyTensors& tensors) {
 }
 
 TensorStats statsOf(const LazyTensor& tensor, size_t bins) {
-    const at::Tensor floats = tensor.read().to(at::kFloat);
-    const std::span all(floats.const_data_ptr<float>(), floats.numel());
-    auto finite = all | std::views::filter([](float value) { return std::isfinite(value); });
-    TensorStats stats{.values = floats.numel(), .nonFinite = floats.numel() - std::ranges::distance(finite)};
-    stats.histogram.resize(bins);
-    if (finite.empty())
-        return stats;
-
-    const auto count = static_cast<double>(stats.values - stats.nonFinite);
-    stats.min = stats.max = finite.front();
-    for (const double value : finite) {
+    const Tally tally(tensor.read());
+    TensorStats stats{.values = tensor.values(), .nonFinite = tensor.values(), .min = INFINITY, .max = -INFINITY};
+    tally.forEachFinite([&](double value, int64_t times) {
+        stats.nonFinite -= times;
         stats.min = std::min(stats.min, value);
         stats.max = std::max(stats.max, value);
-        stats.zeros += value == 0 ? 1 : 0;
-        stats.mean += value;
-        stats.norm += value * value;
-    }
+        stats.zeros += value == 0 ? times : 0;
+        stats.mean += value * static_cast<double>(times);
+        stats.norm += value * value * static_cast<double>(times);
+    });
+    stats.histogram.resize(bins);
+    const auto count = static_cast<double>(stats.values - stats.nonFinite);
+    if (count == 0)
+        return {.values = stats.values, .nonFinite = stats.nonFinite, .histogram = stats.histogram};
     stats.mean /= count;
     stats.norm = std::sqrt(stats.norm);
 
     const double binsPerUnit = stats.max > stats.min ? static_cast<double>(bins) / (stats.max - stats.min) : 0;
-    for (const double value : finite) {
-        stats.deviation += (value - stats.mean) * (value - stats.mean);
-        ++stats.histogram[std::min(bins - 1, static_cast<size_t>((value - stats.min) * binsPerUnit))];
-    }
+    tally.forEachFinite([&](double value, int64_t times) {
+        stats.deviation += (value - stats.mean) * (value - stats.mean) * static_cast<double>(times);
+        stats.histogram[std::min(bins - 1, static_cast<size_t>((value - stats.min) * binsPerUnit))] += times;
+    });
     stats.deviation = std::sqrt(stats.deviation / count);
     return stats;
 }

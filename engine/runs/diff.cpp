@@ -172,7 +172,8 @@ Diff compare(const DiffSides& sides, const Notify& notify, const std::function<v
     for (const std::string& name : names) {
         onProgress(std::ssize(diff.tensors), std::ssize(names));
         diff.tensors.push_back(compareTensor(name, a, b));
-        releaseFreedMemory();
+        if (diff.tensors.size() % 32 == 0) // What is released must be faulted in again.
+            releaseFreedMemory();
     }
     std::ranges::sort(diff.tensors, naturallyBefore, &TensorChange::name);
 

@@ -13,6 +13,7 @@ class TestDiff : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void statsAreTheSameInSixteenBits();
     void comparesAdaptersByTheirDelta();
     void findsUnchangedLayers();
     void noticesAnotherBase();
@@ -147,6 +148,19 @@ void TestDiff::computesTensorStats() {
     QCOMPARE(stats.deviation, std::sqrt(5.5));
     QCOMPARE(stats.norm, std::sqrt(26.0));
     QCOMPARE(stats.histogram, (std::vector<int64_t>{3, 0, 1}));
+}
+
+void TestDiff::statsAreTheSameInSixteenBits() {
+    for (const at::ScalarType type : {at::kHalf, at::kBFloat16}) {
+        const at::Tensor values = (at::arange(100'000).sin() * 3 + 1).to(type);
+        values.narrow(0, 0, 4).copy_(at::tensor({NAN, INFINITY, 0.0F, -0.0F}));
+        const TensorStats found = statsOf(LazyTensor::of(values), 16);
+        const TensorStats wanted = statsOf(LazyTensor::of(values.to(at::kFloat)), 16);
+        QCOMPARE(found.nonFinite, 2);
+        QCOMPARE(found.histogram, wanted.histogram);
+        QVERIFY(std::tie(found.zeros, found.min, found.max) == std::tie(wanted.zeros, wanted.min, wanted.max));
+        QCOMPARE_LT(std::abs(found.deviation / wanted.deviation - 1) + std::abs(found.norm / wanted.norm - 1), 1e-9);
+    }
 }
 
 REGISTER_SUITE(TestDiff)

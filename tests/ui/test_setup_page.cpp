@@ -243,7 +243,7 @@ void TestSetupPage::theForecastFollowsTheBudget() {
 
 void TestSetupPage::oneSwitchTurnsOnEightBitMatmuls() {
     SetupStudio studio;
-    studio.drop(studio.tinyRecipe("{goal: style, matmul: plain, memory: {base: nf4}}"));
+    studio.drop(studio.tinyRecipe("goal: style\nmatmul: plain\nmemory.base: nf4"));
     QVERIFY(studio.awaitReady() && studio.press("setup"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QCheckBox>("eightBitMatmuls") != nullptr, patience);
     auto& eightBits = studio.find<QCheckBox>("eightBitMatmuls");

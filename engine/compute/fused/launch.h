@@ -12,10 +12,10 @@
     EACH(SwigluBackward)                                                                                               \
     EACH(LayerNorm)                                                                                                    \
     EACH(LayerNormBackward)                                                                                            \
-    EACH(LayerNormSums) EACH(GroupNormSums) EACH(GroupNormStats) EACH(GroupNorm) EACH(GroupNormBackwardSums)           \
-        EACH(GroupNormBackwardStats) EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward)               \
-            EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4)          \
-                EACH(DequantiseInt32) EACH(DequantiseFp32)
+    EACH(LayerNormSums)                                                                                                \
+    EACH(GroupNormSums) EACH(GroupNormStats) EACH(GroupNorm) EACH(GroupNormBackwardSums) EACH(GroupNormBackwardStats)  \
+        EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward) EACH(QuantiseInt8) EACH(QuantiseFp8)       \
+            EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) EACH(DequantiseInt32) EACH(DequantiseFp32)
 // NOLINTEND(cppcoreguidelines-macro-usage)
 
 // Runs the fused kernels of formulas.h, on any device.
