@@ -2,7 +2,7 @@
 # Copies the system's libraries, with their licences, for the packages and the GPU kit.
 
 # Every Linux has these, and the system's own drivers need the system's own.
-never_bundled='/(ld-linux-x86-64|lib(c|dl|gcc_s|m|pthread|resolv|rt|util|stdc\+\+))\.so'
+never_bundled='/(ld-linux-x86-64|lib(c|dl|gcc_s|m|mvec|pthread|resolv|rt|util|stdc\+\+))\.so'
 # Their code is compiled into the program, or their data installed with it.
 built_in=(kanjidic-xml libcli11-dev libgloo-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev)
 

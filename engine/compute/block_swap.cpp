@@ -47,6 +47,9 @@ BlockSwap::~BlockSwap() {
 // LibTorch rounds pinned allocations up to a power of two, so tensors share slabs of such a size.
 at::Tensor BlockSwap::keep(const at::Tensor& values) {
     const std::scoped_lock lock(m_mutex);
+    m_history.clear(); // The placement is changing, and it would hold on to the old slabs.
+    m_next = 0;
+    dropCopies();
     const auto bytes = static_cast<int64_t>(values.nbytes());
     if (!m_slab.defined() || m_slab.numel() < bytes) {
         const uint64_t slabBytes =
@@ -79,6 +82,11 @@ at::Tensor BlockSwap::takeFirstCopy() {
     return copy.target;
 }
 
+void BlockSwap::dropCopies() {
+    while (!m_copies.empty())
+        takeFirstCopy();
+}
+
 // After a wrong guess, it goes on from the latest place whose past is most like the present's.
 void BlockSwap::follow(const at::Tensor& kept) {
     const bool wasExpected = m_next < m_history.size() && m_history[m_next].is_same(kept);
@@ -107,8 +115,7 @@ void BlockSwap::follow(const at::Tensor& kept) {
 at::Tensor BlockSwap::fetch(const at::Tensor& kept) {
     const std::scoped_lock lock(m_mutex);
     if (!m_copies.empty() && !m_copies.front().source.is_same(kept))
-        while (!m_copies.empty())
-            takeFirstCopy();
+        dropCopies();
     if (m_copies.empty())
         startCopy(kept);
     at::Tensor fetched = takeFirstCopy();

@@ -37,6 +37,7 @@ private:
 
     void startCopy(const at::Tensor& kept);
     at::Tensor takeFirstCopy();
+    void dropCopies();
     void follow(const at::Tensor& kept);
 
     at::Device m_device;

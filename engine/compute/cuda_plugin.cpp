@@ -4,6 +4,7 @@
 #include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/util/ScopeExit.h>
 #include <cuda_runtime_api.h>
 
 namespace burnish {
@@ -46,18 +47,20 @@ public:
     }
 
     Work capture(const Work& work) override {
-        m_stream.synchronize();
         c10::cuda::CUDACachingAllocator::emptyCache();
         const auto graph = std::make_shared<at::cuda::CUDAGraph>();
         onOwnStream([&] {
             graph->capture_begin(m_pool, cudaStreamCaptureModeThreadLocal); // The loader's thread pins memory.
-            try {
-                work();
-            } catch (...) {
-                graph->capture_end();
-                throw;
+            std::exception_ptr failure; // The first error names the cause, and ending the capture may add another.
+            for (const Work& stage : {work, Work([&] { graph->capture_end(); })}) {
+                try {
+                    stage();
+                } catch (...) {
+                    failure = failure ? failure : std::current_exception();
+                }
             }
-            graph->capture_end();
+            if (failure)
+                std::rethrow_exception(failure);
         });
         return [graph] { graph->replay(); };
     }
@@ -67,8 +70,8 @@ private:
         const c10::cuda::CUDAStream usual = c10::cuda::getCurrentCUDAStream(m_stream.device_index());
         waitFor(usual, m_stream);
         const c10::cuda::CUDAStreamGuard onStream(m_stream);
+        const auto join = c10::make_scope_exit([&] { cudaStreamSynchronize(m_stream); }); // After an error too.
         work();
-        m_stream.synchronize();
     }
 
     c10::cuda::CUDAStream m_stream;

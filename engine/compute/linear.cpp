@@ -12,10 +12,12 @@ namespace {
 
 enum class Direction : std::uint8_t { Forward, Backward };
 
-// The mean over the rows, so that a few large tokens cannot hide the error of the rest.
+// The mean over the rows, so that a few large tokens cannot hide the error of the rest. One that overflows anyway
+// counts for nothing.
 at::Tensor meanRowError(const at::Tensor& found, const at::Tensor& expected) {
     const auto rowNorms = [](const at::Tensor& rows) { return at::linalg_vector_norm(rows, 2, 1, false, at::kFloat); };
-    return (rowNorms(found - expected) / rowNorms(expected).clamp_min(1e-30)).mean();
+    const at::Tensor norms = rowNorms(expected);
+    return at::where(norms.isfinite(), rowNorms(found - expected) / norms.clamp_min(1e-30), 0).mean();
 }
 
 // Forward, rows * weightᵀ + addend; backward, rows * weight + addend. The addend is undefined, a bias, or a matrix that

@@ -271,7 +271,7 @@ std::string textOf(const NoExactPlanFits& plan) {
 std::string textOf(const FastPathFailed& failed) {
     constexpr std::array names{"Burnish's fused kernels", "CUDA graphs", "8-bit matmuls"};
     return concat(names.at(static_cast<size_t>(failed.path)), " are off on this device: ", failed.cause,
-                  ". The work goes on with plain operators, which are slower.");
+                  ". The work goes on without them, more slowly.");
 }
 std::string textOf(const LayersLeftPlain& plain) {
     return concat("In ", plain.count, " of ", counted(plain.layers, "layer"), ", such as `", plain.first,

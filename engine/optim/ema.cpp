@@ -4,37 +4,43 @@
 
 namespace burnish {
 
-void Ema::reserve(const NamedTensors& live) {
-    for (const auto& [name, weight] : live) {
-        const bool isNew = !m_averages.contains(name);
-        m_averages.insert_or_assign(
-            name, (isNew ? weight.detach() : m_averages.at(name)).to(m_device, at::kFloat, false, isNew));
+void Ema::reserve(std::span<const Stack> live) {
+    m_stacked.clear();
+    std::vector<at::Tensor> stacked;
+    for (const Stack& stack : live) {
+        const auto views = stacked.emplace_back(stack.weights.to(m_device, at::kFloat, false, /*copy=*/true)).unbind();
+        for (size_t index = 0; index < views.size(); ++index) {
+            at::Tensor& average = m_averages[stack.names[index]];
+            average = average.defined() ? views[index].copy_(average) : views[index];
+        }
     }
+    m_stacked = std::move(stacked);
 }
 
 void Ema::moveTo(at::Device device) {
-    m_device = device;
+    if (std::exchange(m_device, device) == device)
+        return;
+    m_stacked.clear();
     for (auto& [name, average] : m_averages)
         average = average.to(device);
 }
 
-void Ema::update(const NamedTensors& live) {
-    std::vector<at::Tensor> averages;
-    std::vector<at::Tensor> weights;
-    std::vector<at::Scalar> lerpWeights;
-    for (const auto& [name, weight] : live) {
-        const auto updates = static_cast<double>(m_updates[name]++);
-        const double lerpWeight = updates == 0 ? 1 : 1 - std::min(m_decay, (1 + updates) / (10 + updates));
-        if (weight.device() != m_device) { // One at a time, or the host would hold a second copy of them all.
-            m_averages.at(name).lerp_(weight.detach().to(m_device), lerpWeight);
-            continue;
+void Ema::update(std::span<const Stack> live) {
+    if (m_stacked.empty())
+        reserve(live);
+    for (size_t index = 0; index < live.size(); ++index) {
+        const std::span names = live[index].names;
+        const at::Tensor weights = live[index].weights.to(m_device); // One at a time, or RAM would hold all twice.
+        for (int64_t first = 0, end = 1; end <= std::ssize(names); ++end) { // Neighbours of one age go together.
+            const int64_t age = m_updates[names[end - 1]]++;
+            if (end < std::ssize(names) && m_updates[names[end]] == age)
+                continue;
+            const auto updates = static_cast<double>(age);
+            const double share = age == 0 ? 1 : 1 - std::min(m_decay, (1 + updates) / (10 + updates));
+            m_stacked[index].slice(0, first, end).lerp_(weights.slice(0, first, end), share);
+            first = end;
         }
-        averages.push_back(m_averages.at(name));
-        weights.push_back(weight.detach());
-        lerpWeights.emplace_back(lerpWeight);
     }
-    if (!averages.empty())
-        at::_foreach_lerp_(averages, weights, lerpWeights);
 }
 
 NamedTensors Ema::averagesOf(NamedTensors live) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/named_tensors.h"
+#include "optim/parameter_bucket.h"
 
 namespace burnish {
 
@@ -13,11 +13,11 @@ public:
     explicit Ema(double decay, at::Device device = at::kCPU, NamedTensors averages = {}, Updates updates = {})
         : m_decay(decay), m_device(device), m_averages(std::move(averages)), m_updates(std::move(updates)) {}
 
-    // Starts the average of those that have none, and brings all to their device. A tensor needs this before its first
-    // update.
-    void reserve(const NamedTensors& live);
+    // Starts the average of those that have none, and lays all out like these stacks, on their device.
+    void reserve(std::span<const Stack> live);
     void moveTo(at::Device device);
-    void update(const NamedTensors& live);
+    // With the stacks of the last reserve().
+    void update(std::span<const Stack> live);
     // The average of each tensor, or its live value if it has none yet.
     NamedTensors averagesOf(NamedTensors live) const;
     Updates updatesOf(const NamedTensors& live) const;
@@ -27,6 +27,7 @@ private:
     at::Device m_device;
     NamedTensors m_averages;
     Updates m_updates;
+    std::vector<at::Tensor> m_stacked; // Of which the averages are views. Empty until they are on `m_device`.
 };
 
 } // namespace burnish

@@ -79,7 +79,8 @@ PendingLoss runPasses(const Family& model, std::span<const Example> batch, const
                 sum.backward(given.at(".scale"));
             return NamedTensors{{"sum", sum.detach()}, {"errors", each.errors}};
         };
-        const NamedTensors outputs = graphs != nullptr ? graphs->run(inputs, pass) : pass(inputs);
+        const NamedTensors outputs =
+            graphs != nullptr ? graphs->run(inputs, pass, &part == &parts.front()) : pass(inputs);
         if (parameters != nullptr && (reducer == nullptr || &part != &parts.back())) // The reducer flushes as it sends.
             parameters->flush();
         values.front() += outputs.at("sum") / static_cast<double>(batch.size());

@@ -27,6 +27,17 @@ void unscaleAndClip(const TrainedParameters& parameters, const at::Tensor& norm,
 
 } // namespace
 
+uint64_t updateScratchBytes(const TrainedParameters& parameters, const OptimizerSettings& settings, bool isOnCpu) {
+    uint64_t stackBytes = 0;
+    for (const Stack& stack : parameters.stacks())
+        stackBytes = std::max<uint64_t>(stackBytes, stack.weights.nbytes());
+    if (&settings.spec() == optimizers::adamW())
+        return isOnCpu ? 0 : stackBytes;
+    if (&settings.spec() == optimizers::adamW8Bit()) // It works in parts.
+        return isOnCpu ? 0 : 5 * std::min(stackBytes, uint64_t{32} << 20U);
+    return (isOnCpu ? 3 : 7) * stackBytes;
+}
+
 UpdateResult applyGradients(const TrainedParameters& parameters, Optimizer& optimizer, const UpdateSettings& settings,
                             const at::Tensor& losses) {
     const NoGradGuard noGrad;

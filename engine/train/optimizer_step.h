@@ -18,6 +18,10 @@ struct UpdateResult {
     at::Tensor losses;                // Those given, on the host.
 };
 
+// What an update takes for a moment: copies of one stack's weights, to measure their change, and on a GPU of its state
+// too, in case the update is skipped.
+uint64_t updateScratchBytes(const TrainedParameters& parameters, const OptimizerSettings& settings, bool isOnCpu);
+
 // Unscales and clips the gradients, and updates each group at its learning rate times `lrFactor`. If a gradient or the
 // first of `losses` is not finite, the weights and the optimiser stay untouched. The device decides all that, and is
 // waited for once, at the end.

@@ -23,7 +23,7 @@ std::map<std::string, at::Tensor> measureErrors(const RunPlan& plan, const Loade
     });
     for (const auto& [name, layer] : layers)
         layer->weight.onError = [&largest = errors[name]](const at::Tensor& error) {
-            largest = largest.defined() ? largest.fmax(error) : error;
+            largest = largest.defined() ? largest.maximum(error) : error;
         };
     const RequiresGradGuard requiresGrad(model.groups, plan.recipe.seed);
     accumulateGradients(

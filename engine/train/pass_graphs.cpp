@@ -46,11 +46,18 @@ PassGraphs::PassGraphs(at::Device device, const TrainedParameters& parameters)
     parameters.clearGradients(/*keepsMemory=*/true);
 }
 
-NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass) {
+NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass, bool startsStep) {
     const std::string key = keyOf(inputs);
     if (!m_problem.empty() || (!m_graphs.contains(key) && m_graphs.size() == mostGraphs))
         return pass(inputs);
-    NamedTensors outputs = runDetached(key, inputs, pass);
+    NamedTensors outputs;
+    if (m_graphs.contains(key)) {
+        outputs = replay(m_graphs.at(key), inputs, pass, startsStep);
+    } else {
+        Graph graph{copiesOf(inputs)};
+        outputs = runAndCapture(graph, pass);
+        m_graphs.emplace(key, std::move(graph));
+    }
     if (!m_problem.empty())
         m_graphs.clear();
     Tensors roots;
@@ -66,43 +73,37 @@ NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass) {
     return outputs;
 }
 
-// A new shape's warm-up is its real pass, unless the proof has used that up.
-NamedTensors PassGraphs::runDetached(const std::string& key, const NamedTensors& inputs, const Pass& pass) {
-    if (const auto known = m_graphs.find(key); known != m_graphs.end()) {
-        for (const auto& [name, input] : inputs)
-            known->second.inputs.at(name).detach().copy_(input.detach());
-        known->second.replay();
-        return copiesOf(known->second.outputs);
-    }
-    Graph graph{copiesOf(inputs)};
+// The warm-up is the real pass, since a capture computes nothing.
+NamedTensors PassGraphs::runAndCapture(Graph& graph, const Pass& pass) {
     NamedTensors outputs;
     m_recorder->warmUp([&] { outputs = runWithInputGradients(pass, graph.inputs); });
-    capture(graph, pass);
-    if (m_problem.empty() && m_graphs.empty()) {
-        prove(graph, outputs);
-        if (!m_problem.empty())
-            return runWithInputGradients(pass, graph.inputs);
-        m_graphs.emplace(key, std::move(graph));
-        return runDetached(key, inputs, pass);
-    }
-    m_graphs.emplace(key, std::move(graph));
-    return copiesOf(outputs);
-}
-
-void PassGraphs::capture(Graph& graph, const Pass& pass) {
     try {
         graph.replay = m_recorder->capture([&] { graph.outputs = runWithInputGradients(pass, graph.inputs); });
     } catch (const c10::Error& error) {
         m_problem = concat("a step could not be captured (", split(error.msg(), '\n').front(), ")");
     }
+    return copiesOf(outputs);
 }
 
-// Kernels that are not deterministic differ in their last bits. What overflows must overflow in both.
+NamedTensors PassGraphs::replay(const Graph& graph, const NamedTensors& inputs, const Pass& pass, bool startsStep) {
+    for (const auto& [name, input] : inputs)
+        graph.inputs.at(name).detach().copy_(input.detach());
+    if (!m_isProven && startsStep)
+        prove(graph, runWithInputGradients(pass, graph.inputs));
+    if (!m_isProven)
+        return runWithInputGradients(pass, graph.inputs);
+    graph.replay();
+    return copiesOf(graph.outputs);
+}
+
+// Kernels that are not deterministic differ in their last bits. A pass that overflows proves nothing either way.
 void PassGraphs::prove(const Graph& graph, const NamedTensors& expected) {
     const at::Tensor wanted = takeChecksums(expected);
+    if (!wanted.isfinite().all().item<bool>())
+        return;
     graph.replay();
-    const at::Tensor found = takeChecksums(graph.outputs);
-    if (!(found.isclose(wanted, 0.02, 0) | (~found.isfinite() & ~wanted.isfinite())).all().item<bool>())
+    m_isProven = takeChecksums(graph.outputs).allclose(wanted, 0.02, 0);
+    if (!m_isProven)
         m_problem = "a replayed step differs from the plain one";
 }
 

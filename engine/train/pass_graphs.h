@@ -9,18 +9,19 @@ namespace burnish {
 bool canReplay(const Recipe& recipe);
 
 // Replays a micro-batch's forward and backward pass as a CUDA graph, of which there is one for each shape of the
-// inputs. The first is compared with the plain pass. After a mismatch or an error, all passes are plain, with the same
-// results.
+// inputs. The first replay, which has other inputs than its capture had, is compared with the plain pass. After a
+// mismatch or an error, all passes are plain, with the same results.
 class PassGraphs {
 public:
     // It reads nothing that changes but its inputs and the weights, and adds to the parameters' gradients.
     using Pass = std::function<NamedTensors(const NamedTensors& inputs)>;
 
-    // The gradients must be zero at the first run(), and keep their memory from then on.
+    // From now on, the gradients must keep their memory.
     PassGraphs(at::Device device, const TrainedParameters& parameters);
 
     // The gradient of an input that needs one goes on to whatever made it, outside the graph.
-    NamedTensors run(const NamedTensors& inputs, const Pass& pass);
+    // Only a pass that `startsStep`, with the gradients at zero, can serve for the comparison.
+    NamedTensors run(const NamedTensors& inputs, const Pass& pass, bool startsStep);
     // Why it has given up, as a clause, or empty.
     const std::string& problem() const { return m_problem; }
 
@@ -31,14 +32,15 @@ private:
         GraphRecorder::Work replay;
     };
 
-    NamedTensors runDetached(const std::string& key, const NamedTensors& inputs, const Pass& pass);
-    void capture(Graph& graph, const Pass& pass);
+    NamedTensors runAndCapture(Graph& graph, const Pass& pass);
+    NamedTensors replay(const Graph& graph, const NamedTensors& inputs, const Pass& pass, bool startsStep);
     void prove(const Graph& graph, const NamedTensors& expected);
     at::Tensor takeChecksums(const NamedTensors& outputs) const;
 
     const TrainedParameters& m_parameters;
     std::unique_ptr<GraphRecorder> m_recorder;
     std::map<std::string, Graph> m_graphs;
+    bool m_isProven = false;
     std::string m_problem;
 };
 

@@ -29,6 +29,15 @@ void validateStart(const Validator& validator, int64_t step, MetricsLog& metrics
         metrics.addToLastStep(validator.measure(channel));
 }
 
+// A resume keeps the list that it has.
+void settlePlainLayers(std::optional<std::vector<std::string>>& plainLayers, const RunPlan& plan,
+                       const LoadedModel& model, const Example& example, WorkerGroup& workers, Channel& channel) {
+    if (!plainLayers)
+        plainLayers = findLayersWithOutliers(plan, model, example, channel);
+    keepMatmulsPlain(*model.family, *plainLayers);
+    workers.broadcastPlainLayers(*plainLayers);
+}
+
 // `phase` tells the caller where memory ran out. It is empty once the run's folder has been written to.
 RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, OpenedRun& run, const TrainRequest& request,
                        WorkerGroup& workers, std::optional<MemoryPhase>& phase, Channel& channel) {
@@ -40,9 +49,11 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
     phase = MemoryPhase::Encoding;
     workers.start(plan);
     const std::unique_ptr<const LoadedModel> model = loadModel(std::move(opened), plan, channel);
+    const bool readsDenoiserLate = plan.recipe.memory.unloadEncoders.value(); // Its checks then wait too.
+    if (!readsDenoiserLate)
+        checkBaseModel(run.source, plan, *model->family, channel);
     TrainState state = restoreState(run, plan, *model, request, channel);
     workers.broadcastState(*model->family, plan.numerics, state);
-    const bool readsDenoiserLate = plan.recipe.memory.unloadEncoders.value();
     if (!readsDenoiserLate)
         checkPredictionType(run.source, plan, *model->family, channel);
 
@@ -61,18 +72,14 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
     if (readsDenoiserLate)
         channel.reportProgress("Loading the denoiser");
     plan.placement.beginTraining(*model->family);
-    model->family->fingerprints(); // Waits for the check of what was just read.
-    if (readsDenoiserLate)
+    if (readsDenoiserLate) {
+        checkBaseModel(run.source, plan, *model->family, channel);
         checkPredictionType(run.source, plan, *model->family, channel);
+    }
     if (plan.hasStepsLeft()) {
         const Example example = loader.take(plan.startStep + 1, plan.startPosition).examples.front();
-        if (std::optional<std::vector<std::string>>& plain = state.progress.plainLayers;
-            plan.recipe.multipliesIn8Bits()) {
-            if (!plain)
-                plain = findLayersWithOutliers(plan, *model, example, channel);
-            keepMatmulsPlain(*model->family, *plain);
-            workers.broadcastPlainLayers(*plain);
-        }
+        if (plan.recipe.multipliesIn8Bits())
+            settlePlainLayers(state.progress.plainLayers, plan, *model, example, workers, channel);
         probeMemory(plan, *model, state.tensors, loader, *phase, channel);
         summary += requireGroupsCanLearn(plan, *model, example, channel) + cacheReport;
     }

@@ -82,21 +82,13 @@ void requireStepsLeft(const RunPlan& plan, const TrainRequest& request, bool may
 
 TrainState restoreWeightsOnly(const Checkpoint& checkpoint, const RunPlan& plan, const LoadedModel& model,
                               Channel& channel) {
-    const std::string component =
-        differingComponent(checkpoint.manifest.baseFingerprints, model.family->fingerprints());
-    if (!component.empty())
-        channel.notify(notices::BaseDiffers{notices::BaseCheck::WeightsOnly, component});
     NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     if (const double kept = refitAdapters(model.groups, weights, plan.recipe.seed); kept < 1)
         channel.notify(notices::RankLowered{kept});
     return {.tensors = {.weights = std::move(weights)}};
 }
 
-void requireSameModel(const Manifest& manifest, const Recipe& planned, const RunPlan& plan, const LoadedModel& model) {
-    const std::string component = differingComponent(manifest.baseFingerprints, model.family->fingerprints());
-    if (!component.empty())
-        throw incompatible(concat("The base model differs: the ", component, " of `model` ", plan.recipe.model.base,
-                                  " is not the one that the checkpoint was trained on."));
+void requireSamePrediction(const Recipe& planned, const RunPlan& plan) {
     if (plan.recipe.model.prediction != planned.model.prediction)
         throw incompatible("`model.prediction` is not the one that the checkpoint was trained with.");
 }
@@ -151,6 +143,18 @@ TrainProgress restoreProgress(const Manifest& manifest, const ResumeChangesFound
 
 } // namespace
 
+void checkBaseModel(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel) {
+    const Fingerprints fingerprints = model.fingerprints();
+    const std::string component =
+        source.checkpoint ? differingComponent(source.checkpoint->manifest.baseFingerprints, fingerprints) : "";
+    if (component.empty())
+        return;
+    if (!source.weightsOnly)
+        throw incompatible(concat("The base model differs: the ", component, " of `model` ", plan.recipe.model.base,
+                                  " is not the one that the checkpoint was trained on."));
+    channel.notify(notices::BaseDiffers{notices::BaseCheck::WeightsOnly, component});
+}
+
 TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedModel& model,
                         const TrainRequest& request, Channel& channel) {
     if (!run.source.checkpoint)
@@ -162,7 +166,7 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
         return restoreWeightsOnly(checkpoint, plan, model, channel);
 
     const Recipe planned = manifest.draft().resolveStored();
-    requireSameModel(manifest, planned, plan, model);
+    requireSamePrediction(planned, plan);
     requireSameOptimizer(checkpoint, planned.optimizer, plan.recipe.optimizer);
     NamedTensors weights = weightDeltaOf(checkpoint).applyTo(model.family->trainableLayers());
     requireAdaptersContinue(model.groups, manifest.step);
@@ -177,7 +181,7 @@ TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedM
     tensors.optimizer = readOptimizerState(plan.recipe.optimizer, optimizerStateOf(checkpoint), weights);
     tensors.weights = std::move(weights);
     TrainProgress progress = restoreProgress(manifest, found, plan, channel);
-    if (planned.matmul == plan.recipe.matmul)
+    if (planned.matmul == plan.recipe.matmul && manifest.numerics.device == plan.numerics.device)
         progress.plainLayers = manifest.plainLayers;
     return {std::move(progress), std::move(tensors), manifest.scaler};
 }

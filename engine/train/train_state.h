@@ -23,6 +23,9 @@ struct TrainState {
     std::optional<LossScaler> scaler;
 };
 
+// Waits until all of the model is read and checked, and refuses to resume on another one.
+void checkBaseModel(const RunSource& source, const RunPlan& plan, const Family& model, Channel& channel);
+
 // Loads the source's checkpoint, if any, into the model. Refuses changes that a resume cannot apply. It reports the
 // others, and asks for confirmation if the run is interactive, except under a fallback plan, when it already has.
 TrainState restoreState(const OpenedRun& run, const RunPlan& plan, const LoadedModel& model,

@@ -3,6 +3,8 @@
 #include "train/non_finite.h"
 #include "train/optimizer_step.h"
 
+#include <ATen/ATen.h>
+
 namespace burnish {
 
 TrainStep::TrainStep(const Family& model, const Recipe& recipe, std::vector<MatchedGroup> groups, SavedState start,
@@ -40,7 +42,7 @@ void TrainStep::activateGroups(int64_t step) {
         std::move(groups), m_recipe->precision, m_reducer ? m_reducer->layoutFor(active) : TrainedParameters::Layout());
     parameters->prepare(*m_optimizer); // If memory runs out, it does so here, where the state can still be saved.
     if (m_ema)
-        m_ema->reserve(active);
+        m_ema->reserve(parameters->stacks());
     if (m_reducer)
         m_reducer->attach(*parameters);
     m_active = std::move(parameters);
@@ -78,12 +80,15 @@ PendingLoss TrainStep::accumulate(std::span<const Example> batch, double lossSca
 TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, double lrFactor) {
     const double lossScale = m_scaler ? m_scaler->scale : 1;
     const PendingLoss loss = accumulate(batch, lossScale);
+    // If the update's memory is lacking, that shows here, where the step can still be tried again.
+    const uint64_t scratchBytes = updateScratchBytes(*m_active, m_recipe->optimizer, m_model->device().is_cpu());
+    at::empty({static_cast<int64_t>(scratchBytes)}, at::device(m_model->device()).dtype(at::kByte));
     m_isConsistent = false;
     const UpdateResult update =
         applyGradients(*m_active, *m_optimizer, {m_recipe->optimizer.clip, lrFactor, lossScale}, loss.values);
     Outcome outcome{.loss = loss.from(update.losses), .groups = update.groups, .lrGain = update.lrGain};
     if (!outcome.skipped() && m_ema)
-        m_ema->update(m_active->tensors());
+        m_ema->update(m_active->stacks());
     m_isConsistent = true;
 
     const bool isFaulty = outcome.skipped() && !(m_scaler && m_scaler->canShrink());

@@ -5,6 +5,7 @@
 #include "support/resized_model.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
+#include "support/updates.h"
 #include "train/loaded_model.h"
 #include "train/train_step.h"
 
@@ -152,21 +153,25 @@ void TestFastStep::sdxlTakesHalfOfDiffusersOperators() {
     }
 }
 
-// Twice the blocks add the same number of operators, whatever the optimiser.
+// With clipping and an EMA.
 void TestFastStep::optimizersMakeNoCallsForEachTensor() {
-    const ResizedModel shallow("tiny-flux1", "transformer", {{"num_single_layers", 1}});
-    const ResizedModel deep("tiny-flux1", "transformer", {{"num_single_layers", 4}});
-    std::set<int64_t> added;
     for (const OptimizerSpec* optimizer : optimizerSpecs()) {
-        const auto operatorsOf = [&](const ResizedModel& model) {
-            return Stepper({model.setting(), "optimizer=" + optimizer->key,
-                            "groups=[{name: a, match: 'transformer.*_blocks.*', rank: 256, lr: 0.01}]"})
-                .workOfAStep()
-                .operators;
+        const auto operatorsFor = [&](int tensors) {
+            TrainedGroup group{"a", 0.01};
+            for (int index = 0; index < tensors; ++index)
+                group.tensors[concat(index, ".weight")] = at::ones({64, 64}, at::kPrivateUse1).requires_grad_();
+            const Updater updater({group}, {.kind = optimizer});
+            Ema ema(0.9, at::Device(at::kPrivateUse1, 0));
+            ema.reserve(updater.parameters.stacks());
+            for (const auto& [name, tensor] : group.tensors)
+                tensor.sum().backward();
+            takeStandInWork();
+            updater.apply(1, 1);
+            ema.update(updater.parameters.stacks());
+            return takeStandInWork().operators;
         };
-        added.insert(operatorsOf(deep) - operatorsOf(shallow));
+        QCOMPARE(operatorsFor(30), operatorsFor(3));
     }
-    QCOMPARE(added.size(), 1);
 }
 
 void TestFastStep::skippedStepWaitsOnceAndChangesNothing() {

@@ -47,7 +47,9 @@ struct GpuRun : TinyRun {
     }
 
     // Returns its peak.
-    uint64_t trainAlone() {
+    uint64_t trainAlone(bool withGraphs = false) {
+        standInFaults().refusesCapture = !withGraphs;
+        const auto mend = qScopeGuard([] { standInFaults() = {}; });
         takeStandInPeakBytes();
         return train().empty() ? takeStandInPeakBytes() : 0;
     }
@@ -105,11 +107,9 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
 void TestGpuMemory::forecastFollowsTheRealPeak() {
     QFETCH(TinyRun::Settings, settings);
     settings.emplace_back("steps=1");
-    const uint64_t withGraphs = GpuRun(settings).trainAlone();
-    standInFaults().refusesCapture = true;
+    const uint64_t withGraphs = GpuRun(settings).trainAlone(/*withGraphs=*/true);
     GpuRun run(settings);
     const uint64_t peak = run.trainAlone();
-    standInFaults() = {};
     const Recipe recipe = run.savedRecipe(1);
     CostModel costs(recipe, /*isOnCpu=*/false, 1);
     QCOMPARE_LE(withGraphs, costs.peakBytes(recipe) - costs.overheadBytes() + costs.graphBytes(recipe));

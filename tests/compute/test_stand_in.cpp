@@ -315,11 +315,9 @@ void TestStandIn::microBatchesAddNoReads() {
         const int64_t before = standInReads();
         return run.train().empty() ? standInReads() - before : 0;
     };
-    QVERIFY(readsIn(2, 3) > 0); // Filling the cache takes reads of its own.
-    const int64_t inTwoSteps = readsIn(2, 3);
-    const int64_t inOneStep = inTwoSteps - readsIn(1, 3);
-    QCOMPARE(inOneStep, 1);
-    QCOMPARE(readsIn(2, 1), inTwoSteps);
+    QVERIFY(readsIn(6, 3) > 0); // Filling the cache takes reads of its own, and so does proving the graph.
+    for (const int microBatch : {3, 1})
+        QCOMPARE(readsIn(4, microBatch) - readsIn(3, microBatch), 1);
 }
 
 REGISTER_SUITE(TestStandIn)

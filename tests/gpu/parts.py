@@ -95,7 +95,10 @@ class PartRun:
         return measure(command, {**caches, **self.environment, **environment}, self.kit.device.uuid, seconds_left, self.log, milestone)
 
     def burnish(self, *arguments: object, milestone: Callable[[], bool] = lambda: False) -> Measurement:
-        return self.run(self.kit.folder / "bin/burnish", *arguments, milestone=milestone)
+        """A user's run goes on without a fast path that fails its proof, but here that is what we want to hear of."""
+        measurement = self.run(self.kit.folder / "bin/burnish", *arguments, milestone=milestone)
+        self.figures.setdefault("fast_paths_off", []).extend(line for line in measurement.messages.splitlines() if "are off on this device" in line)
+        return measurement
 
 
 def run_part(kit: Kit, part: Part, stage_deadline: float, environment: dict[str, str]) -> dict[str, Any]:
@@ -105,6 +108,7 @@ def run_part(kit: Kit, part: Part, stage_deadline: float, environment: dict[str,
     try:
         require(start < stage_deadline, "The stage's time ran out before it began. It can run alone, and KIT_MINUTES gives more time.")
         part.work(run)
+        require(not run.figures.get("fast_paths_off"), "A fast path was turned off.")
         outcome = {"result": "passed"}
         shutil.rmtree(run.scratch)
     except Skipped as reason:

@@ -9,7 +9,7 @@ from parts import PartRun, require
 STEPS, STOP_AT, SIDE, PROMPT, SAMPLING_STEPS, SEED = 4, 2, 32, "zxy water", 3, 1
 # Of the losses and of the gradients' norms, by the precision on the device, against fp32 on the CPU.
 TOLERANCES, LEAST_PSNR = {"fp32": (0.001, 0.01), "fp16": (0.01, 0.1), "bf16": (0.01, 0.1)}, 40
-EXACT_SAVINGS = ("recompute", "unload-encoders", "offload-blocks")
+EXACT_SAVINGS = ("recompute", "some-blocks", "unload-encoders", "offload-blocks")
 
 COMMON = {
     "steps": STEPS, "batch_size": 2, "resolution": SIDE, "seed": SEED, "deterministic": True, "data.0.trigger": "zxy", "schedule.name": "constant",
@@ -29,7 +29,9 @@ VARIANTS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
     "ema-on-host": ({}, {"ema": 0.9, "memory.ema_on_host": True}),
     "micro-batch": ({}, {"micro_batch": 1}),
     "tile-vae": ({}, {"memory.tile_vae": "always"}),
-    "int8": ({}, {"memory.base": "int8"}),
+    "int8": ({}, {"memory.base": "int8", "matmul": "plain"}),
+    "int8-matmul": ({}, {"matmul": "int8"}),
+    "some-blocks": ({}, {"memory.recompute": True, "memory.recompute_blocks": 3}),
     "nf4": ({}, {"memory.base": "nf4", "memory.offload_blocks": 2, "memory.recompute": True}),
     "adamw8bit": ({"rank": 128, "lr": 3e-3}, {"optimizer.name": "adamw8bit"}),  # Smaller tensors keep their moments in fp32.
     "adafactor": ({}, {"optimizer.name": "adafactor"}),

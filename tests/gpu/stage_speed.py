@@ -18,12 +18,22 @@ from traces import summarise_trace
 KERNEL_STEPS = 4  # With each kind of kernels. The first is not counted.
 
 
-def burnish_job(family: str, run: PartRun) -> None:
+def torch_capability(device: str) -> tuple[int, int]:
+    import torch
+
+    return torch.cuda.get_device_capability(device)
+
+
+def burnish_job(family: str, matmul: str, run: PartRun) -> None:
     sizes, folder = run.kit.sizes, run.scratch / "run"
-    settings = {"steps": sizes.job_steps, "validate.every_steps": 0, "preview.pictures": 1, "preview.steps": sizes.preview_steps}
+    if matmul == "fp8" and run.kit.device.uuid and torch_capability(run.kit.device.name) < (8, 9):
+        raise Skipped("This GPU has no fp8.")
+    settings = {"matmul": matmul, "steps": sizes.job_steps, "validate.every_steps": 0, "preview.pictures": 1, "preview.steps": sizes.preview_steps}
     job = run.burnish("train", *large_job(run, family, settings), "--out", folder, milestone=partial(has_stepped, folder))
     plan = memory_plan(folder)
     run.figures |= job_figures(job, folder, sizes.job_steps) | {"plan": plan, "trained_values": read_manifest(folder)["trained_values"]}
+    if matmul != "auto":
+        return
     trace = run.scratch / "trace.json"
     seconds = json.loads(run.run(run.kit.folder / "bin/bench_step", "kernels", folder / "run.yaml", run.kit.device.name, KERNEL_STEPS, trace).output)
     exact, fastest = median(seconds[1:KERNEL_STEPS]), median(seconds[KERNEL_STEPS + 1 :])
@@ -61,6 +71,7 @@ def peer_job(family: str, compiles: bool, run: PartRun) -> None:
 def parts(sizes: Sizes) -> Stage:
     """A timed part has the machine to itself. Compiling takes longest, so it comes last, where a lack of time costs least."""
     timed = [Part(f"{family}-{side}", work) for family in PRESETS
-             for side, work in {"burnish": partial(burnish_job, family), "eager": partial(peer_job, family, False)}.items()]
+             for side, work in {"burnish": partial(burnish_job, family, "auto"), "eager": partial(peer_job, family, False)}.items()]
+    timed += [Part(f"{family}-{matmul}", partial(burnish_job, family, matmul)) for family, matmul in (("klein", "int8"), ("klein", "fp8"), ("flux1", "int8"))]
     compiled = [Part(f"{family}-compiled", partial(peer_job, family, True)) for family in PRESETS]
     return [[Part(f"make-{family}", partial(make_ahead, family)) for family in PRESETS], *([part] for part in timed + compiled)]

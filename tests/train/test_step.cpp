@@ -176,10 +176,10 @@ void TestStep::overflowSkipsTheUpdate() {
 void TestStep::averageMatchesDiffusers() {
     const nlohmann::json golden = readJsonObject(testsFolder() / "golden/rules.json").at("ema");
     Ema average(golden.at("decay"));
-    average.reserve({{"w", at::zeros({1})}});
+    const std::string name = "w";
     for (size_t step = 0; step < golden.at("weights").size(); ++step) {
         const NamedTensors live{{"w", at::tensor(golden["weights"][step].get<float>())}};
-        average.update(live);
+        average.update(std::array{Stack{{&name, 1}, live.at(name).unsqueeze(0)}});
         QVERIFY(std::abs(average.averagesOf(live).at("w").item<double>() - golden["averages"][step].get<double>()) <
                 1e-6);
         QCOMPARE(live.at("w").item<float>(), golden["weights"][step].get<float>());

@@ -9,7 +9,10 @@
 namespace burnish {
 namespace {
 
-std::atomic<bool> areKernelsEnabled = false; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+std::atomic<bool>& isEnabledOn(at::Device device) {
+    static std::array<std::atomic<bool>, 128> byIndex{};
+    return byIndex.at(device.has_index() ? device.index() : 0);
+}
 
 // As formulas::Matrix is laid out.
 struct RawMatrix {
@@ -58,11 +61,11 @@ void launch(const KernelCall& call) {
 bool usesFusedKernels(at::Device device, at::ScalarType type) {
     if (type != at::kFloat && type != at::kBFloat16 && type != at::kHalf)
         return false;
-    return device.is_cpu() ? at::globalContext().userEnabledMkldnn() : device.is_meta() || areKernelsEnabled;
+    return device.is_cpu() ? at::globalContext().userEnabledMkldnn() : device.is_meta() || isEnabledOn(device);
 }
 
-void enableFusedKernels(bool isOn) {
-    areKernelsEnabled = isOn;
+void enableFusedKernels(at::Device device, bool isOn) {
+    isEnabledOn(device) = isOn;
 }
 
 at::Tensor asRows(const at::Tensor& tensor) {

@@ -13,9 +13,13 @@
     EACH(LayerNorm)                                                                                                    \
     EACH(LayerNormBackward)                                                                                            \
     EACH(LayerNormSums)                                                                                                \
-    EACH(GroupNormSums) EACH(GroupNormStats) EACH(GroupNorm) EACH(GroupNormBackwardSums) EACH(GroupNormBackwardStats)  \
-        EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward) EACH(QuantiseInt8) EACH(QuantiseFp8)       \
-            EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) EACH(DequantiseInt32) EACH(DequantiseFp32)
+    EACH(GroupNormSums)                                                                                                \
+    EACH(GroupNormStats)                                                                                               \
+    EACH(GroupNorm)                                                                                                    \
+    EACH(GroupNormBackwardSums)                                                                                        \
+    EACH(GroupNormBackwardStats) EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward)                   \
+        EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4)              \
+            EACH(DequantiseInt32) EACH(DequantiseFp32)
 // NOLINTEND(cppcoreguidelines-macro-usage)
 
 // Runs the fused kernels of formulas.h, on any device.
@@ -47,8 +51,8 @@ bool usesFusedKernels(at::Device device, at::ScalarType type);
 inline bool usesFusedKernels(const at::Tensor& activations) {
     return activations.numel() > 0 && usesFusedKernels(activations.device(), activations.scalar_type());
 }
-// For every device but the CPU, in the whole process.
-void enableFusedKernels(bool isOn);
+// For a device other than the CPU, in the whole process.
+void enableFusedKernels(at::Device device, bool isOn);
 
 // [..., width] -> [rows, width], as a kernel takes it. It is a view where the strides allow.
 at::Tensor asRows(const at::Tensor& tensor);

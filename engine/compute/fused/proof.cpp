@@ -54,7 +54,7 @@ std::vector<Trial> trialsOn(at::Device device) {
 
 // The output, then each input's gradient.
 Tensors outcomeOf(const Trial& trial, at::Device device, at::ScalarType type, bool isFused) {
-    enableFusedKernels(isFused);
+    enableFusedKernels(device, isFused);
     Tensors inputs;
     for (const auto& shape : trial.shapes)
         inputs.push_back(
@@ -72,6 +72,24 @@ bool isClose(const at::Tensor& found, const at::Tensor& expected, double toleran
     return ((found.cpu().to(at::kFloat) - wanted).norm() / wanted.norm()).item<double>() < tolerance;
 }
 
+// The kernels around an 8-bit matmul have no plain form, so the host's results stand in. The sums are the codes.
+at::Tensor quantisedAndBack(at::Device device, at::ScalarType type, bool isInt8) {
+    const auto random = [&](at::IntArrayRef shape, at::ScalarType as) { return randomNormal(shape, 3).to(device, as); };
+    const at::Tensor rows = random({37, 1104}, type);
+    const at::Tensor factors = random({1104}, at::kFloat);
+    const at::Tensor scales = random({37, 1}, at::kFloat);
+    const at::Tensor codes = at::empty_like(rows, isInt8 ? at::kChar : at::kFloat8_e4m3fn);
+    launch(
+        {isInt8 ? Formula::QuantiseInt8 : Formula::QuantiseFp8, type, 37, {rows, factors}, {codes, scales}, {127.0F}});
+    for (const at::Tensor& addend : {random({1104}, type), rows})
+        launch({isInt8 ? Formula::DequantiseInt32 : Formula::DequantiseFp32,
+                type,
+                37,
+                {codes.to(isInt8 ? at::kInt : at::kFloat), scales, factors, addend},
+                {rows}});
+    return rows;
+}
+
 std::string findMismatch(at::Device device) {
     const at::AutoGradMode enableGrad(true);
     for (const Trial& trial : trialsOn(device)) {
@@ -85,17 +103,22 @@ std::string findMismatch(at::Device device) {
                                     }))
                 return concat("their ", trial.name, " differs from LibTorch's in ", c10::toString(typeOf(precision)));
     }
+    for (const Precision precision : {Precision::Fp32, Precision::Bf16, Precision::Fp16})
+        for (const bool isInt8 : {true, false})
+            if (hasPrecision(device, precision) &&
+                !isClose(quantisedAndBack(device, typeOf(precision), isInt8),
+                         quantisedAndBack(at::kCPU, typeOf(precision), isInt8), 0.01))
+                return "their quantising differs from the CPU's";
     return "";
 }
 
 struct Proofs {
     std::mutex mutex;
-    std::map<std::string, std::string> problems; // By device.
+    std::unordered_map<at::Device, std::string> problems;
     bool areAllowed = true;
 
-    void apply() const {
-        const auto hasPassed = [](const auto& each) { return each.second.empty(); };
-        enableFusedKernels(areAllowed && !problems.empty() && std::ranges::all_of(problems, hasPassed));
+    void apply(at::Device device) const {
+        enableFusedKernels(device, areAllowed && problems.contains(device) && problems.at(device).empty());
     }
 };
 
@@ -122,22 +145,23 @@ std::string proveFusedKernels(at::Device device) {
     if (device.is_cpu())
         return "";
     const std::scoped_lock lock(proofs().mutex);
-    const auto apply = c10::make_scope_exit([] { proofs().apply(); });
-    if (!proofs().problems.contains(device.str()))
-        proofs().problems.emplace(device.str(), compareFusedKernels(device));
-    return proofs().problems.at(device.str());
+    const auto apply = c10::make_scope_exit([device] { proofs().apply(device); });
+    if (!proofs().problems.contains(device))
+        proofs().problems.emplace(device, compareFusedKernels(device));
+    return proofs().problems.at(device);
 }
 
 void allowFusedKernels(bool isAllowed) {
     const std::scoped_lock lock(proofs().mutex);
     proofs().areAllowed = isAllowed;
-    proofs().apply();
+    for (const auto& [device, problem] : proofs().problems)
+        proofs().apply(device);
 }
 
 void forgetFusedKernelProofs() {
     const std::scoped_lock lock(proofs().mutex);
-    proofs().problems.clear();
-    proofs().apply();
+    for (const auto& [device, problem] : std::exchange(proofs().problems, {}))
+        proofs().apply(device);
 }
 
 } // namespace burnish

@@ -7,6 +7,7 @@
 #include "models/vae_tiling.h"
 #include "sample/sampler.h"
 #include "train/objective.h"
+#include "train/optimizer_step.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
@@ -170,13 +171,17 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         const WeightPlacement placement = placementOf(plan.whileTraining, name);
         weights.encodingBytes += bytesOnDevice(*layer, placementOf(plan.whileEncoding, name));
         weights.trainingBytes += bytesOnDevice(*layer, placement);
+        if (componentOf(name) == m_metaModel.model->pipeline().family->denoiser().name)
+            weights.denoiserBytes +=
+                placement.multipliesIn8Bits ? layer->weight.tensor.numel() : layer->weight.tensor.nbytes();
         if (placement.place == Place::Host) {
             const uint64_t bytes = bytesOnDevice(*layer, {.format = placement.format});
             weights.offloadedBytes += bytes;
             largestOffloaded = std::max(largestOffloaded, bytes);
         }
         if (placement.format != BaseFormat::Stored) {
-            weights.quantisedValues += layer->weight.tensor.numel();
+            (placement.multipliesIn8Bits ? weights.eightBitValues : weights.dequantisedValues) +=
+                layer->weight.tensor.numel();
             largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
         }
         weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
@@ -234,14 +239,7 @@ uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
     if (recipe.loss.perceptual > 0)
         bytes += lpipsBytes + lpipsBytesPerPixel * settled(recipe.microBatch) * settled(recipe.resolution) *
                                   settled(recipe.resolution);
-    // An update copies one stack's weights, to measure their change, and on a GPU its state too, in case it is skipped.
-    // AdamW's kernels need less.
-    uint64_t largestStack = 0;
-    for (const Stack& stack : m_trained->stacks())
-        largestStack = std::max<uint64_t>(largestStack, stack.weights.nbytes());
-    const bool isAdamW = recipe.optimizer.spec().canResumeFrom(*optimizers::adamW());
-    const uint64_t adamWCopies = m_isOnCpu ? 0 : 1;
-    const uint64_t updating = gradients + largestStack * (isAdamW ? adamWCopies : 3 + 3 * adamWCopies);
+    const uint64_t updating = gradients + updateScratchBytes(*m_trained, recipe.optimizer, m_isOnCpu);
     return bytes + withSlack(std::max(trainingPass(recipe).bytes, updating), gradients);
 }
 
@@ -263,15 +261,20 @@ int64_t CostModel::checkpointableBlocks(Recipe recipe) {
 StepCost CostModel::costOf(const Work& work, double passes, double fetches, const Recipe& recipe) {
     const DeviceConstants& constants = m_isOnCpu ? cpuConstants : gpuConstants;
     const double convolutionShare = m_isOnCpu && recipe.precision == Precision::Fp32 ? winogradShare : 1;
-    const auto quantised = static_cast<double>(weights(recipe).quantisedValues);
+    const auto dequantised = static_cast<double>(weights(recipe).dequantisedValues);
+    const auto inEightBits = static_cast<double>(weights(recipe).eightBitValues);
     double flops = passes * (work.matmuls + convolutionShare * work.convolutions);
-    double trafficBytes = fetches * quantised * (1 + static_cast<double>(c10::elementSize(typeOf(recipe.precision))));
-    double operators = work.operators + (quantised > 0 ? work.frozen.operators : 0);
-    if (recipe.multipliesIn8Bits() && quantised > 0) {
+    double trafficBytes = fetches * dequantised * (1 + static_cast<double>(c10::elementSize(typeOf(recipe.precision))));
+    double operators = work.operators + (dequantised + inEightBits > 0 ? work.frozen.operators : 0);
+    if (inEightBits > 0) {
         flops -= passes * work.frozen.flops * (1 - constants.eightBitShare);
-        trafficBytes = passes * work.frozen.activationValues * 6;
+        trafficBytes += passes * work.frozen.activationValues * 6;
         operators += work.frozen.operators;
     }
+    if (!m_isOnCpu && fetches > passes) // The backward pass transposes each weight of 8 bits, in a slow copy.
+        trafficBytes += std::ceil(passes) * inEightBits * 8;
+    if (m_isOnCpu) // It repacks each weight for each product.
+        trafficBytes += fetches * 2 * static_cast<double>(weights(recipe).denoiserBytes);
     return {flops, std::ceil(passes) * operators * constants.operatorSeconds,
             trafficBytes * constants.secondsPerByte +
                 fetches * static_cast<double>(weights(recipe).offloadedBytes) * constants.secondsPerUploaded,

@@ -68,8 +68,10 @@ private:
     struct Weights {
         uint64_t encodingBytes = 0;
         uint64_t trainingBytes = 0;
+        uint64_t denoiserBytes = 0;
         uint64_t offloadedBytes = 0;
-        int64_t quantisedValues = 0;
+        int64_t dequantisedValues = 0;
+        int64_t eightBitValues = 0; // Multiplied as they are.
     };
 
     // Memoised by phase and `cacheKey`.

@@ -10,7 +10,7 @@ namespace burnish {
 bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
     if (!canFallBack(m_plan, error) || !m_trainStep.isConsistent())
         return false;
-    m_trainStep.allowGraphs(false);
+    giveUpGraphs();
     if (!isFirstFailure) {
         std::optional<RunPlan> leaner = withLeanerSteps(m_plan);
         if (!leaner)
@@ -28,17 +28,24 @@ bool MemoryRecovery::recoverStep(const Error& error, bool isFirstFailure) {
 bool MemoryRecovery::recoverSample(const Error& error) {
     if (!canFallBack(m_plan, error))
         return false;
-    if (m_trainStep.hasGraphs()) {
-        m_trainStep.allowGraphs(false);
-        releaseCachedMemory(m_model.device());
+    if (giveUpGraphs())
         return true;
-    }
     std::optional<RunPlan> tiled = withTiledSamples(m_plan);
     if (!tiled)
         return false;
     switchTo(*std::move(tiled));
     m_lastWorking.tileVae = m_plan.recipe.memory.tileVae;
     return true;
+}
+
+bool MemoryRecovery::giveUpGraphs() {
+    const bool hadGraphs = m_trainStep.hasGraphs();
+    m_trainStep.allowGraphs(false);
+    if (hadGraphs) {
+        releaseCachedMemory(m_model.device());
+        m_channel.notify(notices::FastPathFailed{notices::FastPath::Graphs, "memory ran out"});
+    }
+    return hadGraphs;
 }
 
 void MemoryRecovery::switchTo(RunPlan leaner) {

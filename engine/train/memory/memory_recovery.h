@@ -39,6 +39,7 @@ public:
 
 private:
     bool recoverStep(const Error& error, bool isFirstFailure);
+    bool giveUpGraphs(); // Returns whether there were any.
     void switchTo(RunPlan leaner);
 
     RunPlan m_plan;

@@ -1,5 +1,6 @@
 #include "train/workers/worker.h"
 
+#include "compute/fused/proof.h"
 #include "compute/precision.h"
 #include "core/text.h"
 #include "runs/base_model.h"
@@ -26,8 +27,9 @@ public:
 
 private:
     void handle(const LoadMessage& message) {
-        const DeviceChoice choice =
+        DeviceChoice choice =
             chooseDevices(m_devices, {.threads = message.threads, .workers = m_launch->worldSize}, *m_launch);
+        choice.usesFusedKernels = message.allowsFusedKernels && proveFusedKernels(choice.device).empty();
         RecipeDraft draft;
         draft.addText(message.recipe, "the leader's recipe");
         m_trainStep.reset(); // The leader may have planned again.
@@ -42,7 +44,7 @@ private:
         fetchMissing(m_recipe.model, m_channel->notifyCallback(), report);
         requirePrecision(choice.device, m_recipe.precision);
         m_placement = placementFor(m_recipe, MetaModel(m_recipe));
-        m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, /*allowsFusedKernels=*/true,
+        m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, choice.usesFusedKernels,
                         report);
         if (m_recipe.loss.perceptual > 0)
             m_model->lpips = fetchAndLoadLpips(choice.device, report);

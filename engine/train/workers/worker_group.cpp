@@ -31,7 +31,9 @@ void WorkerGroup::start(const RunPlan& plan) {
                                     std::vector<std::string>{"worker", toText(rank), device.request, launch.storeFile});
         connect(launch);
     }
-    sendToEach([&](size_t) { return LoadMessage{toYaml(plan.recipe), plan.numerics.threads}; });
+    sendToEach([&](size_t) {
+        return LoadMessage{toYaml(plan.recipe), plan.numerics.threads, plan.numerics.usesFusedKernels};
+    });
 }
 
 // No weight changes until a step's all-reduce is done, so a stop need not wait for a worker that hangs.

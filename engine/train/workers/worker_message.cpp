@@ -23,7 +23,7 @@ public:
     }
 
 private:
-    void field(LoadMessage& message) { serialise(message.recipe, message.threads); }
+    void field(LoadMessage& message) { serialise(message.recipe, message.threads, message.allowsFusedKernels); }
     void field(LoadReport& report) { serialise(report.model, report.numerics, report.isOnGpu); }
     void field(StateMessage& message) { serialise(message.weights, message.optimizer, message.alphas, message.scaler); }
     void field(EncodeMessage& message) { serialise(message.input); }
@@ -115,7 +115,8 @@ private:
 } // namespace
 
 std::string describeForEncodings(const NumericsFingerprint& numerics) {
-    return concat(numerics.device, " ", numerics.processorFeatures, " ", numerics.libTorch, " ", numerics.threads);
+    return concat(numerics.device, " ", numerics.processorFeatures, " ", numerics.libTorch, " ", numerics.threads,
+                  numerics.usesFusedKernels ? " fused" : " plain");
 }
 
 LoadReport LoadReport::of(const Family& model, const NumericsFingerprint& numerics) {

@@ -15,6 +15,7 @@ std::string describeForEncodings(const NumericsFingerprint& numerics);
 struct LoadMessage {
     std::string recipe; // As YAML.
     int threads = 0;
+    bool allowsFusedKernels = true;
 };
 
 struct LoadReport {
