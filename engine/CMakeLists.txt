@@ -47,9 +47,10 @@ endforeach()
 # The fused kernels' formulas: vectorised for the host, and as a string for NVRTC.
 set_source_files_properties(compute/fused/host_kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
-foreach(name gpu_row.cuh operands.h formulas.h)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compute/fused/${name})
-    file(READ compute/fused/${name} text)
+file(GLOB formula_files CONFIGURE_DEPENDS compute/fused/formulas/*.h)
+foreach(path compute/fused/gpu_row.cuh compute/fused/operands.h ${formula_files})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+    file(READ "${path}" text)
     string(REPLACE "#pragma once" "" text "${text}")
     string(APPEND formulas "${text}")
 endforeach()

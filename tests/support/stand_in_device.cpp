@@ -1,6 +1,7 @@
 #include "support/stand_in_device.h"
 
 #include "compute/backend.h"
+#include "support/stand_in_queue.h"
 
 #include <ATen/ATen.h>
 #include <ATen/autocast_mode.h>
@@ -9,39 +10,17 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/util/ScopeExit.h>
-#include <deque>
 #include <mutex>
-#include <regex>
 #include <torch/library.h>
 
 namespace burnish::testing {
 namespace {
 
 std::atomic<int64_t> reads = 0;
-std::atomic<int64_t> replays = 0;
-std::atomic<int64_t> operators = 0;
-std::atomic<int64_t> elementwiseBytes = 0;
 
-// A broadcast value is read once.
-int64_t bytesTouched(const at::Tensor& tensor) {
-    int64_t bytes = tensor.element_size();
-    for (int64_t dimension = 0; dimension < tensor.dim(); ++dimension)
-        bytes *= tensor.stride(dimension) == 0 ? 1 : tensor.size(dimension);
-    return bytes;
-}
-
-// Views and allocations launch nothing.
-bool isKernel(const std::string& name) {
-    static const std::regex isFree("aten::(empty.*|resize_|set_|_?(reshape_alias|view.*|as_strided|unfold))");
-    return !std::regex_match(name, isFree);
-}
-
-void countKernel(const std::string& name, const std::vector<at::Tensor>& operands) {
-    static const std::regex isProduct(".*(mm_?|convolution.*|attention.*)");
-    ++operators;
-    if (!std::regex_match(name, isProduct))
-        for (const at::Tensor& tensor : operands)
-            elementwiseBytes += tensor.defined() ? bytesTouched(tensor) : 0;
+StandInQueue& queue() {
+    static StandInQueue only;
+    return only;
 }
 
 at::Device standIn() {
@@ -178,54 +157,6 @@ bool readsValues(const c10::OperatorHandle& operation) {
            (operation.hasTag(at::Tag::dynamic_output_shape) && operation.schema().name() != "aten::index");
 }
 
-// The work of the graph that is being captured, if one is. As with CUDA, none of it is done until a replay.
-std::optional<std::vector<GraphRecorder::Work>>& capturedWork() {
-    static std::optional<std::vector<GraphRecorder::Work>> work;
-    return work;
-}
-
-// Work on the second stream is done as late as its events allow, so that a missing wait gives wrong values.
-struct SideStream {
-    std::deque<GraphRecorder::Work> waiting;
-    int64_t queued = 0;
-    int64_t early = 0; // Copies that were still waiting when the main stream ran a kernel.
-    int64_t counted = 0;
-
-    void runUntil(int64_t count) {
-        for (; queued - std::ssize(waiting) < count; waiting.pop_front())
-            waiting.front()();
-    }
-    void noteKernel() {
-        early += std::min<int64_t>(std::ssize(waiting), queued - counted);
-        counted = queued;
-    }
-};
-
-SideStream& sideStream() {
-    static SideStream only;
-    return only;
-}
-
-thread_local c10::StreamId currentStream = 0;
-
-// `work` holds only the CPU's views, so a tensor that is freed is freed on the device.
-void submit(const GraphRecorder::Work& work) {
-    const auto belowAutograd = [work] {
-        const at::AutoDispatchBelowADInplaceOrView guard;
-        const c10::impl::ExcludeDispatchKeyGuard noAutocast(c10::autocast_dispatch_keyset);
-        work();
-    };
-    if (capturedWork()) {
-        capturedWork()->emplace_back(belowAutograd);
-    } else if (currentStream != 0) {
-        sideStream().waiting.emplace_back(belowAutograd);
-        ++sideStream().queued;
-    } else {
-        sideStream().noteKernel();
-        belowAutograd();
-    }
-}
-
 std::vector<at::Tensor> tensorsIn(std::span<const at::IValue> values) {
     std::vector<at::Tensor> tensors;
     for (const at::IValue& value : values)
@@ -246,7 +177,7 @@ void captureKernel(const c10::OperatorHandle& operation, at::Stack* stack, size_
     for (const auto& [tensor, before] : overwritten)
         if (tensor.is_same_size(before))
             tensor.copy_(before);
-    submit([operation, arguments, results = tensorsIn(std::span(*stack).subspan(first))] {
+    queue().submit([operation, arguments, results = tensorsIn(std::span(*stack).subspan(first))] {
         at::Stack again = arguments;
         operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), &again);
         for (size_t index = 0; const at::Tensor& result : tensorsIn(again))
@@ -265,30 +196,31 @@ void runOnHost(const c10::OperatorHandle& operation, at::Stack* stack) {
         if (!schema.arguments()[index - first].is_out())
             std::ranges::move(tensorsIn({&stack->at(index), 1}), std::back_inserter(operands));
     }
-    TORCH_CHECK(!capturedWork() || !readsValues(operation), schema.name(), " reads the device during a capture");
+    TORCH_CHECK(!queue().captured || !readsValues(operation), schema.name(), " reads the device during a capture");
     reads += readsValues(operation) ? 1 : 0;
 
     const at::AutoDispatchBelowADInplaceOrView belowAutograd;
-    const bool launches = isKernel(schema.name());
-    if (launches && capturedWork())
+    const bool launches = StandInQueue::isKernel(schema.name());
+    if (launches && queue().captured)
         captureKernel(operation, stack, first);
     else
         operation.redispatchBoxed(at::DispatchKeySet(at::DispatchKey::CPU), stack);
     crossing.followResizes();
     if (launches) {
-        sideStream().noteKernel();
+        queue().noteKernel();
         std::ranges::move(tensorsIn(std::span(*stack).subspan(first)), std::back_inserter(operands));
-        countKernel(schema.name(), operands);
+        queue().count(schema.name(), operands);
     }
     for (at::IValue& result : std::span(*stack).subspan(first))
         result = mapTensors(result, [&](const at::Tensor& tensor) { return crossing.toDevice(tensor); });
 }
 
 at::Tensor copyBetween(const at::Tensor& source, const at::Tensor& target, bool /*nonBlocking*/) {
-    TORCH_CHECK(!capturedWork() || (!source.is_cpu() && !target.is_cpu()), "a copy involves the host during a capture");
+    TORCH_CHECK(!queue().captured || (!source.is_cpu() && !target.is_cpu()),
+                "a copy involves the host during a capture");
     reads += target.is_cpu() ? 1 : 0;
-    countKernel("aten::copy_", {source, target});
-    submit([from = hostView(source), to = hostView(target)] { to.copy_(from); });
+    queue().count("aten::copy_", {source, target});
+    queue().submit([from = hostView(source), to = hostView(target)] { to.copy_(from); });
     return target;
 }
 
@@ -302,8 +234,8 @@ void launchFused(const KernelCall& call) {
     }
     std::vector<at::Tensor> operands = call.inputs;
     operands.insert(operands.end(), call.outputs.begin(), call.outputs.end());
-    countKernel("fused", operands);
-    submit([onHost] {
+    queue().count("fused", operands);
+    queue().submit([onHost] {
         launchOnHost(onHost);
         if (standInFaults().breaksFusedKernels)
             onHost.outputs.front().zero_();
@@ -320,14 +252,14 @@ struct Recorder final : GraphRecorder {
         TORCH_CHECK(!standInFaults().refusesCapture, "CUDA error: operation not permitted when stream is capturing");
         const int64_t poolBytes = pool.defined() ? std::exchange(pool, {}).numel() : 0;
         const uint64_t earlierPeak = takeStandInPeakBytes();
-        capturedWork().emplace();
-        const auto endCapture = c10::make_scope_exit([] { capturedWork().reset(); });
+        queue().captured.emplace();
+        const auto endCapture = c10::make_scope_exit([] { queue().captured.reset(); });
         work();
         const auto neededBytes = static_cast<int64_t>(ledger().peakBytes - ledger().usedBytes);
         ledger().peakBytes = std::max(ledger().peakBytes, earlierPeak);
         pool = at::empty({std::max(poolBytes, neededBytes)}, at::device(standIn()).dtype(at::kByte));
-        return [steps = *capturedWork()] {
-            ++replays;
+        return [steps = *queue().captured] {
+            ++queue().counts.replays;
             for (const Work& step : std::span(steps).first(steps.size() / (standInFaults().breaksReplays ? 2 : 1)))
                 step();
         };
@@ -391,16 +323,16 @@ struct Guard final : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
 
     at::Device getDevice() const override { return standIn(); }
     at::Device exchangeDevice(at::Device) const override { return standIn(); }
-    at::Stream getStream(at::Device) const noexcept override { return stream(currentStream); }
+    at::Stream getStream(at::Device) const noexcept override { return stream(StandInQueue::currentStream); }
     at::Stream getStreamFromGlobalPool(at::Device, bool) const override { return stream(1); }
     at::Stream exchangeStream(at::Stream next) const noexcept override {
-        return stream(std::exchange(currentStream, next.id()));
+        return stream(std::exchange(StandInQueue::currentStream, next.id()));
     }
     void record(void** event, const at::Stream& on, at::DeviceIndex, c10::EventFlag) const override {
-        *event = std::bit_cast<void*>(on.id() == 0 ? 0 : sideStream().queued);
+        *event = std::bit_cast<void*>(on.id() == 0 ? 0 : queue().sideWorkQueued);
     }
-    void block(void* event, const at::Stream&) const override { sideStream().runUntil(std::bit_cast<int64_t>(event)); }
-    void synchronizeStream(const at::Stream&) const override { sideStream().runUntil(sideStream().queued); }
+    void block(void* event, const at::Stream&) const override { queue().finishSideWork(std::bit_cast<int64_t>(event)); }
+    void synchronizeStream(const at::Stream&) const override { queue().finishSideWork(queue().sideWorkQueued); }
 };
 
 // Tensors come from the CPU's kernels, so this only reports.
@@ -485,8 +417,7 @@ StandInFaults& standInFaults() {
 }
 
 StandInWork takeStandInWork() {
-    return {operators.exchange(0), elementwiseBytes.exchange(0), replays.exchange(0),
-            std::exchange(sideStream().early, 0)};
+    return std::exchange(queue().counts, {});
 }
 
 int64_t standInReads() {

@@ -69,7 +69,11 @@ struct Row {
 #include "compute/fused/operands.h"
 
 // After operands.h.
-#include "compute/fused/formulas.h"
+#include "compute/fused/formulas/activations.h"
+#include "compute/fused/formulas/group_norm.h"
+#include "compute/fused/formulas/layer_norm.h"
+#include "compute/fused/formulas/quantisation.h"
+#include "compute/fused/formulas/rope.h"
 
 namespace burnish {
 namespace {

@@ -17,12 +17,12 @@
     EACH(GroupNormStats)                                                                                               \
     EACH(GroupNorm)                                                                                                    \
     EACH(GroupNormBackwardSums)                                                                                        \
-    EACH(GroupNormBackwardStats) EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward)                   \
-        EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4)              \
-            EACH(DequantiseInt32) EACH(DequantiseFp32)
+    EACH(GroupNormBackwardStats)                                                                                       \
+    EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward) EACH(QuantiseInt8) EACH(QuantiseFp8)           \
+        EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) EACH(DequantiseInt32) EACH(DequantiseFp32)
 // NOLINTEND(cppcoreguidelines-macro-usage)
 
-// Runs the fused kernels of formulas.h, on any device.
+// Runs the fused kernels of formulas/, on any device.
 namespace burnish {
 
 enum class Formula : std::uint8_t {

@@ -1,7 +1,11 @@
 #pragma once
 
-// The operands of the fused kernels. NVRTC compiles this file too, so it includes nothing. Before it, the host
-// (host_kernels.cpp) and a GPU (gpu_row.cuh) each define Half, load() and Row.
+// Each fused kernel is written once, in formulas/: the C++ compiler vectorises it for the host, and NVRTC compiles it
+// for a GPU. A formula's members are the matrices and then the numbers that launch() is given, and it is called once
+// for each row. T is the type of the activations.
+//
+// For NVRTC's sake, those files and this include nothing. They follow it in the order of their names, and before it the
+// host (host_kernels.cpp) and a GPU (gpu_row.cuh) each define Half, load() and Row.
 namespace burnish::formulas {
 
 enum class Bf16 : unsigned short {}; // NOLINT(performance-enum-size)
@@ -91,6 +95,11 @@ template <class Number>
 using In = Matrix<const Number, InRow<Number>>;
 template <class Number>
 using Out = Matrix<Number, OutRow<Number>>;
+
+// A variance that has overflowed gives NaN, and not 0, which would hide the fault.
+inline float inverseDeviation(float variance, float epsilon) {
+    return 1 / sqrtf(variance + epsilon) + 0 * variance;
+}
 
 // A sum over an image's rows is made in parallel strips, whose sums are then added.
 struct Strips {
