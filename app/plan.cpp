@@ -83,6 +83,7 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
 
 Json toJson(const PlanReport& report) {
     const RunForecast& forecast = report.forecast;
+    const Json settled = burnish::toJson(Recipe{.precision = forecast.precision, .matmul = forecast.matmul});
     return {{"steps", report.steps()},
             {"checkpoints", report.checkpoints()},
             {"memory_bytes", forecast.peakBytes},
@@ -93,6 +94,9 @@ Json toJson(const PlanReport& report) {
             {"trained_parameters", report.model.trainedParameters},
             {"step_seconds", forecast.time ? Json(forecast.time->step) : Json()},
             {"overhead_seconds", forecast.time ? Json(report.overheadSeconds()) : Json()},
+            {"precision", settled.at("precision")},
+            {"matmul", settled.at("matmul")},
+            {"eight_bit_speedup", orNull(forecast.eightBitSpeedup)},
             {"host_bytes", forecast.hostBytes},
             {"download_bytes", report.downloadBytes},
             {"savings", forecast.savings},
@@ -136,10 +140,15 @@ Table tableOf(const PlanReport& report) {
              concat("About ", formatDuration(std::ceil(time->step * static_cast<double>(report.steps()) + overhead)),
                     ": ", formatShort(time->step), " s a step, and ", formatDuration(std::ceil(overhead)),
                     " for loading, caching, samples, validation and saving")});
-        if (time->eightBitSpeedup > 1.1 && !forecast.multipliesIn8Bits)
-            rows.push_back({"Faster", concat("Steps about ", std::round(10 * *time->eightBitSpeedup) / 10,
-                                             " times as fast with --set matmul=int8, which is lossy")});
     }
+    if (const std::optional<double> speedup = forecast.eightBitSpeedup;
+        speedup > 1.1 && forecast.matmul == Matmul::Plain)
+        rows.push_back(
+            {"Faster",
+             concat("Steps about ", std::round(10 * *speedup) / 10, " times as fast with --set matmul=int8",
+                    recipe.memory.base == BaseFormat::Auto ? "" : " --set memory.base=auto", ", which is lossy")});
+    else if (speedup && speedup < 1.05 && forecast.matmul != Matmul::Plain)
+        rows.push_back({"Matmuls", "8 bits gain nothing for this model on this device"});
     return rows;
 }
 

@@ -31,7 +31,7 @@ std::shared_ptr<BlockSwap> BlockSwap::on(at::Device device) {
 }
 
 uint64_t BlockSwap::hostBytesFor(uint64_t bytes) {
-    return bytes + bytes / 10 + std::min(bytes, largestSlabBytes);
+    return bytes + bytes / 4;
 }
 
 BlockSwap::BlockSwap(at::Device device)
@@ -53,7 +53,7 @@ at::Tensor BlockSwap::keep(const at::Tensor& values) {
     const auto bytes = static_cast<int64_t>(values.nbytes());
     if (!m_slab.defined() || m_slab.numel() < bytes) {
         const uint64_t slabBytes =
-            std::max(std::bit_ceil(values.nbytes()), std::min(std::bit_floor(m_keptBytes), largestSlabBytes));
+            std::max(std::bit_ceil(values.nbytes()), std::min(std::bit_floor(m_keptBytes / 4), largestSlabBytes));
         m_slab = pinForUpload(at::empty({static_cast<int64_t>(slabBytes)}, at::kByte), m_device);
     }
     const at::Tensor kept =

@@ -56,6 +56,8 @@ std::string textOf(const SettingHasNoEffect& unused) {
         return "`memory.offload_blocks` and `memory.ema_on_host` save nothing on a CPU.";
     case Ineffective::QuantisedBase:
         return "`memory.base` does nothing, since the denoiser has no large layer that is frozen.";
+    case Ineffective::EightBitMatmul:
+        return "`matmul` does nothing, since the denoiser has no large linear layer that can take 8 bits.";
     case Ineffective::Prompt:
         return "This model reads no text, so the prompt does nothing.";
     case Ineffective::NegativePrompt:
@@ -267,6 +269,12 @@ std::string textOf(const NumericsChanged& change) {
 
 std::string textOf(const NoExactPlanFits& plan) {
     return concat("No exact plan fits in ", formatBytes(plan.availableBytes), ". ", plan.savings);
+}
+std::string textOf(const EightBitMatmulsTaken& plan) {
+    return plan.savings;
+}
+std::string textOf(const MatmulEmulated& /*emulated*/) {
+    return "This processor has no instructions for that `matmul`, so it is several times slower than `matmul: plain`.";
 }
 std::string textOf(const FastPathFailed& failed) {
     constexpr std::array names{"Burnish's fused kernels", "CUDA graphs", "8-bit matmuls"};

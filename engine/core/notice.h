@@ -43,6 +43,7 @@ enum class Ineffective : std::uint8_t {
     HoldOut,
     OffloadOnCpu,
     QuantisedBase,
+    EightBitMatmul,
     Prompt,
     NegativePrompt
 };
@@ -195,6 +196,10 @@ struct NoExactPlanFits {
     uint64_t availableBytes = 0;
     std::string savings;
 };
+struct EightBitMatmulsTaken {
+    std::string savings;
+};
+struct MatmulEmulated {};
 struct LeanerPlanTaken {
     std::string savings;
 };
@@ -277,16 +282,18 @@ struct WorkerNumericsDiffer {
     std::string worker;
 };
 
-using Any = std::variant<
-    ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
-    TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored,
-    ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded,
-    PaddingDiffers, DoraExportedAsLora, EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, PlanCaveat,
-    ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
-    NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, LeanerPlanTaken, OverMemoryBudget, DiskMayFill,
-    CachingStopped, Restart, CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted,
-    MetricsLost, RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
-    DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
+using Any =
+    std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
+                 TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
+                 OtherVaeIgnored, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
+                 ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
+                 AutoExportHint, PromptTruncated, DecodedInTiles, PlanCaveat, ImagesFlawed, CaptionsTruncated,
+                 GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged,
+                 FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken, MatmulEmulated,
+                 LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart, CommandRedundant,
+                 DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
+                 RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
+                 DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
 
 template <class Kind, class Variant>
 inline constexpr bool isAlternative = false;

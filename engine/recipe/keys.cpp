@@ -350,7 +350,7 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "mixed_precision train_dtype dtype amp"}),
         key("matmul", &Recipe::matmul,
             oneOf<Matmul>({{"auto", Matmul::Auto}, {"plain", Matmul::Plain}, {"int8", Matmul::Int8}, {"fp8", Matmul::Fp8}}),
-            {.title = "8-bit matmuls", .help = "How the denoiser's frozen linear layers multiply. `int8` and `fp8` keep their weights in that format and quantise the activations too, which is lossy and faster. `auto` does so where the weights are in 8 bits anyway.",
+            {.title = "8-bit matmuls", .help = "How the denoiser's frozen linear layers multiply. `int8` and `fp8` keep their weights in that format and quantise the activations too, which is lossy and faster. `auto` does so where the weights are in 8 bits anyway, or in place of block swap.",
              .aliases = "w8a8 int8 fp8 scaled_mm quantized_matmul products speed"}),
         key("tf32", &Recipe::tf32, flag(),
             {.title = "TF32", .help = "Lets a GPU use TF32 for fp32 matmuls, which is faster and keeps three digits.",

@@ -12,15 +12,26 @@ namespace {
 
 constexpr const char* settledKey = "settled";
 
-std::string checksumOf(const Recipe& recipe) {
-    return Hasher().add(compactJson(toJson(recipe))).hex();
+std::string checksumOf(const Json& recipe) {
+    return Hasher().add(compactJson(recipe)).hex();
+}
+
+// Without the keys that have been added to Burnish since `stored` was written.
+Json onlyKeysOf(const YAML::Node& stored, const Json& recipe) {
+    if (!recipe.is_object() || !stored.IsMap())
+        return recipe;
+    Json kept = Json::object();
+    for (const auto& [name, value] : recipe.items())
+        if (stored[name])
+            kept[name] = onlyKeysOf(stored[name], value);
+    return kept;
 }
 
 Json settledRecord(const Recipe& recipe) {
     Json record{{"values", Json::object()},
                 {"alphas", Json::array()},
                 {"edits", writeGroupEdits(recipe.groupEdits)},
-                {"checksum", checksumOf(recipe)}};
+                {"checksum", checksumOf(toJson(recipe))}};
     for (const Key<Recipe>& key : recipeKeys())
         if (!recipe.chosen.contains(key.name))
             record["values"][key.name] = key.codec.write(recipe);
@@ -117,7 +128,8 @@ bool keepsSettledValues(const Value& stored, bool hasOverrides, const std::strin
     const Recipe recipe = readAlone(stored);
     if (isOfFormat1(stored)) // Its user-set keys are only a guess, so use them only for another model.
         return model == recipe.model.base;
-    return !hasOverrides && stored.node()[settledKey]["checksum"].as<std::string>("") == checksumOf(recipe);
+    return !hasOverrides && stored.node()[settledKey]["checksum"].as<std::string>("") ==
+                                checksumOf(onlyKeysOf(stored.node(), toJson(recipe)));
 }
 
 } // namespace burnish

@@ -14,26 +14,30 @@
 namespace burnish {
 namespace {
 
-TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes) {
+double stepSeconds(const RunPlan& plan, StepCost cost, double flopsPerSecond) {
+    cost.dispatchSeconds *= plan.memory.graphBytes > 0 ? 0.2 : 1;
+    return cost.seconds(flopsPerSecond);
+}
+
+TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes, double flops) {
     constexpr double readBytesPerSecond = 1e9;
     constexpr double writtenBytesPerSecond = 4e8;
-    const double flops = matmulFlopsPerSecond(plan.device.device, plan.recipe.precision);
-    const auto stepSeconds = [&](StepCost cost) {
-        cost.dispatchSeconds *= plan.memory.graphBytes > 0 ? 0.2 : 1;
-        return cost.seconds(flops);
-    };
     const OverheadCosts& costs = plan.overheadCosts;
-    const double step = stepSeconds(plan.memory.stepCost);
-    TimeForecast time{step,
-                      static_cast<double>(costs.modelBytes) / readBytesPerSecond + 2 * step,
-                      costs.encoding.seconds(flops),
-                      costs.sample.seconds(flops),
-                      costs.validationDraw.seconds(flops),
-                      static_cast<double>(checkpointBytes) / writtenBytesPerSecond};
-    if (plan.otherMatmulCost)
-        time.eightBitSpeedup =
-            std::pow(step / stepSeconds(*plan.otherMatmulCost), plan.recipe.multipliesIn8Bits() ? -1 : 1);
-    return time;
+    const double step = stepSeconds(plan, plan.memory.stepCost, flops);
+    return {step,
+            static_cast<double>(costs.modelBytes) / readBytesPerSecond + 2 * step,
+            costs.encoding.seconds(flops),
+            costs.sample.seconds(flops),
+            costs.validationDraw.seconds(flops),
+            static_cast<double>(checkpointBytes) / writtenBytesPerSecond};
+}
+
+std::optional<double> eightBitSpeedupOf(const RunPlan& plan, double flops) {
+    if (!plan.otherMatmulCost)
+        return std::nullopt;
+    const double ratio =
+        stepSeconds(plan, plan.memory.stepCost, flops) / stepSeconds(plan, *plan.otherMatmulCost, flops);
+    return plan.recipe.multipliesIn8Bits() ? 1 / ratio : ratio;
 }
 
 // planRun without the images, as plain values. The steps are timed only on a device of this machine.
@@ -56,9 +60,13 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
                              .checkpointBytes = checkpointBytes(plan.trainedShapes, recipe),
                              .hostBytes = plan.memory.hostBytes,
                              .microBatch = settled(recipe.microBatch),
-                             .multipliesIn8Bits = recipe.multipliesIn8Bits()};
+                             .precision = recipe.precision,
+                             .matmul = recipe.matmul};
+        constexpr double typicalGpuFlops = 7e13;
+        const double flops = options.vramBytes ? typicalGpuFlops : matmulFlopsPerSecond(device, recipe.precision);
+        forecast.eightBitSpeedup = eightBitSpeedupOf(plan, flops);
         if (!options.vramBytes)
-            forecast.time = timeOf(plan, forecast.checkpointBytes);
+            forecast.time = timeOf(plan, forecast.checkpointBytes, flops);
         forecast.numerics = numericsText(recipe) + describeGraphs(plan.memory);
         return forecast;
     } catch (const NoPlanFits& refusal) {

@@ -40,8 +40,6 @@ struct TimeForecast {
     double perSample = 0;
     double perValidationDraw = 0;
     double perCheckpoint = 0;
-    // How many times as fast a step is with 8-bit matmuls as without, if the device and the memory allow both.
-    std::optional<double> eightBitSpeedup;
 
     // All of a new run but its steps.
     double overhead(const Recipe& recipe, int64_t steps, int64_t images) const;
@@ -57,7 +55,10 @@ struct RunForecast {
     uint64_t checkpointBytes = 0; // With the optimiser that the memory plan chose.
     uint64_t hostBytes = 0;       // The RAM that block swap takes.
     int64_t microBatch = 0;
-    bool multipliesIn8Bits = false;
+    Precision precision = Precision::Auto;
+    Matmul matmul = Matmul::Plain;
+    // How many times as fast a step is with 8-bit matmuls as without, if the device and the memory allow both.
+    std::optional<double> eightBitSpeedup;
     std::string devices;
     std::string numerics;         // A sentence, for a GPU.
     std::optional<Error> refusal; // If no plan fits. The peak is then the leanest plan's, and little else is known.

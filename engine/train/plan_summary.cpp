@@ -28,7 +28,9 @@ Phrases exactSavings(const Recipe& recipe) {
     return enabledPhrases({
         {memory.recompute.value_or(false),
          concat("gradient checkpointing is on",
-                memory.recomputeBlocks > 0 ? " for " + counted(*memory.recomputeBlocks, "block") : "")},
+                memory.recomputeBlocks > 0
+                    ? concat(" for ", counted(*memory.recomputeBlocks, "block"), " (but not their attention)")
+                    : "")},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
         {memory.offloadBlocks > 0,
          concat("block swap keeps ", counted(memory.offloadBlocks.value_or(0), "block"), " in RAM")},
@@ -121,7 +123,11 @@ std::string describeSavings(const Recipe& recipe) {
 
 std::string describeLossySavings(const Recipe& recipe) {
     const Phrases lossy = lossySavings(recipe);
-    return lossy.empty() ? "" : concat("Lossy savings: ", joinWithAnd(lossy), ".");
+    const bool isForSpeed = recipe.multipliesIn8Bits() && !recipe.chosen.contains("matmul");
+    return lossy.empty()
+               ? ""
+               : concat("Lossy savings: ", joinWithAnd(lossy), ".",
+                        isForSpeed ? " 8-bit matmuls are taken for speed; `matmul: plain` does without." : "");
 }
 
 size_t countLossySavings(const Recipe& recipe) {

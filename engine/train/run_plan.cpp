@@ -8,11 +8,14 @@
 #include "data/validation_split.h"
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
+#include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
 #include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
 #include "train/regularisation_images.h"
 #include "train/sanity_checks.h"
+
+#include <nlohmann/json.hpp>
 
 namespace burnish {
 namespace {
@@ -100,18 +103,39 @@ void addDataAndSchedule(RunPlan& plan, const RunSource& source, Channel& channel
 }
 
 // 8-bit matmuls and the base's format imply each other. What a resume only inherits gives way to what it is told.
-void reconcileMatmul(Recipe& recipe) {
-    BaseFormat& base = recipe.memory.base;
-    if (!recipe.multipliesIn8Bits() || matmulFor(base) == recipe.matmul)
+void reconcileMatmul(Recipe& recipe, const MetaModel& model, Channel& channel) {
+    if (!recipe.multipliesIn8Bits())
         return;
-    if (!recipe.chosen.contains("matmul"))
-        recipe.matmul = Matmul::Plain;
-    else if (base == BaseFormat::Auto || !recipe.chosen.contains("memory.base"))
-        base = recipe.matmul == Matmul::Int8 ? BaseFormat::Int8 : BaseFormat::Fp8;
-    else
-        throw badInput("8-bit `matmul` needs the frozen weights in the same format, but `memory.base` names another.",
+    Recipe matching = recipe;
+    matching.memory.base = recipe.matmul == Matmul::Int8 ? BaseFormat::Int8 : BaseFormat::Fp8;
+    const bool isMismatch = recipe.memory.base != BaseFormat::Auto && recipe.memory.base != matching.memory.base;
+    if (isMismatch && recipe.chosen.contains("matmul") && recipe.chosen.contains("memory.base")) {
+        const auto values = toJson(recipe);
+        const std::string format = values.at("matmul");
+        throw badInput(concat("`matmul: ", format, "` needs `memory.base: ", format, "`, but that is `",
+                              values.at("memory").at("base").get<std::string>(), "`."),
                        "Set one of the two to `auto`.", {{"memory.base", "auto"}})
             .about({"matmul", "memory.base"});
+    }
+    const auto isIn8Bits = [](const auto& entry) { return entry.second.multipliesIn8Bits; };
+    const bool hasEffect = std::ranges::any_of(placementFor(matching, model).whileTraining, isIn8Bits);
+    if (!hasEffect)
+        channel.notify(notices::SettingHasNoEffect{notices::Ineffective::EightBitMatmul});
+    if (!hasEffect || (isMismatch && !recipe.chosen.contains("matmul")))
+        recipe.matmul = Matmul::Plain;
+    else
+        recipe.memory.base = matching.memory.base;
+}
+
+void checkDeviceForMatmul(const RunPlan& plan, Channel& channel) {
+    const at::Device device = plan.device.device;
+    if (!plan.recipe.multipliesIn8Bits() || hasFastMatmul(device, plan.recipe.matmul))
+        return;
+    if (device.is_cpu())
+        channel.notify(notices::MatmulEmulated());
+    else if (plan.recipe.matmul == Matmul::Fp8)
+        throw badInput(concat("The ", plan.numerics.device, " cannot multiply in fp8, which came with RTX 40."),
+                       "Set `matmul` to int8.", {{"matmul", "int8"}});
 }
 
 std::optional<StepCost> costWithOtherMatmul(const RunPlan& plan, CostModel& costs) {
@@ -130,15 +154,17 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     const std::optional<Recipe> stored =
         resumed != nullptr ? std::optional(resumed->draft().resolveStored()) : std::nullopt;
     const Recipe* earlier = stored ? &*stored : nullptr;
-    reconcileMatmul(recipe);
-    if (const at::Device device = plan.device.device;
-        recipe.matmul == Matmul::Fp8 && device.is_cuda() && !options.vramBytes && !hasFastMatmul(device, Matmul::Fp8))
-        throw badInput(concat("The ", plan.numerics.device, " cannot multiply in fp8, which came with RTX 40."),
-                       "Set `matmul` to int8.", {{"matmul", "int8"}});
-    const size_t lossySavingsAsked = countLossySavings(recipe);
     const bool isOnCpu = !options.vramBytes && plan.device.device.is_cpu();
+    if (recipe.memory.recomputeBlocks > 0 && recipe.chosen.contains("memory.recompute_blocks") &&
+        (!recipe.memory.recompute || !recipe.chosen.contains("memory.recompute")))
+        recipe.memory.recompute = true;
 
     CostModel costs(recipe, isOnCpu, plan.device.workers);
+    reconcileMatmul(recipe, costs.metaModel(), channel);
+    if (!options.vramBytes)
+        checkDeviceForMatmul(plan, channel);
+    const size_t lossySavingsAsked = countLossySavings(recipe);
+    const bool leavesMatmulOpen = recipe.matmul == Matmul::Auto;
     plan.budget = options.vramBytes ? MemoryBudget::ofGpu(DeviceMemory::beforeContext(*options.vramBytes, 0))
                                     : MemoryBudget::on(plan.device);
     plan.budget.ceilings = options.ceilings;
@@ -151,7 +177,9 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     }
     plan.trainedShapes = shapesOf(costs.metaModel().groups);
 
-    if (countLossySavings(recipe) > lossySavingsAsked) // Said now, before the long work of encoding.
+    if (leavesMatmulOpen && recipe.multipliesIn8Bits()) // These are said now, before the long work of encoding.
+        channel.notify(notices::EightBitMatmulsTaken{describeLossySavings(recipe)});
+    else if (countLossySavings(recipe) > lossySavingsAsked)
         channel.notify(notices::NoExactPlanFits{plan.memory.availableBytes, describeLossySavings(recipe)});
     if (isOnCpu && (recipe.memory.offloadBlocks > 0 || recipe.memory.emaOnHost.value_or(false)))
         channel.notify(notices::SettingHasNoEffect{notices::Ineffective::OffloadOnCpu});

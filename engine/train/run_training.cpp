@@ -29,13 +29,18 @@ void validateStart(const Validator& validator, int64_t step, MetricsLog& metrics
         metrics.addToLastStep(validator.measure(channel));
 }
 
-// A resume keeps the list that it has.
-void settlePlainLayers(std::optional<std::vector<std::string>>& plainLayers, const RunPlan& plan,
-                       const LoadedModel& model, const Example& example, WorkerGroup& workers, Channel& channel) {
+// A resume keeps the list that it has. Returns a line for the summary.
+std::string settlePlainLayers(std::optional<std::vector<std::string>>& plainLayers, const RunPlan& plan,
+                              const LoadedModel& model, const Example& example, WorkerGroup& workers,
+                              Channel& channel) {
     if (!plainLayers)
         plainLayers = findLayersWithOutliers(plan, model, example, channel);
     keepMatmulsPlain(*model.family, *plainLayers);
     workers.broadcastPlainLayers(*plainLayers);
+    const auto isIn8Bits = [](const auto& layer) { return layer.second->weight.multipliesIn8Bits; };
+    return concat("8-bit matmuls are on in ",
+                  counted(std::ranges::count_if(model.family->layers(), isIn8Bits), "layer"), "; ", plainLayers->size(),
+                  " more have outliers or too few tokens.\n");
 }
 
 // `phase` tells the caller where memory ran out. It is empty once the run's folder has been written to.
@@ -79,7 +84,7 @@ RunEnded startAndTrain(const RunPlan& plan, std::unique_ptr<Family> opened, Open
     if (plan.hasStepsLeft()) {
         const Example example = loader.take(plan.startStep + 1, plan.startPosition).examples.front();
         if (plan.recipe.multipliesIn8Bits())
-            settlePlainLayers(state.progress.plainLayers, plan, *model, example, workers, channel);
+            summary += settlePlainLayers(state.progress.plainLayers, plan, *model, example, workers, channel);
         probeMemory(plan, *model, state.tensors, loader, *phase, channel);
         summary += requireGroupsCanLearn(plan, *model, example, channel) + cacheReport;
     }

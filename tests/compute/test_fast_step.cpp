@@ -321,7 +321,7 @@ void TestFastStep::layersWithOutliersStayPlain() {
     QCOMPARE(resumed.resume(), "");
     QCOMPARE(resumed.notices(), "");
     QVERIFY(resumed.stateAt(2) == unbroken.stateAt(2));
-    VERIFY_CONTAINS(resumed.resume({"steps=3", "memory.base=nf4"}), "`memory.base` names another");
+    VERIFY_CONTAINS(resumed.resume({"steps=3", "memory.base=nf4"}), "needs `memory.base: int8`, but that is `nf4`");
 }
 
 REGISTER_SUITE(TestFastStep)

@@ -1,5 +1,7 @@
+#include "core/hash.h"
 #include "recipe/recipe_draft.h"
 #include "recipe/recipe_writer.h"
+#include "recipe/stored_recipe.h"
 #include "support/support.h"
 
 using namespace burnish;
@@ -9,6 +11,7 @@ class TestRecipe : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aRunFromBeforeAKeyStillRepeats();
     void laterLayersWin();
     void pathsFollowLinks();
     void readsBackWhatItWrites();
@@ -142,6 +145,24 @@ void TestRecipe::manualListsEveryKey() {
     if (qEnvironmentVariableIsSet("BURNISH_WRITE_DOCS"))
         writeDurably(page, current);
     QVERIFY2(contentOf(page) == current, "docs/recipe.md is out of date. Run this test with BURNISH_WRITE_DOCS=1.");
+}
+
+void TestRecipe::aRunFromBeforeAKeyStillRepeats() {
+    Recipe recipe = RecipeDraft().resolve("sd");
+    recipe.precision = Precision::Fp16; // As if `auto` had become that.
+    auto stored = nlohmann::ordered_json::parse(toStoredJson(recipe));
+    auto settled = stored.at("settled");
+    stored.erase("settled");
+    for (auto* keys : {&stored, &settled["values"]})
+        keys->erase("matmul");
+    settled["checksum"] = Hasher().add(compactJson(stored)).hex();
+    stored["settled"] = settled;
+
+    RecipeDraft draft;
+    draft.addText(stored.dump(), "run.yaml");
+    const Recipe repeated = draft.forNewRun().resolve("sd");
+    QCOMPARE(repeated.precision, Precision::Fp16);
+    QCOMPARE(repeated.matmul, Matmul::Plain);
 }
 
 REGISTER_SUITE(TestRecipe)

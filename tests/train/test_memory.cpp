@@ -29,6 +29,7 @@ private Q_SLOTS:
     void planGivesUpLittleByLittle();
     void checkpointsOnlyTheBlocksThatItMust();
     void eightBitMatmulsComeBeforeBlockSwap();
+    void speedSettingsTakeEffectOrSayWhyNot();
     void refusalSaysWhatWouldFit();
     void nearMissIsLeftToTheProbe();
     void closeFitIsProbedFirst();
@@ -288,6 +289,15 @@ void TestMemory::eightBitMatmulsComeBeforeBlockSwap() {
     planned.asked.memory.base = BaseFormat::Int8;
     planned.within({});
     QCOMPARE(planned.recipe.matmul, Matmul::Int8);
+}
+
+void TestMemory::speedSettingsTakeEffectOrSayWhyNot() {
+    TinyRun run({"steps=1", "preview.every_steps=0", "matmul=int8", "memory.recompute_blocks=999"});
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.notices(), "`matmul` does nothing"); // All of the UNet is trained.
+    const Recipe recipe = readManifest(run.folder.checkpoint(1)).draft().resolveStored();
+    QCOMPARE(describeLossySavings(recipe), "");
+    QVERIFY(recipe.memory.recompute.value() && recipe.memory.recomputeBlocks < 99);
 }
 
 void TestMemory::refusalSaysWhatWouldFit() {

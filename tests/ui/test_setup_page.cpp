@@ -251,9 +251,9 @@ void TestSetupPage::oneSwitchTurnsOnEightBitMatmuls() {
     eightBits.click();
     QCOMPARE(studio.recipe().matmul, Matmul::Int8);
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("int8 and their matmuls are in 8 bits"), patience);
-    QVERIFY(eightBits.isChecked() && eightBits.text().endsWith("× as fast"));
+    QVERIFY(eightBits.isChecked() && eightBits.text().startsWith("8-bit matmuls (lossy): "));
     eightBits.click();
-    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QLabel>("planWarnings") == nullptr, patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("in NF4"), patience);
     QCOMPARE(studio.recipe().matmul, Matmul::Plain);
 }
 

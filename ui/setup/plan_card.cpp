@@ -28,8 +28,8 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_warnings->setObjectName("planWarnings");
     setStyleClass(m_warnings, "warning");
     m_warnings->hide();
-    m_eightBits->setToolTip(tr("Keeps the frozen weights in int8, and multiplies in int8 too. It is lossy, but layers "
-                               "that it does not suit are found before step 1, and stay as they are."));
+    m_eightBits->setToolTip(tr("<p>Keeps the frozen weights in int8, and multiplies in int8 too. Layers that this does "
+                               "not suit are found before step 1, and stay as they are.</p>"));
     m_eightBits->hide();
     m_lrPlot->setAccessibleName(tr("The learning rate by step"));
     m_lrPlot->setMinimumSize(220, 112);
@@ -44,17 +44,13 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
                                             titledValue(tr("Checkpoints"), m_size, "plannedSize", 140),
                                             titledValue(tr("Memory"), m_memory, "plannedMemory", 138),
                                             titledValue(tr("Time"), m_time, "plannedTime", 104), Grow()}),
-                                       Grow{m_summary}, m_eightBits, m_warnings, tools},
+                                       Grow{m_summary}, row({m_eightBits, Grow{m_warnings}}, 16), tools},
                                       6),
                                3},
                           Grow{m_lrPlot, 2}},
                          24),
                      16, 10));
-    connect(m_eightBits, &QCheckBox::clicked, this, [&setup](bool isOn) {
-        if (isOn)
-            setup.reset("memory.base");
-        setup.set("matmul", isOn ? "int8" : "plain");
-    });
+    connect(m_eightBits, &QCheckBox::clicked, this, &PlanCard::switchEightBits);
     connect(&setup, &RunSetup::changed, this, &PlanCard::showPlan);
     connect(&forecaster, &RunForecaster::updated, this, &PlanCard::showPlan);
     followTheme(this, [this] { plotLrCurves(); });
@@ -126,18 +122,37 @@ void PlanCard::showForecast(int64_t steps) {
                            .arg(toQt(formatShort(time.step)), describeRoughTime(overhead)));
 }
 
-// It stays as it is while a forecast is on its way.
 void PlanCard::showEightBitSwitch() {
     m_eightBits->setEnabled(!m_setup->isLocked());
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
-    if (!forecast)
+    const double speedup = forecast ? forecast->eightBitSpeedup.value_or(0) : 0;
+    QString text = tr("8-bit matmuls (lossy)");
+    if (speedup > 0)
+        text += speedup < 1.05 ? tr(": no faster for this model") : tr(": about %L1× as fast").arg(speedup, 0, 'f', 1);
+    m_eightBits->setText(text);
+    if (!forecast) // It stays in its place while the next one is on its way.
         return;
-    const std::optional<double> speedup = forecast->time.value().eightBitSpeedup;
     const Matmul chosen = m_setup->choices().recipe().matmul;
-    m_eightBits->setChecked(chosen == Matmul::Auto ? forecast->multipliesIn8Bits : chosen != Matmul::Plain);
-    m_eightBits->setVisible(chosen != Matmul::Auto || forecast->multipliesIn8Bits || speedup > 1.1);
-    m_eightBits->setText(speedup ? tr("8-bit matmuls: steps about %L1× as fast").arg(*speedup, 0, 'f', 1)
-                                 : tr("8-bit matmuls"));
+    m_eightBits->setChecked((chosen == Matmul::Auto ? forecast->matmul : chosen) != Matmul::Plain);
+    m_eightBits->setVisible(chosen != Matmul::Auto || m_eightBits->isChecked() || speedup > 1.1);
+}
+
+// Turning it off again undoes what turning it on did.
+void PlanCard::switchEightBits(bool isOn) {
+    const auto before = std::exchange(m_beforeEightBits, {});
+    if (isOn) {
+        for (const Setting& setting : m_setup->choices().settings())
+            if (setting.key == "matmul" || setting.key == "memory.base")
+                m_beforeEightBits[setting.key] = setting.isChosen ? std::optional(setting.text) : std::nullopt;
+        m_setup->reset("memory.base");
+    }
+    m_setup->set("matmul", isOn ? "int8" : "plain");
+    for (const auto& [key, text] : isOn ? decltype(before)() : before) {
+        if (text)
+            m_setup->set(key, *text);
+        else
+            m_setup->reset(key);
+    }
 }
 
 void PlanCard::showSummary() {

@@ -27,6 +27,7 @@ private:
     QString describeCheckpoints(int64_t steps) const;
     void showForecast(int64_t steps);
     void showEightBitSwitch();
+    void switchEightBits(bool isOn);
     void showSummary();
     void plotLrCurves();
 
@@ -41,6 +42,7 @@ private:
     QLabel* m_summary;
     QLabel* m_warnings;
     QCheckBox* m_eightBits;
+    std::map<std::string, std::optional<std::string>> m_beforeEightBits; // What was chosen for the keys that it sets.
     SeriesPlot* m_lrPlot;
 };
 

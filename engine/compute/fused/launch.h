@@ -4,23 +4,17 @@
 
 #include <variant>
 
-// NOLINTBEGIN(cppcoreguidelines-macro-usage): the enumeration, the host's table and a GPU's entry points must agree.
-#define BURNISH_FORMULAS(EACH)                                                                                         \
-    EACH(Geglu)                                                                                                        \
-    EACH(GegluBackward)                                                                                                \
-    EACH(Swiglu)                                                                                                       \
-    EACH(SwigluBackward)                                                                                               \
-    EACH(LayerNorm)                                                                                                    \
-    EACH(LayerNormBackward)                                                                                            \
-    EACH(LayerNormSums)                                                                                                \
-    EACH(GroupNormSums)                                                                                                \
-    EACH(GroupNormStats)                                                                                               \
-    EACH(GroupNorm)                                                                                                    \
-    EACH(GroupNormBackwardSums)                                                                                        \
-    EACH(GroupNormBackwardStats)                                                                                       \
-    EACH(GroupNormBackward) EACH(RmsNormRope) EACH(RmsNormRopeBackward) EACH(QuantiseInt8) EACH(QuantiseFp8)           \
-        EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) EACH(DequantiseInt32) EACH(DequantiseFp32)
-// NOLINTEND(cppcoreguidelines-macro-usage)
+// The enumeration, the host's table and a GPU's entry points all come from this list.
+// clang-format off
+#define BURNISH_FORMULAS(EACH) \
+    EACH(Geglu) EACH(GegluBackward) EACH(Swiglu) EACH(SwigluBackward) \
+    EACH(GroupNormSums) EACH(GroupNormStats) EACH(GroupNorm) \
+    EACH(GroupNormBackwardSums) EACH(GroupNormBackwardStats) EACH(GroupNormBackward) \
+    EACH(LayerNorm) EACH(LayerNormBackward) EACH(LayerNormSums) \
+    EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) \
+    EACH(DequantiseInt32) EACH(DequantiseFp32) \
+    EACH(RmsNormRope) EACH(RmsNormRopeBackward)
+// clang-format on
 
 // Runs the fused kernels of formulas/, on any device.
 namespace burnish {

@@ -267,7 +267,8 @@ StepCost CostModel::costOf(const Work& work, double passes, double fetches, cons
     double trafficBytes = fetches * dequantised * (1 + static_cast<double>(c10::elementSize(typeOf(recipe.precision))));
     double operators = work.operators + (dequantised + inEightBits > 0 ? work.frozen.operators : 0);
     if (inEightBits > 0) {
-        flops -= passes * work.frozen.flops * (1 - constants.eightBitShare);
+        const bool isEmulated = m_isOnCpu && !hasFastMatmul(at::kCPU, recipe.matmul);
+        flops -= passes * work.frozen.flops * (1 - (isEmulated ? 8 : constants.eightBitShare));
         trafficBytes += passes * work.frozen.activationValues * 6;
         operators += work.frozen.operators;
     }

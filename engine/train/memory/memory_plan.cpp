@@ -109,6 +109,8 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
 
     recipe.memory = plan->memory;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.metaModel().blocks));
+    if (recipe.memory.recomputeBlocks > 0)
+        recipe.memory.recomputeBlocks = std::min(*recipe.memory.recomputeBlocks, costs.checkpointableBlocks(recipe));
     recipe.matmul = plan->matmul;
     recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;

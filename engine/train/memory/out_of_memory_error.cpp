@@ -106,7 +106,7 @@ Error memoryShortageError(const Recipe& recipe, const MinBytes& minBytes, const 
                                   "an fp16 file.")
                          : ""),
         concat("To make it fit, ", join(remedies, ", or "), ".",
-               exact > leanestBytes
+               roundedUp(exact) != roundedUp(leanestBytes)
                    ? concat(" Below ", roundedUp(exact), ", it takes savings that round weights, moments or latents.")
                    : "",
                isFullFineTune && leanestBytes > 1UL << 30U ? " A LoRA needs much less than a full fine-tune." : ""));
