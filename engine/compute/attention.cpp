@@ -27,7 +27,7 @@ at::Tensor traceAttention(const at::Tensor& query, const at::Tensor& key, const 
 // It computes in fp32. Without AMX, that is twice as fast as LibTorch's kernel for 16 bits.
 bool takesCpuKernel(const at::Tensor& query, int64_t heads) {
     return query.is_cpu() && cpu::isEnabled() && query.size(2) / heads % cpu::lanes == 0 &&
-           !(query.scalar_type() == at::kBFloat16 && hasCpuFeature("amx_bf16"));
+           (query.scalar_type() != at::kBFloat16 || !hasCpuFeature("amx_bf16"));
 }
 
 at::Tensor cpuAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads) {

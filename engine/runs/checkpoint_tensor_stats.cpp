@@ -48,7 +48,7 @@ std::vector<TensorInfo> describeTensors(const LazyTensors& tensors) {
 
 TensorStats statsOf(const LazyTensor& tensor, size_t bins) {
     const Tally tally(tensor.read());
-    TensorStats stats{.values = tensor.values(), .nonFinite = tensor.values(), .min = INFINITY, .max = -INFINITY};
+    TensorStats stats{.values = tensor.values(), .nonFinite = tensor.values(), .min = HUGE_VAL, .max = -HUGE_VAL};
     tally.forEachFinite([&](double value, int64_t times) {
         stats.nonFinite -= times;
         stats.min = std::min(stats.min, value);

@@ -96,7 +96,8 @@ void TrainedParameters::addBuckets(size_t group, const NamedTensors& tensors, co
         const size_t depth = layer->first.first;
         gathered.insert(gathered.end(), layer->second.begin(), layer->second.end());
         values += countValues(layer->second);
-        if (++layer != lastFirst.end() && values + countValues(layer->second) <= layout.bucketValues)
+        ++layer;
+        if (layer != lastFirst.end() && values + countValues(layer->second) <= layout.bucketValues)
             continue;
         m_buckets.push_back(
             {group, depth,

@@ -288,7 +288,7 @@ void TestOperators::eightBitProductsStayClose() {
         const auto resultsWith = [&, format = format](bool multipliesIn8Bits) {
             const auto weightOf = [&](const at::Tensor& values) {
                 const Quantised codes(values * at::logspace(-1, 0, values.size(0)).unsqueeze(1), format);
-                return Weight{values, [=] { return codes; }, multipliesIn8Bits};
+                return Weight{values, [=] { return Weight::Stored(codes); }, multipliesIn8Bits};
             };
             const auto both = [&](const Tensors& input) {
                 return at::cat(linear(input[0], {{weightOf(t[1]), t[2]}, {weightOf(t[3])}}), 2);

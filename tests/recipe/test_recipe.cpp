@@ -155,6 +155,7 @@ void TestRecipe::aRunFromBeforeAKeyStillRepeats() {
     stored.erase("settled");
     for (auto* keys : {&stored, &settled["values"]})
         keys->erase("matmul");
+    stored["memory"].erase("recompute_blocks");
     settled["checksum"] = Hasher().add(compactJson(stored)).hex();
     stored["settled"] = settled;
 

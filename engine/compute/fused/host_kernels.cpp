@@ -13,59 +13,9 @@ extern "C" [[gnu::simd("notinbranch")]] float erff(float) noexcept;
 #define BURNISH_EVERY_X86
 #endif
 
-// What the formulas need of the host. One thread computes a row, in loops that the compiler vectorises.
-namespace burnish::formulas {
+#include "compute/fused/host_row.h"
 
-using Half = c10::Half;
-
-template <class Number>
-Number load(const Number* from) {
-    return *from;
-}
-
-struct Row {
-    long long index;
-
-    template <class Body>
-    static void each(int count, Body body) {
-#pragma omp simd
-        for (int i = 0; i < count; ++i)
-            body(i);
-    }
-
-    template <class Term>
-    static float sum(int count, Term term) {
-        float total = 0;
-#pragma omp simd reduction(+ : total)
-        for (int i = 0; i < count; ++i)
-            total += term(i);
-        return total;
-    }
-
-    template <class Term>
-    static float mean(int count, Term term) {
-        return sum(count, term) / static_cast<float>(count);
-    }
-
-    template <class Term>
-    static unsigned max(int count, Term term) {
-        unsigned largest = 0;
-        for (int i = 0; i < count; ++i)
-            largest = std::max(largest, term(i));
-        return largest;
-    }
-
-    // sums[i] is the sum over the rows of termsOf(row)(i).
-    template <class TermsOf>
-    static void sumColumns(int rows, int columns, float* sums, TermsOf termsOf) {
-        std::fill_n(sums, columns, 0.0F);
-        for (int row = 0; row < rows; ++row)
-            each(columns, [=, term = termsOf(row)](int i) { sums[i] += term(i); });
-    }
-};
-
-} // namespace burnish::formulas
-
+// After the row.
 #include "compute/fused/operands.h"
 
 // After operands.h.

@@ -5,7 +5,7 @@
 // for each row. T is the type of the activations.
 //
 // For NVRTC's sake, those files and this include nothing. They follow it in the order of their names, and before it the
-// host (host_kernels.cpp) and a GPU (gpu_row.cuh) each define Half, load() and Row.
+// host (host_row.h) and a GPU (gpu_row.cuh) each define Half, load() and Row.
 namespace burnish::formulas {
 
 enum class Bf16 : unsigned short {}; // NOLINT(performance-enum-size)

@@ -52,8 +52,7 @@ uint64_t textEncodingsHeld(const Recipe& recipe) {
 } // namespace
 
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
-    : m_metaModel(recipe), m_isOnCpu(isOnCpu), m_workers(workers),
-      m_images((recipe.imagesPerStep() + workers - 1) / workers) {
+    : m_metaModel(recipe), m_isOnCpu(isOnCpu), m_images((recipe.imagesPerStep() + workers - 1) / workers) {
     const LayerTable denoiser = m_metaModel.model->layersOf(Role::Denoiser);
     for (const auto& [name, placement] : placementFor(recipe, m_metaModel).whileTraining)
         if (placement.precision != Precision::Auto)

@@ -87,7 +87,6 @@ private:
 
     MetaModel m_metaModel;
     bool m_isOnCpu;
-    int m_workers;
     int64_t m_images;
     std::unique_ptr<TrainedParameters> m_trained;
     int64_t m_trainedValues = 0;

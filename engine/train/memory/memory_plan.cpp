@@ -108,11 +108,11 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
         throw noPlanFitsError(budget, bytes, requested, costs, earlier != nullptr);
 
     recipe.memory = plan->memory;
+    recipe.microBatch = plan->microBatch;
     recipe.memory.offloadBlocks = std::min(settled(plan->memory.offloadBlocks), std::ssize(costs.metaModel().blocks));
     if (recipe.memory.recomputeBlocks > 0)
         recipe.memory.recomputeBlocks = std::min(*recipe.memory.recomputeBlocks, costs.checkpointableBlocks(recipe));
     recipe.matmul = plan->matmul;
-    recipe.microBatch = plan->microBatch;
     recipe.optimizer.kind = plan->optimizer.kind;
     MemoryPlan found{costs.peakBytes(recipe), bytes, costs.stateBytes(recipe),
                      budget.isOnCpu ? 0 : costs.hostBytes(recipe), costs.stepCost(recipe)};

@@ -75,9 +75,9 @@ void PlanSearch::checkpointFewest(Recipe& plan, uint64_t bytes) const {
     const int64_t all = m_costs->checkpointableBlocks(plan);
     const auto isTooFew = [&](int64_t level) {
         plan.memory.recomputeBlocks = level <= levels ? (all * level + levels - 1) / levels : 0;
-        return !fits(plan, bytes);
+        return !fits(plan, bytes - bytes / 25); // The forecast may be a little low, and a few more blocks cost little.
     };
-    isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 2), isTooFew));
+    isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 1), isTooFew));
 }
 
 uint64_t PlanSearch::minBytes(const Recipe& recipe, std::optional<MemoryPhase> phase) const {
