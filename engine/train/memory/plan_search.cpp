@@ -73,9 +73,11 @@ void PlanSearch::checkpointFewest(Recipe& plan, uint64_t bytes) const {
     if (!plan.memory.recompute.value() || plan.loss.perceptual > 0)
         return;
     const int64_t all = m_costs->checkpointableBlocks(plan);
+    // The forecast may be a little low, and a few more blocks cost little.
+    const uint64_t margin = (bytes - m_costs->overheadBytes()) / 25;
     const auto isTooFew = [&](int64_t level) {
         plan.memory.recomputeBlocks = level <= levels ? (all * level + levels - 1) / levels : 0;
-        return !fits(plan, bytes - bytes / 25); // The forecast may be a little low, and a few more blocks cost little.
+        return !fits(plan, bytes - margin);
     };
     isTooFew(*std::ranges::partition_point(std::views::iota(int64_t{1}, levels + 1), isTooFew));
 }
