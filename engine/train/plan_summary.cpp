@@ -43,7 +43,7 @@ Phrases lossySavings(const Recipe& recipe) {
     return enabledPhrases({
         {recipe.memory.base == BaseFormat::Int8, "frozen weights are in int8"},
         {recipe.memory.base == BaseFormat::Fp8, "frozen weights are in fp8"},
-        {recipe.multipliesIn8Bits(), "their matmuls are in 8 bits"},
+        {recipe.multipliesIn8Bits(), "matmuls are in 8 bits"},
         {recipe.memory.base == BaseFormat::Nf4, "frozen weights are in NF4"},
         {recipe.optimizer.kind == optimizers::adamW8Bit(), "AdamW's moments are in 8 bits"},
         {recipe.optimizer.kind == optimizers::adafactor(), "the optimiser is Adafactor"},

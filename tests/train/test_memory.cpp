@@ -144,8 +144,8 @@ void TestMemory::lossyOptionLearnsAndResumesExactly_data() {
     QTest::addColumn<QString>("setting");
     QTest::addColumn<QString>("words");
     QTest::newRow("int8") << "memory.base=int8" << "frozen weights are in int8";
-    QTest::newRow("int8 matmuls") << "matmul=int8" << "frozen weights are in int8 and their matmuls are in 8 bits";
-    QTest::newRow("fp8 matmuls") << "matmul=fp8" << "frozen weights are in fp8 and their matmuls are in 8 bits";
+    QTest::newRow("int8 matmuls") << "matmul=int8" << "frozen weights are in int8 and matmuls are in 8 bits";
+    QTest::newRow("fp8 matmuls") << "matmul=fp8" << "frozen weights are in fp8 and matmuls are in 8 bits";
     QTest::newRow("NF4") << "memory.base=nf4" << "frozen weights are in NF4";
     QTest::newRow("8-bit AdamW") << "optimizer=adamw8bit" << "AdamW's moments are in 8 bits";
     QTest::newRow("Adafactor") << "optimizer=adafactor" << "the optimiser is Adafactor";

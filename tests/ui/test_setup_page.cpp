@@ -250,7 +250,7 @@ void TestSetupPage::oneSwitchTurnsOnEightBitMatmuls() {
     QVERIFY(!eightBits.isChecked());
     eightBits.click();
     QCOMPARE(studio.recipe().matmul, Matmul::Int8);
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("int8 and their matmuls are in 8 bits"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("int8 and matmuls are in 8 bits"), patience);
     QVERIFY(eightBits.isChecked() && eightBits.text().startsWith("8-bit matmuls (lossy): "));
     eightBits.click();
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWarnings").contains("in NF4"), patience);
