@@ -3,6 +3,7 @@
 #include "compute/host_to_device.h"
 
 #include <ATen/ATen.h>
+#include <ATen/ceil_div.h>
 #include <bit>
 #include <c10/core/StreamGuard.h>
 #include <map>
@@ -58,7 +59,7 @@ at::Tensor BlockSwap::keep(const at::Tensor& values) {
     }
     const at::Tensor kept =
         m_slab.slice(0, 0, bytes).view(values.scalar_type()).as_strided(values.sizes(), values.strides());
-    m_slab = m_slab.slice(0, (bytes + slabAlignment - 1) / slabAlignment * slabAlignment);
+    m_slab = m_slab.slice(0, at::round_up(bytes, slabAlignment));
     m_keptBytes += bytes;
     return kept.copy_(values);
 }

@@ -1,5 +1,6 @@
 #include "compute/norms.h"
 
+#include "compute/convolution.h"
 #include "compute/fused/launch.h"
 
 #include <ATen/ATen.h>
@@ -25,11 +26,11 @@ Tensors emptyPair(int64_t rows, int64_t columns, const at::Tensor& like) {
 }
 
 at::Tensor pixelRows(const at::Tensor& image) {
-    return asRows(image.permute({0, 2, 3, 1}));
+    return asRows(toChannelsLast(image));
 }
 
 at::Tensor imageFromRows(const at::Tensor& pixels, at::IntArrayRef shape) {
-    return pixels.view({shape[0], shape[2], shape[3], shape[1]}).permute({0, 3, 1, 2});
+    return toChannelsFirst(pixels.view({shape[0], shape[2], shape[3], shape[1]}));
 }
 
 Tensors joinedLists(Tensors first, const Tensors& second) {

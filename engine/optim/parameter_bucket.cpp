@@ -4,6 +4,7 @@
 #include "compute/autograd.h"
 
 #include <ATen/ATen.h>
+#include <ATen/ceil_div.h>
 #include <torch/csrc/autograd/function_hook.h>
 #include <torch/csrc/autograd/variable.h>
 
@@ -27,7 +28,7 @@ ParameterBucket::ParameterBucket(const std::vector<std::pair<std::string, at::Te
         const bool startsStack = m_slots.empty() || m_slots.back().tensor.sizes() != tensor.sizes() ||
                                  adapterPartOf(m_names.back()) != adapterPartOf(name);
         if (startsStack)
-            values = (values + stackAlignment - 1) / stackAlignment * stackAlignment;
+            values = at::round_up(values, stackAlignment);
         m_names.push_back(name);
         m_slots.push_back({tensor, values, startsStack});
         values += tensor.numel();

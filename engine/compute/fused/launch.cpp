@@ -4,6 +4,7 @@
 #include "compute/meta_trace.h"
 
 #include <ATen/ATen.h>
+#include <ATen/ceil_div.h>
 #include <atomic>
 
 namespace burnish {
@@ -43,7 +44,7 @@ std::vector<std::byte> KernelCall::arguments() const {
             append(rawMatrixOf(tensor));
     for (const auto& number : numbers)
         std::visit(append, number);
-    bytes.resize((bytes.size() + alignof(RawMatrix) - 1) / alignof(RawMatrix) * alignof(RawMatrix));
+    bytes.resize(at::round_up(bytes.size(), alignof(RawMatrix)));
     return bytes;
 }
 
