@@ -131,6 +131,10 @@ void RunSetup::reset(const std::string& key) {
     editRecipe([&](RecipeEditor& recipe) { recipe.reset(key); });
 }
 
+void RunSetup::setPrompts(std::vector<SamplePrompt> prompts) {
+    editRecipe([&](RecipeEditor& recipe) { recipe.setPrompts(std::move(prompts)); });
+}
+
 void RunSetup::setGroups(std::vector<Group> groups) {
     editRecipe([&](RecipeEditor& recipe) { recipe.setGroups(std::move(groups)); });
 }

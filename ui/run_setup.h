@@ -31,6 +31,7 @@ public:
     void revertDatasets();
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
+    void setPrompts(std::vector<SamplePrompt> prompts);
     void setGroups(std::vector<Group> groups);
     void setYaml(const std::string& yaml);
     void markUsed();

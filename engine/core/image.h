@@ -9,6 +9,7 @@ struct Size {
     int64_t width = 0;
     int64_t height = 0;
 
+    int64_t area() const { return width * height; }
     auto operator<=>(const Size&) const = default;
 };
 

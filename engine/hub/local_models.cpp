@@ -77,7 +77,7 @@ bool hasFamilyKeyword(const fs::path& file) {
 }
 
 // Finds ComfyUI and A1111 installations by their `models` subfolders.
-void addOtherPrograms(std::vector<CatalogueModel>& models) {
+void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfyFolder) {
     std::set<fs::path> seen; // People link one collection into several programs.
     const auto addProgram = [&](const fs::path& program) {
         // The folders of lone denoisers hold those of many other families too.
@@ -93,16 +93,18 @@ void addOtherPrograms(std::vector<CatalogueModel>& models) {
                                       .note = concat("Among the models of ", program.filename(), "."),
                                       .bytes = stampOf(file).bytes});
     };
+    if (!comfyFolder.empty())
+        addProgram(comfyFolder);
     for (const char* parent : {"~/", "~/Documents", "~/comfy"})
         std::ranges::for_each(sortedEntries(resolvePath(parent)), addProgram);
 }
 
 } // namespace
 
-std::vector<CatalogueModel> findLocalModels() {
+std::vector<CatalogueModel> findLocalModels(const fs::path& comfyFolder) {
     std::vector<CatalogueModel> models;
     addCached(models);
-    addOtherPrograms(models);
+    addOtherPrograms(models, comfyFolder);
     return models;
 }
 

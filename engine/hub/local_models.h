@@ -5,9 +5,9 @@
 
 namespace burnish {
 
-// The models in Hugging Face's cache, then those of ComfyUI, A1111 and their forks. No weights are opened, so some may
-// be of unsupported families.
-std::vector<CatalogueModel> findLocalModels();
+// The models in Hugging Face's cache, then those of ComfyUI, A1111 and their forks: in `comfyFolder`, and in the usual
+// places. No weights are opened, so some may be of unsupported families.
+std::vector<CatalogueModel> findLocalModels(const fs::path& comfyFolder = {});
 
 uint64_t bytesInModel(const fs::path& folder);
 

@@ -38,9 +38,9 @@ Hardware detectHardware() {
 
 } // namespace
 
-ModelCatalogue readModelCatalogue() {
+ModelCatalogue readModelCatalogue(const fs::path& comfyFolder) {
     ModelCatalogue catalogue{{starter()}, wellKnownModels(), detectHardware()};
-    for (CatalogueModel& model : findLocalModels()) {
+    for (CatalogueModel& model : findLocalModels(comfyFolder)) {
         const auto known = std::ranges::find(catalogue.suggested, model.base, &CatalogueModel::base);
         if (known != catalogue.suggested.end()) {
             known->bytes = model.bytes;

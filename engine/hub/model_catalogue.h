@@ -19,7 +19,7 @@ struct ModelCatalogue {
     Hardware hardware;
 };
 
-ModelCatalogue readModelCatalogue();
+ModelCatalogue readModelCatalogue(const fs::path& comfyFolder = {});
 Fit fitOf(const CatalogueModel& model, const Hardware& hardware);
 // "Apache 2.0" for the hub's "apache-2.0". An unknown id is returned unchanged.
 std::string licenceName(const std::string& hubName);

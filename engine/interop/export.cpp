@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "families/sd1/sd_burn_npy_folder.h"
 #include "formats/torch_file.h"
+#include "interop/cover_image.h"
 #include "interop/export_delta.h"
 #include "interop/export_hints.h"
 #include "models/files/delta_reader.h"
@@ -28,7 +29,7 @@ struct Source {
 
 std::string titleOf(const fs::path& checkpoint) {
     const auto run = RunFolder::containing(checkpoint);
-    return (run ? run->root : checkpoint).filename();
+    return run ? run->name() : checkpoint.filename().string();
 }
 
 Source openSource(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
@@ -38,7 +39,7 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
     if (isRun(path) || isCheckpoint(path)) {
         const Checkpoint& checkpoint = source.checkpoint.emplace(openCheckpoint(path, notify));
         draft = checkpoint.draft();
-        source.provenance = {.title = titleOf(checkpoint.folder), .step = checkpoint.manifest.step};
+        source.provenance = Provenance::of(titleOf(checkpoint.folder), checkpoint.manifest);
     } else if (!request.model.empty() || isWeightsFolder(path) || (isFile(path) && !isModel(path))) {
         if (request.model.empty())
             throw badInput(concat(path, " is not a whole model."),
@@ -211,6 +212,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     const auto model =
         openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
     target.requireUsable(inputsOf(source, model->pipeline()));
+    const CoverImage cover(request, source.checkpoint);
     if (isSafetensorsFormat(format) && target.path.extension() != ".safetensors")
         notify(notices::ExportCaveat::OtherExtension);
     WeightDelta delta = readSourceDelta(source, *model, request.useEma, notify);
@@ -230,6 +232,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     if (!whole) {
         converter.convert(delta.tensors);
         writeDelta(target, format, delta, *model, source.provenance, notify);
+        cover.write();
         return concat("Wrote ",
                       delta.isAdaptersOnly() ? join(delta.describeAdditions(), " and ")
                                              : counted(std::ssize(delta.tensors), "trained tensor"),
@@ -245,6 +248,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
     target.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },
                 [&] { writeEmbeddingsBeside(target, delta, metadata, notify); });
+    cover.write();
     return concat("Wrote the whole ", isAlone ? denoiser : "model",
                   delta.alphas.empty() ? "" : ", with its adapters merged in,", " to ", target.path, ".");
 }

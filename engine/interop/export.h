@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/image.h"
 #include "runs/base_model.h"
 
 // Writes the files that other tools read.
@@ -21,6 +22,8 @@ struct ExportRequest {
     bool useEma = false;
     bool merge = false;
     bool overwrite = false;
+    bool withCover = false;     // Also writes NAME.preview.png, which LoRA browsers show.
+    std::optional<Image> cover; // In place of the checkpoint's sample.
 };
 
 // Holds one tensor at a time. Returns a sentence on what it wrote.

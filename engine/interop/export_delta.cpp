@@ -152,7 +152,7 @@ void autoExport(const RunFolder& run, const Checkpoint& checkpoint, const Family
         const WeightDelta delta = weightDeltaOf(checkpoint);
         const bool hasNewHints = entriesOf(run.exportsFolder()).empty() || delta.hasDoraAlong(DoraAxis::Outputs);
         exportAdapters({.path = run.exportOf(manifest.step), .overwrites = true}, delta, model,
-                       {run.name(), manifest.draft().resolveStored(), manifest.step}, [&](const Notice& hint) {
+                       Provenance::of(run.name(), manifest), [&](const Notice& hint) {
                            if (hasNewHints)
                                notify(notices::AutoExportHint{std::make_shared<Notice>(hint)});
                        });

@@ -3,6 +3,8 @@
 #include "core/installation.h"
 #include "core/text.h"
 #include "models/files/metadata_settings.h"
+#include "recipe/recipe_writer.h"
+#include "runs/manifest.h"
 
 #include <nlohmann/json.hpp>
 
@@ -26,6 +28,26 @@ void addTriggers(Metadata& metadata, const std::vector<DataSource>& data) {
     metadata["ss_tag_frequency"] = compactJson(nlohmann::json{{"triggers", counts}});
 }
 
+void addTrainingSettings(Metadata& metadata, const Provenance& provenance, double epochs) {
+    const Recipe& recipe = provenance.recipe;
+    const nlohmann::json settings = toJson(recipe);
+    for (const Group& group : recipe.groups) {
+        const bool isText = std::ranges::all_of(
+            group.match, [](const std::string& pattern) { return pattern.starts_with("text_encoder"); });
+        metadata.emplace(isText ? "ss_text_encoder_lr" : "ss_unet_lr", toText(group.learningRate));
+    }
+    metadata.insert({
+        {"ss_learning_rate", metadata[metadata.contains("ss_unet_lr") ? "ss_unet_lr" : "ss_text_encoder_lr"]},
+        {"ss_optimizer", recipe.optimizer.spec().title},
+        {"ss_lr_scheduler", settings.at("schedule").at("name").get<std::string>()},
+        {"ss_lr_warmup_steps", toText(recipe.schedule.warmup.value_or(0))},
+        {"ss_epoch", toText(static_cast<int64_t>(std::ceil(epochs)))},
+        {"ss_total_batch_size", toText(recipe.batchSize)},
+        {"ss_seed", toText(recipe.seed)},
+        {"ss_sd_model_name", fs::path(recipe.model.base).filename()},
+    });
+}
+
 nlohmann::json lycorisArguments(const PartShapes& parts) {
     if (const std::optional<DoraAxis> axis = axisOf(parts))
         return {{"algo", "lora"}, {"dora_wd", "True"}, {"wd_on_output", axis == DoraAxis::Outputs ? "True" : "False"}};
@@ -33,6 +55,11 @@ nlohmann::json lycorisArguments(const PartShapes& parts) {
 }
 
 } // namespace
+
+Provenance Provenance::of(std::string title, const Manifest& manifest) {
+    return {std::move(title), manifest.draft().resolveStored(), manifest.step,
+            manifest.isImported() ? std::nullopt : std::optional(manifest.epochs())};
+}
 
 Metadata describeExport(const Provenance& provenance, const Family& model, const WeightDelta* adapters) {
     const Recipe& recipe = provenance.recipe;
@@ -45,6 +72,7 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         {"modelspec.implementation", concat("Burnish ", version())},
         {"modelspec.title", provenance.title},
         {"modelspec.resolution", concat(side, "x", side)},
+        {"ss_resolution", concat("(", side, ", ", side, ")")},
         {"ss_output_name", provenance.title},
         {"ss_base_model_version", names.kohya},
         {"ss_v2", names.isV2 ? "True" : "False"},
@@ -56,6 +84,8 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
         metadata["modelspec.prediction_type"] = predictsVelocity ? "v" : "epsilon";
     if (provenance.step > 0)
         metadata["ss_steps"] = toText(provenance.step);
+    if (provenance.epochs)
+        addTrainingSettings(metadata, provenance, *provenance.epochs);
     addTriggers(metadata, recipe.data);
     if (adapters != nullptr) { // Describes one layer; the tensors or PEFT's config hold the per-layer values.
         const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != methods::lora(); };

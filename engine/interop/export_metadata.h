@@ -6,11 +6,16 @@
 
 namespace burnish {
 
+struct Manifest;
+
 struct Provenance {
     std::string title;
     Recipe recipe;
     int64_t step = 0;
-    std::vector<Notice> hints; // What other tools must be told.
+    std::optional<double> epochs; // Only if Burnish trained it, so that the recipe tells how.
+    std::vector<Notice> hints;    // What other tools must be told.
+
+    static Provenance of(std::string title, const Manifest& manifest);
 };
 
 // In the keys that kohya writes and that other tools show. It names no path. `adapters` is null for a whole model.

@@ -56,6 +56,7 @@ void inferChoices(Recipe& recipe, const Value& stored) {
     const Comparison& nearest = *std::ranges::min_element(all, {}, &Comparison::distance);
     recipe.chosen = nearest.differingKeys;
     recipe.groupEdits = nearest.groupEdits.value_or(GroupEdits());
+    recipe.chosen.erase("preview.scenes");
     for (const char* key : laterKeys)
         if (!hasKey(stored, key))
             recipe.chosen.erase(key);

@@ -3,6 +3,7 @@
 #include "core/hub_cache.h"
 #include "recipe/family_spec.h"
 #include "recipe/group_edits.h"
+#include "recipe/run_name.h"
 
 #include <charconv>
 #include <cmath>
@@ -47,6 +48,35 @@ Codec<uint64_t> byteSize() {
                                                                                  : concat(bytes >> 20U, "MiB"));
     };
     return {description, read, write};
+}
+
+Codec<std::string> runName() {
+    return simple<std::string>("text", [](const Value& value) {
+        if (!value.text().empty() && !isRunName(value.text()))
+            throw value.mustBe(runNameRule);
+        return value.text();
+    });
+}
+
+// A prompt with no settings of its own is plain text.
+Codec<std::vector<SamplePrompt>> samplePrompts() {
+    const auto read = [](std::vector<SamplePrompt>& into, const Value& value) {
+        into.clear();
+        for (const Value& item : value.items())
+            readKey(promptKeys(), into.emplace_back(), item.node().IsMap() ? "" : "prompt", item);
+    };
+    const auto write = [](const std::vector<SamplePrompt>& prompts) {
+        Json list = Json::array();
+        for (const SamplePrompt& prompt : prompts) {
+            Json item{{"prompt", prompt.text}};
+            for (const Key<SamplePrompt>& each : promptKeys())
+                if (each.codec.write(prompt) != each.codec.write({}))
+                    item[each.name] = each.codec.write(prompt);
+            list.push_back(item.size() == 1 ? Json(prompt.text) : item);
+        }
+        return list;
+    };
+    return {"text, or a list", read, write};
 }
 
 // A run's length is in steps or in epochs, so setting one clears the other.
@@ -202,7 +232,7 @@ const KeyTable<Group>& groupKeys() {
              .aliases = "network_dim conv_dim lora_rank linear dimension", .applies = usedByMethod, .level = FormLevel::Basic}),
         key("alpha", &Group::alpha, autoOr(number(0.001, 4096)),
             {.title = "Alpha", .help = "The adapter is scaled by alpha / rank. `auto` is the rank.",
-             .aliases = "network_alpha conv_alpha lora_alpha linear_alpha", .applies = usedByMethod}),
+             .aliases = "network_alpha conv_alpha lora_alpha linear_alpha", .applies = usedByMethod, .level = FormLevel::Basic}),
         key("lr", &Group::learningRate, number(0, 1),
             {.title = "Learning rate", .help = "The learning rate of this group's layers, at its peak.",
              .aliases = "learning_rate unet_lr text_encoder_lr", .level = FormLevel::Basic}),
@@ -242,8 +272,27 @@ const KeyTable<Group>& groupKeys() {
     return table;
 }
 
+const KeyTable<SamplePrompt>& promptKeys() {
+    static const KeyTable<SamplePrompt> table{
+        key("prompt", &SamplePrompt::text, text(),
+            {.title = "Prompt", .help = "The text. `[trigger]` stands for the trigger words."}),
+        key("width", &SamplePrompt::width, autoOr(integer(8, 4096)),
+            {.title = "Width", .help = "`auto` is `preview.size`."}),
+        key("height", &SamplePrompt::height, autoOr(integer(8, 4096)),
+            {.title = "Height", .help = "`auto` is `preview.size`."}),
+        key("seed", &SamplePrompt::seed, autoOr(integer(0, std::numeric_limits<uint32_t>::max())),
+            {.title = "Seed", .help = "`auto` is the run's seed plus the sample's number."}),
+        key("negative", &SamplePrompt::negative, autoOr(text()),
+            {.title = "Negative", .help = "`auto` is `preview.negative`.", .aliases = "negative_prompt"}),
+    };
+    return table;
+}
+
 const KeyTable<Recipe>& recipeKeys() {
     static const KeyTable<Recipe> table = withChosenTracking({
+        key("name", &Recipe::name, runName(),
+            {.title = "Name", .help = "Of the run and its exports. Without one, they take the name of the run's folder.",
+             .aliases = "output_name", .level = FormLevel::Basic}),
         key("model.base", &Recipe::model, &ModelSettings::base, modelName(),
             {.title = "Model", .help = "The model to start from. `model: M` is short for this.",
              .level = FormLevel::None}),
@@ -334,7 +383,7 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "max_train_steps", .level = FormLevel::Basic}),
         lengthKey("epochs", &Recipe::epochs, &Recipe::steps,
             {.title = "Epochs", .help = "The run's length in passes over the data, in place of `steps`.",
-             .aliases = "max_train_epochs"}),
+             .aliases = "max_train_epochs", .level = FormLevel::Basic}),
         key("batch_size", &Recipe::batchSize, integer(1, 65'536),
             {.title = "Batch size", .help = "Images per optimiser step. An epoch's last batch may be short.",
              .aliases = "train_batch_size", .level = FormLevel::Basic}),
@@ -389,7 +438,7 @@ const KeyTable<Recipe>& recipeKeys() {
 
         key("optimizer.name", &Recipe::optimizer, &OptimizerSettings::kind, oneRowOf(optimizerSpecs(), {{"auto", nullptr}}),
             {.title = "Optimiser", .help = "`auto` is AdamW, with its moments in 8 bits if nothing else fits.",
-             .aliases = "optimizer_type use_8bit_adam"}),
+             .aliases = "optimizer_type use_8bit_adam", .level = FormLevel::Basic}),
         key("optimizer.weight_decay", &Recipe::optimizer, &OptimizerSettings::weightDecay, number(0, 10),
             {.title = "Weight decay", .help = "Decoupled weight decay, on every trained tensor. SGD adds it to the gradient."}),
         key("optimizer.beta1", &Recipe::optimizer, &OptimizerSettings::beta1, number(0, 0.999999),
@@ -498,13 +547,13 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "num_class_images regularization"}),
 
         key("save.every_steps", &Recipe::save, &SaveSettings::everySteps, integer(0, maxSteps),
-            {.title = "Every N steps", .help = "Steps between checkpoints; 0 is never.",
-             .aliases = "save_every_n_steps backup_after"}),
+            {.title = "Save every N steps", .help = "Steps between checkpoints; at 0 they are saved only with the samples.",
+             .aliases = "save_every_n_steps backup_after", .level = FormLevel::Basic}),
         key("save.every_epochs", &Recipe::save, &SaveSettings::everyEpochs, integer(0, maxSteps),
-            {.title = "Every N epochs", .help = "Epochs between checkpoints; 0 is never.",
+            {.title = "Save every N epochs", .help = "Epochs between checkpoints; 0 is never.",
              .aliases = "save_every_n_epochs"}),
         key("save.every_minutes", &Recipe::save, &SaveSettings::everyMinutes, number(0, 10'080),
-            {.title = "Every N minutes", .help = "Minutes between checkpoints; 0 is never.",
+            {.title = "Save every N minutes", .help = "Minutes between checkpoints; 0 is never.",
              .aliases = "backup_after"}),
         key("save.with_samples", &Recipe::save, &SaveSettings::withSamples, flag(),
             {.title = "With every sample", .help = "Whether each step with samples gets a checkpoint, unless the number to keep is limited. A full fine-tune does so as far as its disk allows."}),
@@ -515,14 +564,17 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "save_last_n_steps save_last_n_epochs max_step_saves_to_keep rolling_backup_count"}),
 
         key("preview.every_steps", &Recipe::preview, &PreviewSettings::everySteps, integer(0, maxSteps),
-            {.title = "Every N steps", .help = "Steps between samples, which are also generated at step 0 and at the end; 0 turns them off.",
-             .aliases = "sample_every_n_steps sample_after"}),
+            {.title = "Sample every N steps", .help = "Steps between samples, which are also generated at step 0 and at the end; 0 turns them off.",
+             .aliases = "sample_every_n_steps sample_after", .level = FormLevel::Basic}),
         key("preview.pictures", &Recipe::preview, &PreviewSettings::images, integer(0, 64),
             {.title = "Dataset captions", .help = "How many of the dataset's captions are sampled beside their images.",
              .aliases = "images"}),
-        key("preview.prompts", &Recipe::preview, &PreviewSettings::prompts, texts(),
-            {.title = "Prompts", .help = "Further prompts to sample.",
+        key("preview.prompts", &Recipe::preview, &PreviewSettings::prompts, samplePrompts(),
+            {.title = "Sample prompts", .help = "Your own prompts. Each is text, or has the keys below.",
              .aliases = "sample_prompts", .level = FormLevel::Basic}),
+        key("preview.scenes", &Recipe::preview, &PreviewSettings::scenes, texts(),
+            {.title = "Scenes", .help = "Prompts for what the images do not show, which a subject's or a style's preset gives. They take the trigger words as captions do, and one with `[trigger]` is left out if there are none.",
+             .aliases = "default prompts", .family = hasTextEncoder}),
         key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(),
             {.title = "Sampler", .help = "`ddim`, `ddpm`, `euler`, `euler_a` or `dpmpp_2m`. The last three may end in `_karras`, for that spacing. FLUX takes only `euler`.",
              .aliases = "sample_sampler noise_scheduler"}),
@@ -540,6 +592,9 @@ const KeyTable<Recipe>& recipeKeys() {
              .aliases = "width height"}),
         key("preview.lpips", &Recipe::preview, &PreviewSettings::lpips, autoOr(flag()),
             {.title = "LPIPS", .help = "Whether samples are also scored with LPIPS. `true` fetches its weights, and `auto` uses them if they are here."}),
+        key("preview.likeness", &Recipe::preview, &PreviewSettings::likeness, autoOr(flag()),
+            {.title = "Likeness", .help = "Whether samples are scored with DINOv2. `true` fetches its weights, and `auto` uses them if they are here.",
+             .aliases = "dino similarity nearness"}),
 
         key("validate.every_steps", &Recipe::validate, &ValidateSettings::everySteps, integer(0, maxSteps),
             {.title = "Every N steps", .help = "Steps between measurements of the validation loss (`val_loss`: the loss at fixed noise), which is also measured at step 0 and at the end; 0 turns it off.",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/files.h"
+#include "core/image.h"
 #include "recipe/method_spec.h"
 #include "recipe/optimizer_spec.h"
 
@@ -250,16 +251,40 @@ struct SaveSettings {
     AutoNumber keep; // Stays `auto`, which is a pruning policy.
 };
 
+// What is empty follows the other `preview` settings.
+struct SamplePrompt {
+    std::string text;
+    AutoNumber width;
+    AutoNumber height;
+    AutoNumber seed;
+    std::optional<std::string> negative;
+
+    bool operator==(const SamplePrompt&) const = default;
+};
+
 struct PreviewSettings {
     int64_t everySteps = 100;
     int64_t images = 4;
-    std::vector<std::string> prompts;
+    std::vector<SamplePrompt> prompts;
+    std::vector<std::string> scenes;
     std::string sampler = "ddim";
     int64_t steps = 20;
     double guidance = 7.5;
     std::string negative;
     AutoNumber size;
-    std::optional<bool> lpips; // Stays `auto`, since it changes nothing that is trained.
+    std::optional<bool> lpips;    // Stays `auto`, since it changes nothing that is trained.
+    std::optional<bool> likeness; // Likewise.
+
+    int64_t promptCount() const { return std::ssize(prompts) + std::ssize(scenes); } // Without the dataset's captions.
+    Size sizeOf(const SamplePrompt& prompt) const {
+        return {prompt.width.value_or(settled(size)), prompt.height.value_or(settled(size))};
+    }
+    Size largestSize() const {
+        Size largest = sizeOf({});
+        for (const SamplePrompt& prompt : prompts)
+            largest = std::max(largest, sizeOf(prompt), [](Size a, Size b) { return a.area() < b.area(); });
+        return largest;
+    }
 };
 
 struct ValidateSettings {
@@ -274,6 +299,7 @@ struct ValidateSettings {
 using GroupEdits = std::map<std::pair<size_t, std::string>, std::string>;
 
 struct Recipe {
+    std::string name;
     ModelSettings model;
     Goal goal = Goal::Auto;
     std::vector<DataSource> data;

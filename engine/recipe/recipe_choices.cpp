@@ -11,8 +11,11 @@ namespace {
 constexpr size_t maxSourcesListed = 6;
 
 std::string textOf(const Json& value) {
-    if (value.is_array())
-        return join(value.get<std::vector<std::string>>(), "\n");
+    if (value.is_array()) {
+        std::vector<std::string> lines;
+        std::ranges::transform(value, std::back_inserter(lines), textOf);
+        return join(lines, "\n");
+    }
     if (value.is_number_float())
         return formatNumber(value.get<double>());
     return value.is_string() ? value.get<std::string>() : value.dump();
@@ -150,6 +153,14 @@ void RecipeChoices::setData(std::vector<DataSource> data) {
         m_recipe.chosen.erase("data");
     else
         m_recipe.chosen.insert("data");
+}
+
+void RecipeChoices::setPrompts(std::vector<SamplePrompt> prompts) {
+    m_recipe.preview.prompts = std::move(prompts);
+    if (m_recipe.preview.prompts.empty())
+        m_recipe.chosen.erase("preview.prompts");
+    else
+        m_recipe.chosen.insert("preview.prompts");
 }
 
 void RecipeChoices::setGroups(std::vector<Group> groups) {

@@ -44,6 +44,7 @@ public:
     void set(const std::string& key, const std::string& text);
     void reset(const std::string& key);
     void setData(std::vector<DataSource> data);
+    void setPrompts(std::vector<SamplePrompt> prompts);
     void setGroups(std::vector<Group> groups);
     bool isChosen(const std::string& key) const { return m_recipe.chosen.contains(key); }
 

@@ -40,6 +40,7 @@ public:
     // The first layer's text; empty if there is none.
     std::string firstText() const;
     ModelSettings model() const;
+    std::string name() const { return resolveOnly("name").name; }
     // The keys of the recipe's table that any layer sets.
     std::set<std::string> keys() const;
     // The preset, with the overrides for the draft's `goal`.

@@ -123,7 +123,8 @@ std::string recipeReference() {
     return concat(referenceTable("The recipe", recipeKeys(),
                                  {empty.resolve("sd"), empty.resolve("miniature"), empty.resolve("starter")}),
                   "\n", referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
-                  referenceTable("An item of `groups`", groupKeys(), {Group()}));
+                  referenceTable("An item of `groups`", groupKeys(), {Group()}), "\n",
+                  referenceTable("An item of `preview.prompts`", promptKeys(), {SamplePrompt()}));
 }
 
 } // namespace burnish

@@ -104,7 +104,9 @@ void readStoredRecipe(Recipe& recipe, const Value& stored) {
         readRecord(recipe, stored.child(record, settledKey));
     else
         upgradeFromFormat1(recipe, stored);
-    if (!stored.node()["matmul"]) { // It is from before these two keys.
+    if (const YAML::Node preview = stored.node()["preview"]; preview && !preview["scenes"])
+        recipe.preview.scenes.clear(); // Its samples keep their numbers.
+    if (!stored.node()["matmul"]) {    // It is from before these two keys.
         recipe.matmul = Matmul::Plain;
         recipe.memory.recomputeBlocks = 0;
     }

@@ -15,7 +15,7 @@ namespace {
 
 // A trainer that was killed before writing run.yaml leaves only these, which may be overwritten.
 bool isFromAbortedStart(const RunFolder& run, const fs::path& entry) {
-    const std::set<fs::path> early{run.record(), run.data(), run.metrics()};
+    const std::set<fs::path> early{run.nameFile(), run.record(), run.data(), run.metrics()};
     return entry == run.lock() || (isFile(run.lock()) && isPartial(entry)) ||
            (stampOf(run.lock()).bytes > 0 && early.contains(entry));
 }
@@ -66,7 +66,7 @@ LockedRun::~LockedRun() {
         return;
     for (const fs::path& created :
          {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.tensorBoardFolder(),
-          m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
+          m_folder.nameFile(), m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
         removeQuietly(created);
     std::error_code ignored;
     fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
@@ -135,6 +135,8 @@ fs::path LockedRun::moveAside(const fs::path& checkpoint) const {
 }
 
 void LockedRun::writeFiles() {
+    if (!m_name.empty())
+        m_folder.rename(m_name);
     m_folder.writeData(m_files.dataset);
     m_folder.writeRecord(m_files.record);
     m_metrics.startFile(m_folder.metrics());
@@ -154,6 +156,8 @@ void LockedRun::moveInto(const fs::path& parent) {
     record.startedAt = secondsSince1970();
 
     LockedRun fork(place().continuationIn(parent).root, Kind::New);
+    if (isFile(m_folder.nameFile()))
+        fork.setName(m_folder.name());
     fork.begin({record, m_files.recipe, m_files.dataset}, m_firstStep);
     m_metrics.startFile(fork.m_folder.metrics());
     std::error_code ignored;

@@ -43,6 +43,8 @@ public:
     MetricsLog& metrics() { return m_metrics; }
     TensorBoardWriter& tensorBoard() { return m_tensorBoard; }
 
+    // It takes effect in begin() or adopt(). An empty one changes nothing.
+    void setName(std::string name) { m_name = std::move(name); }
     // Prepares the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped. Later
     // checkpoints, which can only be damaged ones, are moved aside; returns their new paths.
     std::vector<fs::path> begin(RunFiles files, int64_t stepsDone);
@@ -70,6 +72,7 @@ private:
     fs::path m_knownPath = m_pinned->place();
     std::unique_ptr<RunLock> m_lock;
     RunFiles m_files;
+    std::string m_name;
     MetricsLog m_metrics;
     TensorBoardWriter m_tensorBoard;
     int64_t m_firstStep = maxSteps;

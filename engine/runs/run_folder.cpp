@@ -4,6 +4,7 @@
 #include "core/folder_descriptor.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "recipe/run_name.h"
 #include "runs/format_version.h"
 
 #include <charconv>
@@ -13,6 +14,7 @@ namespace burnish {
 namespace {
 
 constexpr std::string_view stepPrefix = "step-";
+constexpr uint64_t maxNameFileBytes = 1024;
 
 std::string stepName(int64_t step) {
     return concat(stepPrefix, zeroPadded(step, 8));
@@ -47,7 +49,23 @@ std::optional<RunFolder> RunFolder::containing(const fs::path& checkpoint) {
 }
 
 std::string RunFolder::name() const {
+    if (stampOf(nameFile()).bytes <= maxNameFileBytes && isFile(nameFile()))
+        if (std::string given(trimmed(readFile(nameFile(), maxNameFileBytes))); isRunName(given))
+            return given;
     return fs::path(withRealPaths(root)).filename();
+}
+
+void RunFolder::rename(const std::string& newName) const {
+    if (!isRunName(newName))
+        throw badInput(concat("A run cannot be named `", newName, "`."), concat("The name must be ", runNameRule, "."));
+    const std::string oldStart = concat(name(), "-", stepPrefix);
+    writeDurably(nameFile(), newName + "\n");
+    for (const fs::path& file : entriesOf(exportsFolder()))
+        if (const std::string old = file.filename(); old.starts_with(oldStart))
+            if (const fs::path renamed =
+                    exportsFolder() / concat(newName, "-", stepPrefix, old.substr(oldStart.size()));
+                !fs::exists(renamed))
+                renamePath(file, renamed);
 }
 
 fs::path RunFolder::checkpoint(int64_t step) const {

@@ -34,7 +34,11 @@ struct RunFolder {
     // The run that holds this checkpoint, unless it has been copied out of it.
     static std::optional<RunFolder> containing(const fs::path& checkpoint);
 
+    // The name that it was given, or else its folder's.
     std::string name() const;
+    // Renames its exports too. The folder stays, since other runs and the queue refer to it.
+    void rename(const std::string& newName) const;
+    fs::path nameFile() const { return root / "name.txt"; }
     fs::path recipe() const { return root / "run.yaml"; }
     fs::path record() const { return root / "run.json"; }
     fs::path data() const { return root / "data.json"; }

@@ -110,13 +110,21 @@ const CheckpointSummary* RunSummary::newestIntact() const {
     return nullptr;
 }
 
+const CheckpointSummary* RunSummary::recommendedOrNewest() const {
+    const auto found = std::ranges::find_if(
+        checkpoints, [](const CheckpointSummary& each) { return each.isWhole() && !each.recommendation.empty(); });
+    return found != checkpoints.end() ? &*found : newestIntact();
+}
+
 RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
-    RunSummary summary{run.root, readRecordOrEmpty(run)};
+    RunSummary summary{run.root, readRecordOrEmpty(run), run.name()};
     const auto samples = run.sampleFolders();
     for (const auto& [step, folder] : run.checkpoints()) {
         CheckpointSummary checkpoint = summarise(step, folder, verifier);
         if (const auto later = samples.upper_bound(step); later != samples.begin())
             checkpoint.sampleStep = std::prev(later)->first;
+        if (const fs::path exported = run.exportOf(step); isFile(exported))
+            checkpoint.exportFile = exported;
         if (checkpoint.isWhole() || isFolder(folder)) // It may have been pruned while it was read.
             summary.checkpoints.push_back(std::move(checkpoint));
     }

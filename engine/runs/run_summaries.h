@@ -23,9 +23,11 @@ struct CheckpointSummary {
     int64_t rank = 0;  // The highest among its adapters.
     bool best = false; // By the validation loss on held-out images.
     Notes notes;
-    std::string problem;     // Empty if it is intact.
-    bool isNewer = false;    // It is unreadable because a newer Burnish wrote it, not damaged.
-    int64_t sampleStep = -1; // The latest sampled step up to this one; negative if there are none.
+    fs::path exportFile;        // The one in the run's `exports`, if it is there.
+    std::string recommendation; // Why listRuns() recommends this one. Empty for the others.
+    std::string problem;        // Empty if it is intact.
+    bool isNewer = false;       // It is unreadable because a newer Burnish wrote it, not damaged.
+    int64_t sampleStep = -1;    // The latest sampled step up to this one; negative if there are none.
 
     bool hasSamples() const { return sampleStep == step; }
     bool isWhole() const { return problem.empty(); }
@@ -36,11 +38,13 @@ enum class RunStatus : std::uint8_t { Stopped, Finished, Training, Interrupted, 
 struct RunSummary {
     fs::path folder;
     RunRecord record;
+    std::string name;
     RunStatus status = RunStatus::Stopped;
     std::vector<CheckpointSummary> checkpoints; // The oldest first.
     bool cannotSave = false;                    // While it is training.
 
     const CheckpointSummary* newestIntact() const;
+    const CheckpointSummary* recommendedOrNewest() const;
 };
 
 // Without a verifier, damage is found only in manifests and in the sizes of files.

@@ -24,17 +24,13 @@ std::vector<SavedSample> savedSamplesOf(const DiffSide& side, const Checkpoint& 
 
 std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
     Recipe recipe = checkpoint.manifest.draft().resolveStored();
-    std::vector<SampleSettings> slots;
-    const auto add = [&](const std::string& prompt) -> SampleSettings& {
-        return slots.emplace_back(sampleSettingsOf(recipe, prompt, slots.size()));
-    };
     recipe.preview.images = std::max<int64_t>(recipe.preview.images, recipe.preview.prompts.empty() ? 1 : 0);
-    if (const auto run = RunFolder::containing(checkpoint.folder))
-        for (const DatasetImage& image : sampledImages(run->readData(), recipe.preview))
-            add(image.caption()).size = sampleSize(recipe, image);
-    std::ranges::for_each(recipe.preview.prompts, add);
+    const auto run = RunFolder::containing(checkpoint.folder);
+    std::vector<SampleSettings> slots;
+    for (const SamplePrompt& prompt : samplePromptsOf(recipe, run ? run->readData() : Dataset()))
+        slots.push_back(sampleSettingsOf(recipe, prompt, slots.size()));
     if (slots.empty())
-        add("");
+        slots.push_back(sampleSettingsOf(recipe, {}, 0));
     return slots;
 }
 

@@ -37,7 +37,7 @@ std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& 
     const Recipe recipe = checkpoint.manifest.draft().resolveStored();
     for (const Dataset dataset = run->readData(); const DatasetImage& image : dataset.images)
         if (image.caption() == request.prompt)
-            return sampleSize(recipe, image);
+            return recipe.preview.sizeOf(captionPrompt(recipe, image));
     return std::nullopt;
 }
 

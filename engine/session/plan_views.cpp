@@ -40,6 +40,16 @@ std::optional<double> eightBitSpeedupOf(const RunPlan& plan, double flops) {
     return plan.recipe.multipliesIn8Bits() ? 1 / ratio : ratio;
 }
 
+std::string describeModel(const Family& model) {
+    static const std::map<Prediction, std::string> predictions{{Prediction::Epsilon, "epsilon prediction"},
+                                                               {Prediction::Velocity, "v-prediction"},
+                                                               {Prediction::Flow, "flow matching"}};
+    const ModelInfo& info = model.info();
+    return concat(model.pipeline().family->title, ", ",
+                  model.pipeline().knowsPrediction ? predictions.at(info.prediction) : "prediction type to be measured",
+                  ", ", info.resolution, " px");
+}
+
 // planRun without the images, as plain values. The steps are timed only on a device of this machine.
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
@@ -83,8 +93,7 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
 double TimeForecast::overhead(const Recipe& recipe, int64_t steps, int64_t images) const {
     const auto rounds = [steps](int64_t every) { return every > 0 ? 1 + (steps + every - 1) / every : 0; };
     const PreviewSettings& preview = recipe.preview;
-    const int64_t samples =
-        rounds(preview.everySteps) * (std::min(preview.images, images) + std::ssize(preview.prompts));
+    const int64_t samples = rounds(preview.everySteps) * (std::min(preview.images, images) + preview.promptCount());
     const int64_t draws = rounds(recipe.validate.everySteps) * recipe.validate.draws;
     return start + perEncodedImage * static_cast<double>(std::min(images, steps * recipe.imagesPerStep())) +
            perSample * static_cast<double>(samples) + perValidationDraw * static_cast<double>(draws) +
@@ -94,7 +103,9 @@ double TimeForecast::overhead(const Recipe& recipe, int64_t steps, int64_t image
 ModelPlan planModel(const RecipeDraft& draft) {
     const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
     const LayerTable layers = model->metaLayers();
-    ModelPlan plan{.defaults = draft.defaults(model->info().preset), .unusedKeys = model->info().unusedKeys};
+    ModelPlan plan{.defaults = draft.defaults(model->info().preset),
+                   .detected = describeModel(*model),
+                   .unusedKeys = model->info().unusedKeys};
     for (const auto& [name, layer] : layers) {
         const at::Tensor& weight = layer->weight.tensor;
         plan.takesEmbeddings |= layer->tokenize != nullptr;

@@ -19,6 +19,7 @@ struct LayerInfo {
 // What a draft would train, as far as the model's configs tell.
 struct ModelPlan {
     Recipe defaults;
+    std::string detected; // "SDXL, v-prediction, 1024 px"
     std::vector<LayerInfo> layers;
     std::set<std::string> unusedKeys;
     bool takesEmbeddings = false;

@@ -22,7 +22,7 @@ int64_t QueueScheduler::unfinishedCount() const {
 void QueueScheduler::add(QueuedRun run) {
     const std::string name = run.name;
     for (int number = 2; std::ranges::count(m_runs, run.name, &QueuedRun::name) > 0; ++number)
-        run.name = concat(name, " ", number);
+        run.name = concat(name, "-", number);
     m_runs.push_back(std::move(run));
 }
 
@@ -57,7 +57,7 @@ QueueScheduler::Location QueueScheduler::locate(size_t row, const fs::path& newF
     if (const fs::path& folder = m_runs.at(row).folder; !folder.empty() && isRun(folder))
         return {folder, summariseRun({folder}).status};
     fs::path folder = newFolder; // Another row may have this name with nothing on disk.
-    for (int number = 2; std::ranges::count(m_runs, folder, &QueuedRun::folder) > 0 || isFolder(folder); ++number)
+    for (int number = 2; std::ranges::count(m_runs, folder, &QueuedRun::folder) > 0 || fs::exists(folder); ++number)
         folder = concat(newFolder, "-", number);
     return {folder, std::nullopt};
 }
@@ -76,7 +76,7 @@ QueueScheduler::Job QueueScheduler::start(size_t row, const Location& location) 
         return RunFolder{run.folder};
     if (location.status)
         return TrainRequest{.from = run.folder};
-    TrainRequest request{.folder = run.folder};
+    TrainRequest request{.folder = run.folder, .isNamedByFolder = true};
     request.draft.addText(run.recipe, "The queued recipe");
     return request;
 }

@@ -90,6 +90,11 @@ void RecipeEditor::reset(const std::string& key) {
     m_choices.reset(key);
 }
 
+void RecipeEditor::setPrompts(std::vector<SamplePrompt> prompts) {
+    beginEdit("preview.prompts");
+    m_choices.setPrompts(std::move(prompts));
+}
+
 void RecipeEditor::setGroups(std::vector<Group> groups) {
     beginEdit("groups");
     clearInvalidInputs("groups.");

@@ -37,6 +37,7 @@ public:
     // Invalid text reverts the key to `before`, not to whichever prefix was last valid during typing.
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
+    void setPrompts(std::vector<SamplePrompt> prompts);
     void setGroups(std::vector<Group> groups);
     void setDefaults(Recipe defaults);
 

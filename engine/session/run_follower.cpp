@@ -1,4 +1,5 @@
 #include "session/run_follower.h"
+#include "sample/training_samples.h"
 
 #include "core/folder_descriptor.h"
 #include "core/text.h"
@@ -74,8 +75,11 @@ private:
         std::vector<SavedSample> samples = newestSamples(m_run);
         for (size_t slot = 0; isFile(m_run.target(slot)); ++slot)
             start.sampleSlots.push_back({readTargetCaption(m_run, slot), readImage(m_run.target(slot)).image});
-        for (const std::string& prompt : recipe.preview.prompts)
-            start.sampleSlots.push_back({prompt, std::nullopt});
+        m_dataset = start.dataset;
+        for (const SamplePrompt& scene : scenePrompts(recipe, *m_dataset))
+            start.sampleSlots.push_back({scene.text});
+        for (const std::string& prompt : ownPromptsOf(recipe))
+            start.sampleSlots.push_back({.prompt = prompt, .isOwn = true});
         m_slots = start.sampleSlots.size();
         m_prompts = recipe.preview.prompts.size();
         m_channel->post(std::move(start));
@@ -110,10 +114,18 @@ private:
         }
     }
 
+    std::vector<std::string> ownPromptsOf(const Recipe& recipe) const {
+        std::vector<std::string> texts;
+        texts.reserve(recipe.preview.prompts.size());
+        for (const SamplePrompt& prompt : recipe.preview.prompts)
+            texts.push_back(withTrigger(prompt, recipe, *m_dataset).text);
+        return texts;
+    }
+
     // The user may be editing run.yaml, which must not end the watch.
     std::vector<std::string> storedPrompts() const {
         try {
-            return storedRecipe(m_run.root).preview.prompts;
+            return ownPromptsOf(storedRecipe(m_run.root));
         } catch (const Error&) {
             return {};
         }
@@ -158,6 +170,7 @@ private:
     }
 
     RunFolder m_run;
+    std::shared_ptr<const Dataset> m_dataset;
     std::unique_ptr<FolderDescriptor> m_pinned = std::make_unique<FolderDescriptor>(m_run.root); // It may be renamed.
     Channel* m_channel;
     RunFolder m_next; // The folder that the trainer has been told to move to.

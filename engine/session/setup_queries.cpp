@@ -9,8 +9,8 @@
 #include "runs/checkpoint_lookup.h"
 #include "runs/format_version.h"
 #include "runs/run_summaries.h"
-#include "runs/samples.h"
 #include "runs/weights_report.h"
+#include "sample/training_samples.h"
 #include "train/run_plan.h"
 
 namespace burnish {
@@ -52,11 +52,16 @@ bool isAtLastStep(const fs::path& runOrCheckpoint) {
     return manifest.step == manifest.totalSteps;
 }
 
-std::string firstPrompt(const RunFolder& run) {
-    if (isFile(run.target(0))) // Faster than reading a large dataset's index.
-        return readTargetCaption(run, 0);
+std::vector<std::string> suggestedPrompts(const RunFolder& run) {
+    const Recipe recipe = storedRecipe(run.root);
     const Dataset dataset = run.readData();
-    return dataset.images.empty() ? "" : dataset.images.front().caption();
+    std::vector<std::string> prompts;
+    for (const SamplePrompt& prompt :
+         recipe.preview.prompts.empty() ? scenePrompts(recipe, dataset) : recipe.preview.prompts)
+        prompts.push_back(withTrigger(prompt, recipe, dataset).text);
+    if (prompts.empty())
+        prompts.push_back(dataset.images.empty() ? "" : dataset.images.front().caption());
+    return prompts;
 }
 
 bool isRecipeFile(const fs::path& path) {

@@ -21,8 +21,8 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint);
 // Whether a resume from it has no step left to make.
 bool isAtLastStep(const fs::path& runOrCheckpoint);
 
-// A caption from the run's dataset; empty if it has none.
-std::string firstPrompt(const RunFolder& run);
+// The user's sample prompts, or else the scenes, or else a caption from the run's dataset. Never empty.
+std::vector<std::string> suggestedPrompts(const RunFolder& run);
 
 bool isRecipeFile(const fs::path& path);
 

@@ -84,7 +84,7 @@ void Checkpointer::storeMemorySettings(const MemorySettings& memory, TrainProgre
 
 bool Checkpointer::storePrompt(const std::string& prompt) {
     const auto add = [&](Recipe& recipe) {
-        recipe.preview.prompts.push_back(prompt);
+        recipe.preview.prompts.push_back({prompt});
         recipe.chosen.insert("preview.prompts");
     };
     try {

@@ -86,10 +86,11 @@ void DataLoader::preparePrompts() {
     if (settings.everySteps == 0)
         return;
     std::vector<Prompt> prompts{{settings.negative, true}};
-    for (const DatasetImage& image : sampledImages(*m_plan.dataset, settings))
-        prompts.push_back({image.caption()});
-    for (const std::string& text : settings.prompts)
-        prompts.push_back({text});
+    for (const SamplePrompt& prompt : samplePromptsOf(m_plan.recipe, *m_plan.dataset)) {
+        prompts.push_back({prompt.text});
+        if (prompt.negative)
+            prompts.push_back({*prompt.negative, true});
+    }
     for (int64_t index = 0; index < std::ssize(prompts); ++index) {
         m_channel.reportProgress("Encoding the samples' prompts", index, std::ssize(prompts));
         m_prompts[prompts[index]] = m_encodings.prompt(prompts[index]);

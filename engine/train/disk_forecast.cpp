@@ -20,9 +20,9 @@ uint64_t sampleBytes(const RunPlan& plan) {
     const PreviewSettings& preview = plan.recipe.preview;
     if (preview.everySteps == 0)
         return 0;
-    const int64_t images = std::min(preview.images, std::ssize(plan.dataset->images)) + std::ssize(preview.prompts);
+    const int64_t images = std::min(preview.images, std::ssize(plan.dataset->images)) + preview.promptCount();
     const int64_t rounds = 3 + multiplesBetween(plan.startStep, plan.schedule.totalSteps - 1, preview.everySteps);
-    return rounds * images * settled(preview.size) * settled(preview.size) * bytesPerPixel;
+    return rounds * images * preview.largestSize().area() * bytesPerPixel;
 }
 
 } // namespace
@@ -31,7 +31,7 @@ PlannedSaves plannedSaves(const Recipe& recipe, int64_t itemsPerEpoch, int64_t s
     if (stepsDone >= totalSteps)
         return {};
     const PreviewSettings& preview = recipe.preview;
-    const bool hasSamples = preview.images > 0 || !preview.prompts.empty();
+    const bool hasSamples = preview.images + preview.promptCount() > 0;
     const int64_t bySamples = hasSamples && savesWithSamples(recipe.save) ? preview.everySteps : 0;
     const int64_t bySteps = recipe.save.everySteps;
     const int64_t byEpochs = std::min(totalSteps, recipe.save.everyEpochs * stepsFor(itemsPerEpoch, recipe.batchSize));

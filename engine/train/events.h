@@ -47,6 +47,7 @@ struct ResumeChangesFound {
 struct SampleSlot {
     std::string prompt;
     std::optional<Image> target;
+    bool isOwn = false; // The user wrote it.
 };
 
 struct RunStarted {

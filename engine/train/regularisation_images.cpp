@@ -59,7 +59,7 @@ void generateInto(const DataSource& source, const Family& model, const Recipe& r
     EncodedPrompts encoded;
     for (int64_t index = 0; index < count; ++index) {
         channel.reportProgress("Generating regularisation images", index, count);
-        const SampleSettings settings = sampleSettingsOf(recipe, prompts[index % prompts.size()], index);
+        const SampleSettings settings = sampleSettingsOf(recipe, {prompts[index % prompts.size()]}, index);
         PngText text = settings.asText();
         text["drawn_by"] = concat(join(model.fingerprints() | std::views::values, " "), " at ", settings.size.width);
         const fs::path file = partial / concat("class-", zeroPadded(index, 5), ".png");

@@ -25,6 +25,9 @@ void resolveSizes(Recipe& recipe, const ModelInfo& info) {
     const int64_t sampleSide = recipe.preview.size.value_or(resolution);
     info.requireSide(resolution, "resolution");
     info.requireSide(sampleSide, "preview.size");
+    for (const SamplePrompt& prompt : recipe.preview.prompts)
+        for (const AutoNumber& side : {prompt.width, prompt.height})
+            info.requireSide(side.value_or(sampleSide), "preview.prompts");
 
     recipe.resolution = resolution;
     settleBuckets(recipe.buckets, resolution, info.sizeMultiple);

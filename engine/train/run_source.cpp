@@ -1,5 +1,7 @@
 #include "train/run_source.h"
 
+#include "recipe/run_name.h"
+
 #include "core/hash.h"
 #include "core/text.h"
 #include "models/model_location.h"
@@ -25,6 +27,9 @@ OpenedRun fork(Checkpoint checkpoint, const TrainRequest& request) {
     const int64_t step = checkpoint.manifest.step;
     const fs::path defaultFolder = concat(parentRun ? parentRun->root : checkpoint.folder, "-from-", step);
     OpenedRun opened = newRun(request.folder.empty() ? unusedName(defaultFolder) : request.folder);
+    if (const std::string name = parentRun ? concat(parentRun->name(), "-from-", step) : "";
+        opened.folder->place().root == defaultFolder && isRunName(name))
+        opened.folder->setName(name);
     opened.record.parent = {checkpoint.manifest.runId, step, checkpoint.folder, request.weightsOnly};
     opened.source.draft = checkpoint.draft();
     if (request.weightsOnly) // The stored memory plan was for another run.
@@ -130,13 +135,17 @@ void requireInputsInPlace(const Recipe& recipe, const Dataset& known) {
 
 OpenedRun openRun(const TrainRequest& request, Channel& channel) {
     if (request.from.empty()) {
-        OpenedRun opened = newRun(request.folder);
+        OpenedRun opened = newRun(request.isNamedByFolder ? unusedName(request.folder) : request.folder);
         opened.source.draft = request.draft;
+        opened.folder->setName(request.isNamedByFolder ? "" : request.draft.name());
         return opened;
     }
     channel.reportProgress("Checking the checkpoint");
     OpenedRun opened = resumeOrFork(request, channel);
+    const std::string storedName = opened.source.checkpoint ? opened.source.checkpoint->manifest.draft().name() : "";
     opened.source.draft.addLayersOf(request.draft);
+    if (const std::string name = opened.source.draft.name(); opened.source.checkpoint && name != storedName)
+        opened.folder->setName(name);
     if (request.weightsOnly)
         opened.source.draft = opened.source.draft.forNewRun({"groups"}); // The weights belong to those groups.
     requireInputsInPlace(opened.source.draft.resolveStored(), opened.source.knownData);

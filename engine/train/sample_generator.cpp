@@ -21,7 +21,8 @@ SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, 
         settings.images = 0;
     for (const DatasetImage& image : sampledImages(*plan.dataset, settings)) {
         const size_t slot = m_slots.size();
-        Image target = prepareImage(image, cropToCover(image.info.size, sampleSize(plan.recipe, image)));
+        m_prompts.push_back(captionPrompt(plan.recipe, image));
+        Image target = prepareImage(image, cropToCover(image.info.size, settings.sizeOf(m_prompts.back())));
         writeTarget(paths, slot, target, image.caption());
         folder.tensorBoard().addTarget(slot);
         m_slots.push_back({image.caption(), std::move(target)});
@@ -30,8 +31,17 @@ SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, 
         removeQuietly(paths.target(stale));
         removeQuietly(paths.targetCaption(stale));
     }
-    for (const std::string& prompt : settings.prompts)
+    for (const SamplePrompt& scene : scenePrompts(plan.recipe, *plan.dataset)) {
+        m_prompts.push_back(scene);
+        m_slots.push_back({scene.text});
+    }
+    for (const SamplePrompt& prompt : settings.prompts)
         addPrompt(prompt);
+}
+
+void SampleGenerator::addPrompt(const SamplePrompt& prompt) {
+    m_prompts.push_back(withTrigger(prompt, m_plan.recipe, *m_plan.dataset));
+    m_slots.push_back({.prompt = m_prompts.back().text, .isOwn = true});
 }
 
 bool SampleGenerator::isDueAt(int64_t step) const {
@@ -60,7 +70,8 @@ int64_t SampleGenerator::roundsBetween(int64_t step, int64_t lastStep) const {
 void SampleGenerator::write(const Image& image, const SampleSettings& settings) {
     const fs::path path = m_folder.folder().sample(m_step, m_nextSlot);
     createFolder(path.parent_path());
-    if (const auto& [caption, target] = m_slots[m_nextSlot]; target && !isFile(m_folder.folder().target(m_nextSlot)))
+    if (const auto& [caption, target, isOwn] = m_slots[m_nextSlot];
+        target && !isFile(m_folder.folder().target(m_nextSlot)))
         writeTarget(m_folder.folder(), m_nextSlot, *target, caption); // The run's first folder has been deleted.
     if (m_scores.contains(m_nextSlot))
         writeScores(m_folder.folder(), m_step, m_scores);
@@ -88,10 +99,8 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
         const size_t slot = m_nextSlot;
         m_channel.post(StageReached{"Generating samples", static_cast<int64_t>(slot), std::ssize(m_slots)});
         try {
-            const auto& [prompt, target] = m_slots[slot];
-            SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, prompt, slot);
-            if (target)
-                settings.size = target->size;
+            const std::optional<Image>& target = m_slots[slot].target;
+            const SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, m_prompts[slot], slot);
             Image image = generateImage(*m_model.family, settings, poll, m_encoded);
             stage = "scoring";
             std::optional<Scores> scores;

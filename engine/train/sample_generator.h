@@ -16,7 +16,7 @@ public:
                     Channel& channel);
 
     const std::vector<SampleSlot>& slots() const { return m_slots; }
-    void addPrompt(const std::string& prompt) { m_slots.push_back({prompt, std::nullopt}); }
+    void addPrompt(const SamplePrompt& prompt);
     bool isDoneAt(int64_t step) const { return step == m_step && m_nextSlot == m_slots.size(); }
     bool isDueAt(int64_t step) const;
     // Posts the newest samples that the run has on disk, and returns whether all those of `step` are among them.
@@ -35,6 +35,7 @@ private:
     Channel& m_channel;
     EncodedPrompts m_encoded;
     std::vector<SampleSlot> m_slots;
+    std::vector<SamplePrompt> m_prompts; // By slot.
 
     // The state of the latest round of samples.
     int64_t m_step = -1;

@@ -273,8 +273,8 @@ void TrainLoop::sampleOnCommand() {
 void TrainLoop::addPrompt(const std::string& prompt) {
     if (!m_checkpointer.storePrompt(prompt))
         return;
-    m_samples.addPrompt(prompt);
-    m_channel.post(PromptAdded{prompt});
+    m_samples.addPrompt({prompt});
+    m_channel.post(PromptAdded{m_samples.slots().back().prompt});
     sampleOnCommand();
 }
 

@@ -9,11 +9,12 @@ struct TrainRequest {
     RecipeDraft draft; // With `from`: only what is to differ from the stored recipe.
     // With `from` it may be empty: the run then resumes in its own folder, or a fork is made beside it.
     fs::path folder;
-    std::string devices;      // With commas between them. Empty for the best available.
-    int64_t stopAt = 0;       // 0 for the run's end.
-    fs::path from;            // A run or a checkpoint to resume from.
-    bool weightsOnly = false; // Takes only its weights and its recipe, into a new run that starts at step 0.
-    bool interactive = false; // A user is there to answer questions.
+    bool isNamedByFolder = false; // A new run takes its folder's name, which is numbered if the folder exists.
+    std::string devices;          // With commas between them. Empty for the best available.
+    int64_t stopAt = 0;           // 0 for the run's end.
+    fs::path from;                // A run or a checkpoint to resume from.
+    bool weightsOnly = false;     // Takes only its weights and its recipe, into a new run that starts at step 0.
+    bool interactive = false;     // A user is there to answer questions.
     std::optional<Launch> launch;
 };
 

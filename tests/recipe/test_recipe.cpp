@@ -68,7 +68,7 @@ void TestRecipe::readsBackWhatItWrites() {
     const Recipe again = resolve(scratch, toYaml(recipe));
     QCOMPARE(toYaml(again), toYaml(recipe));
     QCOMPARE(again.data, recipe.data);
-    QCOMPARE(again.preview.prompts, (std::vector<std::string>{"水", "~", "x, \"y\""}));
+    QCOMPARE(again.preview.prompts, (std::vector<SamplePrompt>{{"水"}, {"~"}, {"x, \"y\""}}));
     VERIFY_CONTAINS(toYaml(recipe), "lr: 1.0e-05");
 }
 

@@ -68,11 +68,11 @@ void TestTrainerCommands::aPromptLeavesTheUsersEdits() {
     locked.begin({.recipe = RecipeDraft().resolve("starter")}, 0);
     writeDurably(locked.folder().recipe(), "steps: 77");
     const auto addPrompt = [&](const char* prompt) {
-        locked.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.emplace_back(prompt); });
+        locked.amendRecipe([&](Recipe& recipe) { recipe.preview.prompts.push_back({prompt}); });
     };
     addPrompt("sun");
     QCOMPARE(storedRecipe(locked.folder().root).steps, 77);
-    QCOMPARE(storedRecipe(locked.folder().root).preview.prompts.back(), "sun");
+    QCOMPARE(storedRecipe(locked.folder().root).preview.prompts.back().text, "sun");
 
     writeDurably(locked.folder().recipe(), "steps: [");
     VERIFY_CONTAINS(errorOf([&] { addPrompt("moon"); }), "not valid YAML");

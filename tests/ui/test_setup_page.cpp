@@ -305,7 +305,7 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     later.keys("Ctrl+O");
     QVERIFY(later.chooseFile(studio.scratch / "mine.yaml") && later.awaitReady());
     QCOMPARE(toYaml(later.recipe()), toYaml(studio.recipe()));
-    QCOMPARE(later.recipe().preview.prompts, (std::vector<std::string>{"a: b", "[c]"}));
+    QCOMPARE(later.recipe().preview.prompts, (std::vector<SamplePrompt>{{"a: b"}, {"[c]"}}));
     QCOMPARE(later.workspace().setup.length()->itemsPerEpoch, 15);
 
     studio.selectTab("setupViews", 1);

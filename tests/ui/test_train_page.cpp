@@ -221,7 +221,7 @@ void TestTrainPage::runsTrainerCommands() {
     QCOMPARE(studio.points(), step);
 
     QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped"));
-    QCOMPARE(storedRecipe(run.root).preview.prompts, std::vector<std::string>{"<b>sun</b>"});
+    QCOMPARE(storedRecipe(run.root).preview.prompts, std::vector<SamplePrompt>{{"<b>sun</b>"}});
     QVERIFY(studio.shown<QPushButton>("saveNow") == nullptr);
     QVERIFY(!elsewhere || burnish.finish() == 0);
 

@@ -92,12 +92,12 @@ void PlaygroundForm::showCheckpoints(const std::set<fs::path>& checked) {
 void PlaygroundForm::suggestPrompt() {
     if (m_run->currentIndex() < 0 || m_prompt->isModified())
         return;
-    m_suggesting.start(
-        [run = RunFolder{m_runs.at(m_run->currentIndex()).folder}](const auto&) { return firstPrompt(run); },
-        [this](const std::string& prompt) {
-            if (!m_prompt->isModified())
-                m_prompt->setText(toQt(prompt));
-        });
+    m_suggesting.start([run = RunFolder{m_runs.at(m_run->currentIndex()).folder}](
+                           const auto&) { return suggestedPrompts(run).front(); },
+                       [this](const std::string& prompt) {
+                           if (!m_prompt->isModified())
+                               m_prompt->setText(toQt(prompt));
+                       });
 }
 
 std::vector<CheckpointSummary> PlaygroundForm::checked() const {

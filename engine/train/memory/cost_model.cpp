@@ -46,7 +46,7 @@ Conditioning withCropInfo(const Family& model, Conditioning conditioning, Size s
 uint64_t textEncodingsHeld(const Recipe& recipe) {
     const PreviewSettings& preview = recipe.preview;
     return (recipe.validate.everySteps > 0 ? recipe.validate.draws : 0) +
-           (preview.everySteps > 0 ? preview.images + std::ssize(preview.prompts) + 1 : 0) + 2 * recipe.imagesPerStep();
+           (preview.everySteps > 0 ? preview.images + preview.promptCount() + 1 : 0) + 2 * recipe.imagesPerStep();
 }
 
 } // namespace
@@ -122,8 +122,8 @@ const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
 }
 
 const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
-    const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
-    return pass(MemoryPhase::Sampling, {size.width}, [&] {
+    const Size size = recipe.preview.largestSize();
+    return pass(MemoryPhase::Sampling, {size.area()}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         const Conditioning conditioning = withCropInfo(model, m_text, size);
@@ -135,8 +135,8 @@ const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
 }
 
 const CostModel::Pass& CostModel::decodingPass(const Recipe& recipe) {
-    const Size size{settled(recipe.preview.size), settled(recipe.preview.size)};
-    return pass(MemoryPhase::Sampling, {size.width, samplingTileOf(recipe)}, [&] {
+    const Size size = recipe.preview.largestSize();
+    return pass(MemoryPhase::Sampling, {size.area(), samplingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         if (m_metaModel.trains(Role::TextEncoder))

@@ -48,7 +48,8 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
         if (plan.recipe.preview.everySteps > 0) {
             phase = MemoryPhase::Sampling;
             channel.reportProgress("Trying a sample");
-            SampleSettings settings = sampleSettingsOf(plan.recipe, "", 0);
+            SampleSettings settings = sampleSettingsOf(plan.recipe, {}, 0);
+            settings.size = plan.recipe.preview.largestSize();
             for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
                 (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;

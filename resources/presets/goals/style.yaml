@@ -9,12 +9,20 @@ sd: &large
   groups:
     - {name: unet, method: lora, match: "unet.*", rank: 32, lr: 1.0e-4}
   loss: {min_snr: 5}
+  # Unlike subjects, so that the samples tell whether the look carries over to new ones.
+  preview: &samples
+    pictures: 1
+    scenes: &scenes
+      - a lighthouse on a cliff in a storm
+      - an old man reading in a crowded tram
+      - a robot and a fox sharing a bowl of fruit
 sdxl: *large
 # Rank 32 at 1e-4 is musubi-tuner's FLUX.2 example.
 flux1: &flux
   steps: 2000
   groups:
     - {name: blocks, method: lora, match: "transformer.*_blocks.*", rank: 32, lr: 1.0e-4}
+  preview: *samples
 flux2: *flux
 flux-distilled: *flux
 # No tool publishes values for the small models, so these are Burnish's own.
@@ -24,8 +32,10 @@ ddpm:
 flux-miniature:
   groups:
     - {name: blocks, method: lora, match: "transformer.*_blocks.*", rank: 8, lr: 2.0e-3}
+  preview: {scenes: *scenes}
 miniature: &small
   captions: {dropout: 0.1}
   groups:
     - {name: unet, method: lora, match: "unet.*", rank: 8, lr: 2.0e-3}
+  preview: {scenes: *scenes}
 starter: *small
