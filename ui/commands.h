@@ -19,6 +19,7 @@ public:
     QAction* const openRecipe = add(tr("&Open recipe…"), "openRecipe", QKeySequence::Open);
     QAction* const saveRecipe = add(tr("&Save recipe"), "saveRecipe", QKeySequence::Save);
     QAction* const saveRecipeAs = add(tr("Save recipe &as…"), "saveRecipeAs", Qt::CTRL | Qt::SHIFT | Qt::Key_S);
+    QAction* const runsFolder = add(tr("Runs &folder…"), "runsFolder", {});
     QAction* const start = add(tr("&Start"), "start", Qt::CTRL | Qt::Key_Return);
     QAction* const pause = add({}, "pause", Qt::CTRL | Qt::Key_P);
     QAction* const stop = add({}, "stop", Qt::CTRL | Qt::Key_Period);

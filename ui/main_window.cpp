@@ -5,6 +5,7 @@
 #include "ui/dialogs/config_report_dialog.h"
 #include "ui/dialogs/cuda_dialog.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/dialogs/export_dialog.h"
 #include "ui/dialogs/import_dialog.h"
 #include "ui/menus.h"
 #include "ui/pages/checkpoints_page.h"
@@ -83,7 +84,7 @@ void MainWindow::makePages() {
     m_setupPage = new SetupPage(m_workspace);
     m_trainPage = new TrainPage(m_workspace);
     m_queuePage = new QueuePage(m_workspace.queue, m_workspace.commands.toggleQueue);
-    m_checkpointsPage = new CheckpointsPage(m_workspace.library);
+    m_checkpointsPage = new CheckpointsPage(m_workspace.library, m_workspace.commands.runsFolder);
     m_playgroundPage = new PlaygroundPage(m_workspace.library);
 }
 
@@ -113,17 +114,17 @@ void MainWindow::layOut() {
     addPage(m_playgroundPage, tr("Playground"), "playground");
 
     setStyleClass(m_gpuOffer, "offer");
-    auto* runBar = new RunBar(m_workspace);
+    m_runBar = new RunBar(m_workspace);
     auto* devices = new DevicePicker(m_workspace.preferences, m_workspace.controller);
     auto* status = new StatusBar(devices);
-    connect(runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
+    connect(m_runBar, &RunBar::choiceChanged, m_banner, &QWidget::hide);
     connect(devices, &DevicePicker::failed, m_banner, &ErrorBanner::showError);
     connect(devices, &DevicePicker::cudaLibrariesMissing, this, &MainWindow::offerGpu);
     connect(devices, &DevicePicker::cudaInstallRequested, this, &MainWindow::setUpGpu);
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(widgetWithLayout(
-        row({rail, Grow{column({runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
+        row({rail, Grow{column({m_runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
     const auto left = std::ranges::find(m_pageActions, m_workspace.preferences.page(), &QObject::objectName);
     showPage(left == m_pageActions.end() ? m_dataPage : m_pages.at(left - m_pageActions.begin()));
 }
@@ -136,8 +137,8 @@ void MainWindow::connectPages() {
     connect(welcome, &WelcomePage::resumeRequested, this, &MainWindow::resume);
     connect(welcome, &WelcomePage::exampleRequested, &m_workspace, &Workspace::openExample);
     connect(welcome, &WelcomePage::viewRequested, this, &MainWindow::view);
-    connect(m_trainPage, &TrainPage::resumeRequested, this, &MainWindow::resume);
-    connect(m_trainPage, &TrainPage::reuseRequested, this, &MainWindow::reuseSettings);
+    connect(m_runBar, &RunBar::resumeRequested, this, &MainWindow::resume);
+    connect(m_trainPage, &TrainPage::commandGiven, this, &MainWindow::perform);
     connect(browser, &CheckpointBrowser::reuseRequested, this, &MainWindow::reuseSettings);
     connect(m_queuePage, &QueuePage::viewRequested, this, &MainWindow::view);
     connect(browser, &CheckpointBrowser::resumeRequested, this, &MainWindow::resume);
@@ -145,14 +146,11 @@ void MainWindow::connectPages() {
     connect(browser, &CheckpointBrowser::viewRequested, this, &MainWindow::view);
     connect(m_checkpointsPage, &CheckpointsPage::failed, m_banner, &ErrorBanner::showError);
     connect(m_playgroundPage, &PlaygroundPage::failed, m_banner, &ErrorBanner::showError);
-    connect(browser, &CheckpointBrowser::playgroundRequested, this, [this](const fs::path& checkpoint) {
-        m_playgroundPage->choose(checkpoint);
-        showPage(m_playgroundPage);
-    });
-    connect(m_trainPage, &TrainPage::checkpointChosen, this, [this](const fs::path& checkpoint) {
-        showPage(m_checkpointsPage);
-        m_checkpointsPage->select(checkpoint);
-    });
+    connect(browser, &CheckpointBrowser::playgroundRequested, this, &MainWindow::openPlayground);
+    connect(m_queuePage, &QueuePage::comparisonRequested, this, &MainWindow::openPlayground);
+    connect(browser, &CheckpointBrowser::exportRequested, this,
+            [this](const fs::path& checkpoint) { exportCheckpoint(checkpoint, {}); });
+    connect(m_playgroundPage, &PlaygroundPage::exportRequested, this, &MainWindow::exportCheckpoint);
 }
 
 void MainWindow::connectWorkspace() {
@@ -204,6 +202,7 @@ void MainWindow::showPage(QWidget* page) {
         if (other != page)
             other->hide();
     page->show();
+    m_runBar->setOverTrainPage(page == m_trainPage);
     QAction* action = m_pageActions.at(m_pages.indexOf(page));
     action->setChecked(true);
     m_workspace.preferences.setPage(action->objectName());
@@ -224,7 +223,7 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
 }
 
 void MainWindow::offerImport(const fs::path& file, const std::string& model) {
-    auto* dialog = new ImportDialog(this, file, model, newRunFolder(m_workspace.appPaths.runs, toQt(file.stem())));
+    auto* dialog = new ImportDialog(this, file, model, m_workspace.library.newFolder(toQt(file.stem())));
     connect(dialog, &ImportDialog::imported, this, [this](const fs::path& run) {
         showPage(m_checkpointsPage);
         m_workspace.library.refresh();
@@ -264,18 +263,47 @@ void MainWindow::resume(const fs::path& from) {
 void MainWindow::reuseSettings(const fs::path& run) {
     const auto reuse = [this, run] { m_workspace.reuseSettings(run); };
     if (m_workspace.setup.hasEdits())
-        confirm(this, tr("Use the settings of %1?").arg(toQt(run.filename())),
+        confirm(this, tr("Use the settings of %1?").arg(m_workspace.library.nameOf(run)),
                 tr("Your changes to the current settings have not been saved."), tr("Discard them"), reuse);
     else
         reuse();
 }
 
 void MainWindow::view(const fs::path& run) {
-    const bool isOwn = m_workspace.controller.isTraining() && run == m_workspace.run.history().folder;
-    if (isOwn)
-        showPage(m_trainPage);
-    else if (m_runDialogs.requireIdle())
-        m_workspace.controller.follow(run);
+    m_workspace.view(run);
+    showPage(m_trainPage);
+}
+
+void MainWindow::exportCheckpoint(const fs::path& checkpoint, const QImage& cover) {
+    (new ExportDialog(this, checkpoint, m_workspace.library.nameOf(runOf(checkpoint)), m_workspace.preferences,
+                      cover.isNull() ? std::nullopt : std::optional(fromQt(cover))))
+        ->open();
+}
+
+void MainWindow::openPlayground(const std::vector<fs::path>& runsOrCheckpoints) {
+    showPage(m_playgroundPage);
+    m_playgroundPage->compare(runsOrCheckpoints);
+}
+
+void MainWindow::perform(RunView::Command command, const fs::path& runOrCheckpoint) {
+    switch (command) {
+    case RunView::Command::Reuse:
+        reuseSettings(runOrCheckpoint);
+        break;
+    case RunView::Command::TrainMore:
+        m_runDialogs.resumeWithChanges(runOrCheckpoint);
+        break;
+    case RunView::Command::Export:
+        exportCheckpoint(runOrCheckpoint, {});
+        break;
+    case RunView::Command::Try:
+        openPlayground({runOrCheckpoint});
+        break;
+    case RunView::Command::Browse:
+        showPage(m_checkpointsPage);
+        m_checkpointsPage->select(runOrCheckpoint);
+        break;
+    }
 }
 
 // A queued run does not switch page: the user may be elsewhere, or may not have seen the last error.

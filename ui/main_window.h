@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/run_dialogs.h"
+#include "ui/train/run_view.h"
 #include "ui/workspace.h"
 
 #include <QMainWindow>
@@ -13,6 +14,7 @@ class DataPage;
 class ErrorBanner;
 class PlaygroundPage;
 class QueuePage;
+class RunBar;
 class SetupPage;
 class TrainPage;
 
@@ -52,6 +54,9 @@ private:
     void resume(const fs::path& from);
     void reuseSettings(const fs::path& run);
     void view(const fs::path& run);
+    void exportCheckpoint(const fs::path& checkpoint, const QImage& cover);
+    void openPlayground(const std::vector<fs::path>& runsOrCheckpoints);
+    void perform(RunView::Command command, const fs::path& runOrCheckpoint);
 
     Workspace m_workspace;
     ErrorBanner* m_banner;
@@ -60,6 +65,7 @@ private:
     QWidget* m_pageHost; // Not a QStackedWidget, which would lay out every page's text at each switch.
     QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;
+    RunBar* m_runBar = nullptr;
     DataPage* m_dataPage = nullptr;
     SetupPage* m_setupPage = nullptr;
     TrainPage* m_trainPage = nullptr;

@@ -1,6 +1,7 @@
 #include "ui/menus.h"
 
 #include "core/installation.h"
+#include "ui/dialogs/comfy_folder_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/doctor_dialog.h"
 #include "ui/dialogs/manual_dialog.h"
@@ -40,12 +41,25 @@ void Menus::addFileMenu() {
     file->addSeparator();
     file->addActions({commands.saveRecipe, commands.saveRecipeAs});
     file->addSeparator();
+    file->addAction(commands.runsFolder);
+    file->addAction(tr("&ComfyUI's folder…"), this,
+                    [this] {
+                        askForComfyFolder(
+                            m_window, m_workspace->preferences, [] {},
+                            [this](const Error& error) { emit m_workspace->failed(error); });
+                    })
+        ->setObjectName("comfyFolder");
+    file->addSeparator();
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, m_window, &QWidget::close);
 
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
     connect(commands.openRecipe, &QAction::triggered, this, [=, this] {
         askForFile(m_window, tr("Open a recipe"),
                    tr("Recipes, and configs of kohya or OneTrainer (*.yaml *.yml *.toml *.json)"), {}, open);
+    });
+    connect(commands.runsFolder, &QAction::triggered, this, [this] {
+        askForFolder(m_window, tr("Choose where new runs are kept"),
+                     [this](const fs::path& folder) { m_workspace->setRunsFolder(folder); });
     });
     connect(commands.newRecipe, &QAction::triggered, this, &Menus::newRecipe);
     connect(commands.saveRecipeAs, &QAction::triggered, this, &Menus::saveRecipeAs);
@@ -111,7 +125,7 @@ void Menus::newRecipe() {
 
 void Menus::saveRecipeAs() {
     RunSetup& setup = m_workspace->setup;
-    const QString name = setup.dataName().isEmpty() ? tr("recipe") : toFileName(setup.dataName());
+    const QString name = m_workspace->nextRunName().isEmpty() ? tr("recipe") : m_workspace->nextRunName();
     askForFile(m_window, tr("Save the recipe"), tr("Recipes (*.yaml *.yml)"),
                setup.recipeFile().empty() ? name + ".yaml" : toQt(setup.recipeFile()),
                [&setup](const fs::path& file) { setup.save(file); });
@@ -141,7 +155,7 @@ void Menus::showAbout() {
     infoDialog(
         m_window, tr("Burnish %1").arg(version()),
         column({paragraph(tr("A studio for fine-tuning diffusion models.")),
-                paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->appPaths.runs)), "quiet"),
+                paragraph(tr("New runs are kept in %1").arg(toQt(m_workspace->library.folder())), "quiet"),
                 paragraph(
                     tr("Burnish is free software under the GNU GPL, version 3 or later, and comes with no warranty."),
                     "quiet"),

@@ -29,6 +29,11 @@ public:
     QString devices() const { return m_values.value("devices").toString(); } // As for --devices.
     void setDevices(const QString& devices) { set("devices", devices); }
 
+    // Both are empty until they are chosen.
+    fs::path runsFolder() const { return textOf("runsFolder"); }
+    void setRunsFolder(const fs::path& folder) { set("runsFolder", toQt(folder)); }
+    fs::path comfyFolder() const { return textOf("comfyFolder"); }
+    void setComfyFolder(const fs::path& folder) { set("comfyFolder", toQt(folder)); }
     QStringList recent() const { return m_values.value("recent").toStringList(); } // The latest first.
     void addRecent(const fs::path& path);
     void clearRecent() { set("recent", QStringList()); }

@@ -30,6 +30,14 @@ inline QImage toQt(const Image& image) {
     return view.convertToFormat(QImage::Format_RGB32);
 }
 
+inline Image fromQt(const QImage& image) {
+    const QImage rgb = image.convertToFormat(QImage::Format_RGB888);
+    Image plain{{rgb.width(), rgb.height()}};
+    for (int line = 0; line < rgb.height(); ++line)
+        plain.rgb.insert(plain.rgb.end(), rgb.constScanLine(line), rgb.constScanLine(line) + 3L * rgb.width());
+    return plain;
+}
+
 // With the image's text chunks. Call it off the UI thread.
 inline void savePng(const fs::path& file, const QImage& image) {
     QBuffer buffer;

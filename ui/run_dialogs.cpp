@@ -65,14 +65,19 @@ void RunDialogs::reopenResumeDialog(const fs::path& from) {
 void RunDialogs::resumeWithChanges(const fs::path& from) {
     if (!requireIdle())
         return;
-    m_reading.start([from](const auto&) { return std::pair(storedRecipe(from), isAtLastStep(from)); },
-                    [this, from](const std::pair<Recipe, bool>& stored) {
-                        delete m_resumeDialog;
-                        auto* dialog = new ResumeDialog(m_window, from, stored.first, stored.second);
-                        m_resumeDialog = dialog;
-                        connect(dialog, &ResumeDialog::chosen, this, &RunDialogs::start);
-                        dialog->open();
-                    });
+    m_reading.start(
+        [from](const auto&) {
+            return std::tuple(storedRecipe(from), isAtLastStep(from),
+                              RunFolder::containing(from).value_or(RunFolder{from}).name());
+        },
+        [this, from](const std::tuple<Recipe, bool, std::string>& stored) {
+            const auto& [recipe, isFinished, name] = stored;
+            delete m_resumeDialog;
+            auto* dialog = new ResumeDialog(m_window, from, toQt(name), recipe, isFinished);
+            m_resumeDialog = dialog;
+            connect(dialog, &ResumeDialog::chosen, this, &RunDialogs::start);
+            dialog->open();
+        });
 }
 
 void RunDialogs::handleEvent(const Event& event) {

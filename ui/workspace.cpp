@@ -9,12 +9,9 @@ namespace burnish {
 Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&library, &RunLibrary::failed, this, &Workspace::failed);
     connect(&setup, &RunSetup::failed, this, &Workspace::failed);
-    connect(&overlays, &OverlayModel::failed, this, &Workspace::failed);
     connect(&queue, &RunQueue::failed, this, &Workspace::failed);
     connect(&m_opening, &BackgroundJob::failed, this, &Workspace::failed);
 
-    connect(&library, &RunLibrary::listed, &overlays, &OverlayModel::setRuns);
-    connect(&library, &RunLibrary::listed, &run, &RunViewModel::listFolder);
     connect(&library, &RunLibrary::listed, this, &Workspace::pollOtherRuns);
     connect(&m_pollRuns, &QTimer::timeout, &library, &RunLibrary::refresh);
     connect(&setup, &RunSetup::saved, this, [this](const fs::path& file) { preferences.addRecent(file); });
@@ -22,9 +19,13 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&controller, &RunController::stateChanged, this, &Workspace::updateBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
 
-    connect(&run.chartState(), &RunChartsModel::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
-    connect(&run, &RunViewModel::aboutToClear, this, &Workspace::saveChartSettings);
-    connect(&run, &RunViewModel::moved, this, &Workspace::saveChartSettings);
+    connect(&m_checkingFolder, &BackgroundJob::failed, this, &Workspace::failed);
+    connect(&otherController, &RunController::eventReceived, this, [this](const Event& event) {
+        if (const auto* start = std::get_if<RunStarted>(&event))
+            library.include(start->folder);
+    });
+    connectView(run, overlays);
+    connectView(otherRun, otherOverlays);
     connectCommands();
     restore();
     library.refresh();
@@ -36,6 +37,54 @@ Workspace::~Workspace() {
         preferences.setSetup(setup.snapshot());
 }
 
+void Workspace::connectView(RunViewModel& view, OverlayModel& viewOverlays) {
+    connect(&viewOverlays, &OverlayModel::failed, this, &Workspace::failed);
+    connect(&library, &RunLibrary::listed, &viewOverlays, &OverlayModel::setRuns);
+    connect(&library, &RunLibrary::listed, &view, &RunViewModel::listFolder);
+    connect(&view.chartState(), &RunChartsModel::settingsChanged, &m_saveCharts, qOverload<>(&QTimer::start));
+    connect(&view, &RunViewModel::aboutToClear, this, &Workspace::saveChartSettings);
+    connect(&view, &RunViewModel::moved, this, &Workspace::saveChartSettings);
+    connect(&view, &RunViewModel::started, this, [this, &view, &viewOverlays, last = fs::path()]() mutable {
+        const fs::path& folder = view.history().folder;
+        view.chartState().setSettings(preferences.chartsOf(folder));
+        if (std::exchange(last, folder) != folder && folder != preferences.watchedRun())
+            viewOverlays.uncheckAll();
+        viewOverlays.relist();
+    });
+}
+
+void Workspace::view(const fs::path& runFolder) {
+    if (!controller.isTraining()) {
+        viewOwn();
+        controller.follow(runFolder);
+    } else if (runFolder == run.history().folder) {
+        viewOwn();
+    } else {
+        setViewsOther(true);
+        otherController.follow(runFolder);
+    }
+}
+
+void Workspace::setViewsOther(bool other) {
+    saveChartSettings();
+    if (std::exchange(m_viewsOther, other) != other)
+        emit shownRunChanged();
+}
+
+void Workspace::setRunsFolder(const fs::path& folder) {
+    m_checkingFolder.perform([folder] { requireRunsFolder(folder); },
+                             [this, folder] {
+                                 preferences.setRunsFolder(folder);
+                                 library.setFolder(folder);
+                                 forecaster.invalidate();
+                             });
+}
+
+QString Workspace::nextRunName() const {
+    const std::string& name = setup.choices().recipe().name;
+    return name.empty() ? toFileName(setup.dataName()) : toQt(name);
+}
+
 // The set-up is saved as it changes, so it survives a crash.
 void Workspace::restore() {
     if (const SetupSnapshot left = preferences.setup(); !(left.yaml + left.invalidYaml + left.removedDatasets).empty())
@@ -43,7 +92,11 @@ void Workspace::restore() {
     connect(&setup, &RunSetup::changed, &m_saveSetup, qOverload<>(&QTimer::start));
     m_lastWatchedRun = preferences.watchedRun();
     connect(&library, &RunLibrary::listed, this, &Workspace::reopenLastRun);
-    connect(&controller, &RunController::sessionStarted, this, [this] { m_lastWatchedRun.clear(); });
+    connect(&controller, &RunController::sessionStarted, this, [this] {
+        m_lastWatchedRun.clear();
+        if (!queue.isTraining())
+            viewOwn();
+    });
 }
 
 void Workspace::reopenLastRun(const std::vector<RunSummary>& runs) {
@@ -61,7 +114,7 @@ void Workspace::connectCommands() {
     on(commands.stop, [this] { controller.stop(); });
     on(commands.sampleNow, [this] { controller.ask({TrainerCommand::Kind::Sample}); });
     on(commands.saveNow, [this] { controller.ask({TrainerCommand::Kind::Save}); });
-    on(commands.enqueue, [this] { enqueue({{setup.dataName().toStdString(), setup.choices().yaml()}}); });
+    on(commands.enqueue, [this] { enqueue({{nextRunName().toStdString(), setup.choices().yaml()}}); });
     on(commands.toggleQueue, [this] { queue.setRunning(!queue.isRunning()); });
 }
 
@@ -93,10 +146,15 @@ void Workspace::reuseSettings(const fs::path& runFolder) {
     setup.open(paths);
 }
 
+bool Workspace::isSetUpAs(const fs::path& runFolder) const {
+    const StartedRun started = preferences.startedRun();
+    return runFolder == started.folder && setup.choices().yaml() == started.yaml;
+}
+
 // Edits that change the model are taken to be for the next run, and are ignored.
 SetupEdits Workspace::editsSince(const fs::path& runOrCheckpoint) const {
     const StartedRun started = preferences.startedRun();
-    if (runOrCheckpoint != started.folder && runOf(runOrCheckpoint) != started.folder)
+    if (started.folder.empty() || (runOrCheckpoint != started.folder && runOf(runOrCheckpoint) != started.folder))
         return {};
     RecipeDraft draft;
     draft.addText(started.yaml, "");
@@ -122,9 +180,9 @@ void Workspace::openExample() {
 
 void Workspace::start() {
     m_opening.cancel();
-    const fs::path folder = newRunFolder(appPaths.runs, setup.dataName());
-    controller.start({.draft = setup.choices().draft(), .folder = folder});
-    preferences.setStartedRun({folder, setup.choices().yaml()});
+    const fs::path folder = library.newFolder(nextRunName(), queue.folders());
+    controller.start({.draft = setup.choices().draft(), .folder = folder, .isNamedByFolder = true});
+    preferences.setStartedRun({{}, setup.choices().yaml()}); // The trainer settles its folder.
     setup.setLocked(true);
     setup.markUsed();
 }
@@ -139,13 +197,14 @@ void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
 }
 
 void Workspace::onRunStarted(const RunStarted& start) {
-    run.chartState().setSettings(preferences.chartsOf(start.folder));
-    if (start.folder != preferences.watchedRun())
-        overlays.uncheckAll();
-    overlays.relist();
-    preferences.setWatchedRun(start.folder);
-    if (controller.isTraining() && start.folder == preferences.startedRun().folder && !setup.isLocked())
+    if (start.folder == otherRun.history().folder)
+        viewOwn();
+    if (const StartedRun started = preferences.startedRun();
+        started.folder.empty() && controller.isTraining() && controller.request()->from.empty() && !queue.isTraining())
+        preferences.setStartedRun({start.folder, started.yaml});
+    else if (controller.isTraining() && start.folder == started.folder && !setup.isLocked())
         preferences.setStartedRun({start.folder, setup.choices().yaml()}); // Its edits have been asked about.
+    preferences.setWatchedRun(start.folder);
     library.include(start.folder);
     if (setup.isLocked() && setup.isReady() && start.dataFingerprint != setup.data().dataset().fingerprint())
         setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
@@ -166,7 +225,7 @@ void Workspace::handleEvent(const Event& event) {
         library.refresh();
         if (controller.isLive())
             emit runEnded(
-                run.hasStarted() ? tr("%1: %2").arg(toQt(run.history().folder.filename()), run.status()) : run.status(),
+                run.hasStarted() ? tr("%1: %2").arg(library.nameOf(run.history().folder), run.status()) : run.status(),
                 toSentence(run.failure() ? run.failure()->problem() : run.history().review().verdict().finding));
     }
 }
@@ -183,8 +242,8 @@ void Workspace::pollOtherRuns(const std::vector<RunSummary>& runs) {
 }
 
 void Workspace::saveChartSettings() {
-    if (run.hasStarted())
-        preferences.setChartsOf(run.history().folder, run.chartState().settings());
+    if (RunViewModel& shown = m_viewsOther ? otherRun : run; shown.hasStarted())
+        preferences.setChartsOf(shown.history().folder, shown.chartState().settings());
 }
 
 // A paused run may as well let the machine sleep, and a queue is busy between its runs too.

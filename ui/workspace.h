@@ -14,7 +14,7 @@ class Desktop;
 
 struct AppPaths {
     fs::path home; // Holds the queue and the example.
-    fs::path runs; // New runs are made here.
+    fs::path runs; // New runs are made here, until the user chooses a folder.
     fs::path preferences;
     fs::path program; // Burnish itself, for a run that goes on without the window.
 };
@@ -39,32 +39,51 @@ public:
     // Loads that run's chosen settings into the set-up.
     void reuseSettings(const fs::path& runFolder);
     void openExample();
+    // Checks in the background that runs can be made there.
+    void setRunsFolder(const fs::path& folder);
+    QString nextRunName() const;
+
+    // What the Train page shows.
+    void view(const fs::path& runFolder);
+    void viewOwn() { setViewsOther(false); }
+    bool viewsOther() const { return m_viewsOther; }
+    const RunViewModel& shownRun() const { return m_viewsOther ? otherRun : run; }
+
     // While a run trains, the queue then starts after it.
     void enqueue(const std::vector<QueuedRun>& runs);
 
+    // Whether the set-up started this run, and has not changed since.
+    bool isSetUpAs(const fs::path& runFolder) const;
     // Empty unless the set-up started this run, or the run of this checkpoint.
     SetupEdits editsSince(const fs::path& runOrCheckpoint) const;
 
     const AppPaths appPaths;
     Preferences preferences{appPaths.preferences};
-    RunLibrary library{appPaths.runs};
+    RunLibrary library{preferences.runsFolder().empty() ? appPaths.runs : preferences.runsFolder()};
     RunSetup setup{appPaths.home / "undo"};
     RunController controller;
-    RunForecaster forecaster{setup, controller, appPaths.runs};
+    RunForecaster forecaster{setup, controller, library};
     RunViewModel run{controller};
     OverlayModel overlays{run.chartState()};
-    RunQueue queue{appPaths.home / "queue.json", appPaths.runs, controller};
+    // For looking at another run while the window trains.
+    RunController otherController;
+    RunViewModel otherRun{otherController};
+    OverlayModel otherOverlays{otherRun.chartState()};
+    RunQueue queue{appPaths.home / "queue.json", library, controller};
     Commands commands{setup, controller, queue};
 
 signals:
     void opened(const OpenedPaths& paths);
     void queued(int count);
+    void shownRunChanged();
     void busyChanged(bool busy);
     // Only for a run that was seen training, not one read from disk.
     void runEnded(const QString& title, const QString& details);
     void failed(const Error& error);
 
 private:
+    void connectView(RunViewModel& view, OverlayModel& viewOverlays);
+    void setViewsOther(bool other);
     void restore();
     void reopenLastRun(const std::vector<RunSummary>& runs);
     void openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets);
@@ -77,12 +96,14 @@ private:
     void updateBusy();
 
     BackgroundJob m_opening;
+    BackgroundJob m_checkingFolder;
     QTimer m_pollRuns;
     DelayedCall m_saveCharts{
         1000, [this] { saveChartSettings(); }}; // A slider that is dragged must not write a file at every step.
     DelayedCall m_saveSetup{1000, [this] { preferences.setSetup(setup.snapshot()); }};
     fs::path m_lastWatchedRun; // The one that was watched at the last quit, until the runs are listed.
     bool m_busy = false;
+    bool m_viewsOther = false;
 };
 
 } // namespace burnish

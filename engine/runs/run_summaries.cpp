@@ -135,6 +135,15 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
     return summary;
 }
 
+void requireRunsFolder(const fs::path& folder) {
+    const std::string remedy = "Choose another folder for the runs.";
+    if (!isFolder(folder) || !isWritable(folder))
+        throw badInput(concat(folder, " is not a folder that you may write to."), remedy);
+    for (fs::path above = folder; above.has_relative_path(); above = above.parent_path())
+        if (isRun(above))
+            throw badInput(concat(above, " is a run, and cannot hold others."), remedy);
+}
+
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others) {
     const std::set<fs::path> elsewhere = recordExternalRuns(parent, others);
     std::set<fs::path> folders = elsewhere;

@@ -49,6 +49,9 @@ struct RunSummary {
 
 // Without a verifier, damage is found only in manifests and in the sizes of files.
 RunSummary summariseRun(const RunFolder& run, Verifier* verifier = nullptr);
+// Throws unless new runs can be made in it.
+void requireRunsFolder(const fs::path& folder);
+
 // The runs directly inside `parent`, `others`, and the forks beside those; the newest first. `others` are recorded in
 // `parent` for later listings.
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others);

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "ui/dialogs/dialog.h"
-#include "ui/dialogs/export_dialog.h"
 #include "ui/dialogs/merge_dialog.h"
+#include "ui/dialogs/rename_dialog.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/file_dialogs.h"
 
@@ -12,39 +12,40 @@
 
 namespace burnish {
 
-CheckpointBrowser::CheckpointBrowser(RunLibrary& library)
+CheckpointBrowser::CheckpointBrowser(RunLibrary& library, QAction* chooseFolder)
     : m_library(&library), m_tree(new RunTree),
       m_resume(addCommand(tr("Resume"), "resume", &CheckpointBrowser::resume)),
-      m_compare(addCommand(tr("Compare"), "compare", &CheckpointBrowser::compare)),
+      m_diff(addCommand(tr("Diff"), "diff", &CheckpointBrowser::diff)),
       m_inspect(addCommand(tr("Inspect"), "inspect", &CheckpointBrowser::inspect)),
       m_change(addCommand(tr("Resume with changes…"), "change", &CheckpointBrowser::changeSettings)),
       m_view(addCommand(tr("View run"), "view", &CheckpointBrowser::view)),
       m_reuse(addCommand(tr("Use these settings"), "reuse", &CheckpointBrowser::reuse)),
-      m_playground(addCommand(tr("Open in Playground"), "play", &CheckpointBrowser::openInPlayground)),
+      m_playground(addCommand({}, "play", &CheckpointBrowser::openInPlayground)),
       m_export(addCommand(tr("Export…"), "exportCheckpoint", &CheckpointBrowser::exportSelected)),
       m_merge(addCommand({}, "mergeOrResize", &CheckpointBrowser::mergeDeltas)),
+      m_rename(addCommand(tr("Rename…"), "rename", &CheckpointBrowser::rename)),
       m_pin(addCommand({}, "pin", &CheckpointBrowser::togglePin)),
       m_note(addCommand(tr("Note…"), "note", &CheckpointBrowser::editNote)),
       m_reveal(addCommand(tr("Open folder"), "reveal", &CheckpointBrowser::reveal)),
       m_trash(addCommand(tr("Move to trash"), "trash", &CheckpointBrowser::moveToTrash)) {
     m_resume->setShortcut(Qt::CTRL | Qt::Key_R);
+    m_rename->setShortcut(Qt::Key_F2);
     m_trash->setShortcut(QKeySequence::Delete);
     m_tree->setContextMenuPolicy(Qt::ActionsContextMenu);
 
-    QBoxLayout* header = column(
-        {label(tr("Runs and their checkpoints"), "heading"),
-         paragraph(tr("Select a checkpoint, or several with Ctrl to compare or combine them. New runs are kept in %1")
-                       .arg(toQt(library.folder())),
-                   "quiet")},
-        2);
+    QLabel* hint = named(paragraph({}, "quiet"), "runsHint");
+    QBoxLayout* header = column({label(tr("Runs and their checkpoints"), "heading"), hint}, 2);
     QBoxLayout* commands =
-        row({buttonFor(m_compare), buttonFor(m_inspect), buttonFor(m_change), buttonFor(m_view),
-             buttonFor(m_playground), buttonFor(m_export), buttonFor(m_merge), Grow(), buttonFor(m_pin, "chip"),
+        row({buttonFor(m_playground), buttonFor(m_export), buttonFor(m_view), buttonFor(m_change), buttonFor(m_diff),
+             buttonFor(m_inspect), buttonFor(m_merge), Grow(), buttonFor(m_rename, "chip"), buttonFor(m_pin, "chip"),
              buttonFor(m_note, "chip"), buttonFor(m_reveal, "chip"), buttonFor(m_trash, "chip")},
             6);
-    setLayout(padded(column({card(column({row({Grow{header}, buttonFor(m_reuse)}), commands, Grow{m_tree}}))})));
+    setLayout(padded(column({card(
+        column({row({Grow{header}, buttonFor(chooseFolder, "chip"), buttonFor(m_reuse)}), commands, Grow{m_tree}}))})));
 
-    connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
+    connect(&library, &RunLibrary::listed, this, [this, hint](const std::vector<RunSummary>& runs) {
+        hint->setText(tr("Select runs or checkpoints with Ctrl to compare or combine them. New runs are kept in %1")
+                          .arg(toQt(m_library->folder())));
         m_tree->showRuns(runs);
         if (!m_pendingSelection.empty())
             select(m_pendingSelection);
@@ -102,12 +103,14 @@ void CheckpointBrowser::enableCommands() {
 
     for (QAction* command : {m_resume, m_change})
         command->setEnabled(action != None && action != Watch);
-    m_compare->setToolTip(whole == 2 ? tr("The two with each other") : tr("With its base model"));
-    m_compare->setEnabled(whole == 1 || whole == 2);
+    m_diff->setToolTip(whole == 2 ? tr("The two with each other") : tr("With its base model"));
+    m_diff->setEnabled(whole == 1 || whole == 2);
     m_merge->setText(whole > 1 ? tr("Combine…") : tr("Resize…"));
     m_merge->setEnabled(whole > 0);
     m_inspect->setEnabled(whole == 1);
-    m_playground->setEnabled(whole == 1);
+    m_playground->setText(rows.size() > 1 ? tr("Compare") : tr("Try it"));
+    m_playground->setEnabled(whole > 0 || rows.size() > 1);
+    m_rename->setEnabled(one);
     m_export->setEnabled(whole == 1);
     m_view->setEnabled(one);
     m_reuse->setEnabled(one);
@@ -135,13 +138,25 @@ void CheckpointBrowser::reuse() {
     emit reuseRequested(m_tree->selection().front().run->folder);
 }
 
-void CheckpointBrowser::compare() {
+void CheckpointBrowser::diff() {
     const auto checkpoints = selectedCheckpoints();
     emit diffRequested(checkpoints.size() == 2 ? checkpoints.front()->folder : fs::path(), checkpoints.back()->folder);
 }
 
 void CheckpointBrowser::exportSelected() {
-    (new ExportDialog(this, selectedCheckpoints().front()->folder))->open();
+    const Row row = m_tree->selection().front();
+    const CheckpointSummary* best = row.checkpoint != nullptr ? row.checkpoint : row.run->recommendedOrNewest();
+    emit exportRequested((m_tree->runs().isDamaged({row.run, best}) ? selectedCheckpoints().front() : best)->folder);
+}
+
+void CheckpointBrowser::openInPlayground() {
+    std::vector<fs::path> folders;
+    std::ranges::transform(m_tree->selection(), std::back_inserter(folders), &Row::folder);
+    emit playgroundRequested(folders);
+}
+
+void CheckpointBrowser::rename() {
+    askToRename(this, *m_library, m_tree->selection().front().run->folder);
 }
 
 void CheckpointBrowser::mergeDeltas() {
@@ -195,7 +210,7 @@ void CheckpointBrowser::moveToTrash() {
                      (pins > 0 ? concat(" (", pins, " pinned)") : ""));
 
     if (rows.size() == 1) {
-        const QString run = toQt(rows.front().run->folder.filename());
+        const QString run = toQt(rows.front().run->name);
         what = {runCount == 1 ? tr("all of %1").arg(run)
                               : tr("%1step %L2 of %3")
                                     .arg(pins > 0 ? tr("the pinned ") : "")

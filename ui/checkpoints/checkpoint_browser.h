@@ -10,7 +10,7 @@ class CheckpointBrowser : public QWidget {
     Q_OBJECT
 
 public:
-    explicit CheckpointBrowser(RunLibrary& library);
+    CheckpointBrowser(RunLibrary& library, QAction* chooseFolder);
 
     const std::vector<RunSummary>& runs() const { return m_tree->runs().runs(); }
 
@@ -22,7 +22,8 @@ signals:
     void reuseRequested(const fs::path& run);
     void changesRequested(const fs::path& from);
     void viewRequested(const fs::path& run);
-    void playgroundRequested(const fs::path& checkpoint);
+    void playgroundRequested(const std::vector<fs::path>& runsOrCheckpoints);
+    void exportRequested(const fs::path& checkpoint);
     void inspectionRequested(const fs::path& checkpoint);
     void diffRequested(const fs::path& a, const fs::path& b); // `a` is empty for the base of `b`.
     void failed(const Error& error);
@@ -42,9 +43,10 @@ private:
     void changeSettings() { emit changesRequested(sourceOf(m_tree->selection().front())); }
     void view() { emit viewRequested(m_tree->selection().front().run->folder); }
     void inspect() { emit inspectionRequested(selectedCheckpoints().front()->folder); }
-    void openInPlayground() { emit playgroundRequested(selectedCheckpoints().front()->folder); }
+    void openInPlayground();
+    void rename();
     void reuse();
-    void compare();
+    void diff();
     void exportSelected();
     void mergeDeltas();
     void togglePin();
@@ -55,7 +57,7 @@ private:
     RunLibrary* m_library;
     RunTree* m_tree;
     QAction* m_resume;
-    QAction* m_compare;
+    QAction* m_diff;
     QAction* m_inspect;
     QAction* m_change;
     QAction* m_view;
@@ -63,6 +65,7 @@ private:
     QAction* m_playground;
     QAction* m_export;
     QAction* m_merge;
+    QAction* m_rename;
     QAction* m_pin;
     QAction* m_note;
     QAction* m_reveal;

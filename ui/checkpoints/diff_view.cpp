@@ -40,7 +40,7 @@ void addCheckpointItems(QComboBox& comboBox, const std::vector<RunSummary>& runs
     for (const RunSummary& run : runs)
         for (const CheckpointSummary& checkpoint : run.checkpoints | std::views::reverse)
             if (checkpoint.isWhole())
-                comboBox.addItem(DiffView::tr("Step %L1 of %2").arg(checkpoint.step).arg(toQt(run.folder.filename())),
+                comboBox.addItem(DiffView::tr("Step %L1 of %2").arg(checkpoint.step).arg(toQt(run.name)),
                                  toQt(checkpoint.folder));
     comboBox.setCurrentIndex(std::max(0, comboBox.findData(toQt(chosen))));
 }

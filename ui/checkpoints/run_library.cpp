@@ -1,6 +1,8 @@
 #include "ui/checkpoints/run_library.h"
 
 #include "core/text.h"
+#include "interop/rename_run.h"
+#include "recipe/run_name.h"
 #include "runs/run_lock.h"
 #include "ui/qt_conversions.h"
 
@@ -22,6 +24,38 @@ RunLibrary::RunLibrary(fs::path folder) : m_folder(std::move(folder)) {
     connect(&m_listing, &BackgroundJob::failed, this, &RunLibrary::failed);
 }
 
+void RunLibrary::setFolder(const fs::path& folder) {
+    m_folder = folder;
+    for (const RunSummary& run : m_runs)
+        if (run.folder.parent_path() != folder)
+            m_others.push_back(run.folder);
+    refresh();
+}
+
+const RunSummary* RunLibrary::find(const fs::path& run) const {
+    const auto found = std::ranges::find(m_runs, run, &RunSummary::folder);
+    return found != m_runs.end() ? &*found : nullptr;
+}
+
+QString RunLibrary::nameOf(const fs::path& run) const {
+    return toQt(find(run) != nullptr ? find(run)->name : run.filename().string());
+}
+
+fs::path RunLibrary::newFolder(const QString& name, const std::vector<fs::path>& reserved) const {
+    const std::string base = (isRunName(name.toStdString()) ? name : toFileName(name)).toStdString();
+    for (int number = 1;; ++number) {
+        const std::string numbered = number == 1 ? base : concat(base, "-", number);
+        if (fs::path folder = m_folder / numbered; find(folder) == nullptr &&
+                                                   std::ranges::count(reserved, folder) == 0 &&
+                                                   std::ranges::count(m_runs, numbered, &RunSummary::name) == 0)
+            return folder;
+    }
+}
+
+void RunLibrary::rename(const fs::path& run, const std::string& name) {
+    change([=] { renameRun({run}, name); });
+}
+
 void RunLibrary::include(const fs::path& run) {
     if (run.parent_path() != m_folder)
         m_others.push_back(run);
@@ -35,6 +69,7 @@ void RunLibrary::refresh() {
         return;
     m_listing.start([folder = m_folder, others = m_others](const auto&) { return listRuns(folder, others); },
                     [this](const std::vector<RunSummary>& runs) {
+                        m_runs = runs;
                         emit listed(runs);
                         if (m_stale)
                             refresh();

@@ -13,6 +13,16 @@ public:
     explicit RunLibrary(fs::path folder);
 
     const fs::path& folder() const { return m_folder; }
+    // Where new runs go. Those that are listed stay so.
+    void setFolder(const fs::path& folder);
+    // As last listed. find() is null for a run that is not.
+    const std::vector<RunSummary>& runs() const { return m_runs; }
+    const RunSummary* find(const fs::path& run) const;
+    QString nameOf(const fs::path& run) const;
+    // For a new run: named `name`, with a number if a listed run or one of `reserved` has that. It reads no disk.
+    fs::path newFolder(const QString& name, const std::vector<fs::path>& reserved = {}) const;
+
+    void rename(const fs::path& run, const std::string& name);
     void include(const fs::path& run);
     void refresh();
 
@@ -29,6 +39,7 @@ private:
 
     fs::path m_folder;
     std::vector<fs::path> m_others;
+    std::vector<RunSummary> m_runs;
     BackgroundJob m_listing;
     bool m_stale = false;
 };

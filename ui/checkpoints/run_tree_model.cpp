@@ -15,6 +15,8 @@ QString remarksOf(const CheckpointSummary& checkpoint) {
     QStringList remarks;
     if (!checkpoint.changed)
         remarks << RunTreeModel::tr("Nothing changed");
+    if (!checkpoint.recommendation.empty())
+        remarks << RunTreeModel::tr("Recommended");
     if (checkpoint.notes.pinned)
         remarks << RunTreeModel::tr("Pinned");
     if (checkpoint.best)
@@ -34,7 +36,7 @@ QString sizeText(const RunSummary& run) {
 QString runText(const RunSummary& run, int column) {
     switch (column) {
     case RunTreeModel::Name:
-        return toQt(run.folder.filename());
+        return toQt(run.name);
     case RunTreeModel::Samples:
         if (const auto& parent = run.record.parent)
             return (parent->weightsOnly ? RunTreeModel::tr("Weights of step %L1")
@@ -184,6 +186,8 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
         return toQt(m_details.damage(*row.checkpoint));
     if (column == Name || row.checkpoint == nullptr)
         return column == Remarks ? text(row, column) : toQt(row.folder());
+    if (column == Remarks && !row.checkpoint->recommendation.empty())
+        return text(row, column) + "\n" + toQt(row.checkpoint->recommendation);
     if (column == Samples && row.checkpoint->sampleStep >= 0)
         return tr("The samples of step %L1").arg(row.checkpoint->sampleStep);
     if (column == ValLoss)

@@ -5,6 +5,7 @@
 #include "hub/download_plan.h"
 #include "hub/model_download.h"
 #include "recipe/recipe.h"
+#include "ui/dialogs/comfy_folder_dialog.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/dialogs/model_list.h"
 #include "ui/widgets/file_dialogs.h"
@@ -47,10 +48,18 @@ ModelDialog::ModelDialog(QWidget* parent)
     }
 }
 
-ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDialog(parent) {
+ModelDialog::ModelDialog(QWidget* parent, const std::string& current, Preferences& preferences) : ModelDialog(parent) {
     m_list = new ModelList;
-    layOut(tr("Choose a model"), widgetWithLayout(column({Grow{card(column({m_list}))},
-                                                          manualEntryRow(tr("Models (*.safetensors *.ckpt)"))})));
+    const auto list = [=, this, &preferences] { listModels(preferences.comfyFolder(), current); };
+    QPushButton* comfy =
+        choiceButton({tr("ComfyUI's folder…"), "comfyModels", [=, this, &preferences] {
+                          askForComfyFolder(this, preferences, list, [this](const Error& error) { showError(error); });
+                      }});
+    comfy->setAutoDefault(false);
+    comfy->setToolTip(tr("Say once where ComfyUI is, and its models are listed"));
+    layOut(tr("Choose a model"),
+           widgetWithLayout(column({Grow{card(column({m_list}))},
+                                    row({Grow{manualEntryRow(tr("Models (*.safetensors *.ckpt)"))}, comfy}, 8)})));
     resize(780, 640);
 
     connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::onSelectionChanged);
@@ -58,13 +67,17 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current) : ModelDia
         if (m_candidate && m_candidate->isPresent)
             accept();
     });
-    m_listing.start([](const auto&) { return readModelCatalogue(); },
+    list();
+    m_list->setFocus();
+}
+
+void ModelDialog::listModels(const fs::path& comfyFolder, const std::string& current) {
+    m_listing.start([comfyFolder](const auto&) { return readModelCatalogue(comfyFolder); },
                     [this, current](const ModelCatalogue& catalogue) {
                         m_list->showCatalogue(catalogue);
                         if (m_typed->text().isEmpty())
                             m_list->select(current);
                     });
-    m_list->setFocus();
 }
 
 ModelDialog::ModelDialog(QWidget* parent, const QString& title, const std::string& suggested) : ModelDialog(parent) {

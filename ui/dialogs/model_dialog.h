@@ -2,6 +2,7 @@
 
 #include "hub/model_catalogue.h"
 #include "ui/background_job.h"
+#include "ui/preferences.h"
 
 #include <QDialog>
 #include <optional>
@@ -20,7 +21,7 @@ class ModelDialog : public QDialog {
     Q_OBJECT
 
 public:
-    ModelDialog(QWidget* parent, const std::string& current);
+    ModelDialog(QWidget* parent, const std::string& current, Preferences& preferences);
     // For one component of a model, so without the list. `suggested` is a hub id, or empty.
     ModelDialog(QWidget* parent, const QString& title, const std::string& suggested);
 
@@ -43,6 +44,7 @@ private:
 
     void layOut(const QString& title, QWidget* choices);
     QLayout* manualEntryRow(const QString& fileFilter);
+    void listModels(const fs::path& comfyFolder, const std::string& current);
     void onSelectionChanged();
     void onTextEdited();
     void lookUp();

@@ -11,7 +11,8 @@
 
 namespace burnish {
 
-ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished)
+ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const QString& runName, const Recipe& recipe,
+                           bool isFinished)
     : QDialog(parent), m_from(std::move(from)), m_recipe(recipe), m_error(named(paragraph({}, "warning"), "invalid")),
       m_form(new QFormLayout), m_more(named(new QPlainTextEdit, "more", tr("Other settings"))),
       m_schedule(comboBox(tr("Learning rate"), "schedule",
@@ -46,9 +47,8 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe,
     m_more->setFixedHeight(72);
     m_form->addRow(tr("Other settings"), m_more);
 
-    const auto run = m_from.parent_path().filename() == "checkpoints" ? runOf(m_from) : m_from;
     layOutDialog(
-        *this, (isFinished ? tr("Train %1 further") : tr("Resume %1")).arg(toQt(run.filename())),
+        *this, (isFinished ? tr("Train %1 further") : tr("Resume %1")).arg(runName),
         column({paragraph(tr("You see what will change before anything is touched."), "quiet"), m_form, m_error}),
         {{tr("Continue"), "continue", [this] { emit chosen(request()); }}});
     setAttribute(Qt::WA_DeleteOnClose, false); // It is reopened with its edits if the resume is refused.

@@ -16,7 +16,7 @@ class ResumeDialog : public QDialog {
     Q_OBJECT
 
 public:
-    ResumeDialog(QWidget* parent, fs::path from, const Recipe& recipe, bool isFinished);
+    ResumeDialog(QWidget* parent, fs::path from, const QString& runName, const Recipe& recipe, bool isFinished);
 
 signals:
     void chosen(const TrainRequest& request);

@@ -7,10 +7,10 @@
 
 namespace burnish {
 
-CheckpointsPage::CheckpointsPage(RunLibrary& library)
+CheckpointsPage::CheckpointsPage(RunLibrary& library, QAction* chooseFolder)
     : m_library(&library),
       m_empty(emptyView(tr("No checkpoints yet"), tr("A run saves one when it finishes, and when you stop it."))),
-      m_browser(new CheckpointBrowser(library)) {
+      m_browser(new CheckpointBrowser(library, chooseFolder)) {
     auto* inspection = new InspectView;
     auto* diff = new DiffView;
     for (QWidget* view :

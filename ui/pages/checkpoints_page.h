@@ -14,7 +14,7 @@ class CheckpointsPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    explicit CheckpointsPage(RunLibrary& library);
+    CheckpointsPage(RunLibrary& library, QAction* chooseFolder);
 
     const CheckpointBrowser& browser() const { return *m_browser; }
     void select(const fs::path& checkpoint);

@@ -10,20 +10,28 @@
 namespace burnish {
 
 PlaygroundPage::PlaygroundPage(RunLibrary& library)
-    : m_library(&library), m_form(new PlaygroundForm(library, m_sheet)),
-      m_table(named(new SampleGridView, "sheet", tr("Images by checkpoint and strength"))),
+    : m_library(&library), m_form(new PlaygroundForm(library)),
+      m_table(named(new SampleGridView, "sheet", tr("The images that are compared"))),
       m_viewer(named(new ImageViewer, "playViewer", tr("The chosen image"))),
       m_status(named(paragraph(), "sheetStatus")),
-      m_title(named(elidedLabel("heading", Qt::ElideRight), "chosenImage")),
+      m_runName(named(elidedLabel("heading", Qt::ElideMiddle), "chosenRun")),
+      m_title(named(elidedLabel("quiet", Qt::ElideRight), "chosenImage")),
       m_stop(button(tr("Stop generating"), "stopGenerating")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
-      m_save(button(tr("Save image…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")) {
-    m_form->setFixedWidth(276);
+      m_save(button(tr("Save…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")),
+      m_export(button(tr("Export…"), "exportWinner")) {
+    m_form->setFixedWidth(288);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
     addWidget(
-        widgetWithLayout(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 4, viewerCard(), 3)}}))));
+        widgetWithLayout(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 2, viewerCard(), 1)}}))));
 
-    connect(&library, &RunLibrary::listed, this, [this] { setCurrentIndex(m_form->hasRuns() ? 1 : 0); });
+    connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
+        setCurrentIndex(m_form->hasRuns() ? 1 : 0);
+        if (std::ranges::count(runs, RunStatus::Training, &RunSummary::status) > 0)
+            m_poll.start();
+    });
+    connect(m_form, &PlaygroundForm::submitted, this,
+            [this](const XyGrid& grid) { m_sheet.generate(grid, m_table->size()); });
     connect(&m_sheet, &XyGridModel::changed, this, &PlaygroundPage::showSheet);
     connect(&m_sheet, &XyGridModel::modelReset, this, [this] { m_table->setCurrentIndex(m_sheet.index(0, 0)); });
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &PlaygroundPage::showSheet);
@@ -33,19 +41,20 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
 
 QWidget* PlaygroundPage::sheetCard() {
     m_table->setModel(&m_sheet);
-    m_table->setSide(80);
     connect(m_stop, &QPushButton::clicked, &m_sheet, &XyGridModel::stop);
     connect(m_saveSheet, &QPushButton::clicked, this, [this] { save(m_sheet.asImage(), tr("sheet")); });
-    return card(column(
-        {label(tr("Checkpoints by strength"), "heading"), Grow{m_table}, row({Grow{m_status}, m_stop, m_saveSheet}, 8)},
-        8));
+    return card(column({Grow{m_table}, row({Grow{m_status}, m_stop, m_saveSheet}, 8)}, 8));
 }
 
 QWidget* PlaygroundPage::viewerCard() {
     m_pin->setToolTip(tr("Pins the checkpoint, so that it is never pruned, and notes the strength on it"));
-    connect(m_save, &QPushButton::clicked, this, [this] { save(m_viewer->image(), m_title->text()); });
+    connect(m_save, &QPushButton::clicked, this,
+            [this] { save(m_viewer->image(), m_runName->text() + " " + m_title->text()); });
     connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
-    return card(column({m_title, Grow{m_viewer}, row({Grow(), m_save, m_pin}, 8)}, 8));
+    connect(m_export, &QPushButton::clicked, this,
+            [this] { emit exportRequested(m_sheet.checkpointOf(m_table->currentIndex()).folder, m_viewer->image()); });
+    return card(
+        column({column({m_runName, m_title}, 0), Grow{m_viewer}, row({Grow(), m_save, m_pin, m_export}, 6)}, 8));
 }
 
 void PlaygroundPage::hideEvent(QHideEvent*) {
@@ -53,12 +62,12 @@ void PlaygroundPage::hideEvent(QHideEvent*) {
         releaseModel();
 }
 
-void PlaygroundPage::choose(const fs::path& checkpoint) {
-    m_form->choose(checkpoint);
+void PlaygroundPage::compare(const std::vector<fs::path>& runsOrCheckpoints) {
+    m_form->compare(runsOrCheckpoints);
 }
 
 void PlaygroundPage::showSheet() {
-    const int all = m_sheet.rowCount() * m_sheet.columnCount();
+    const int all = m_sheet.grid().imageCount();
     setStyleClass(m_status, m_sheet.failure() ? "invalid" : "quiet");
     if (m_sheet.failure())
         m_status->setText(toSentence(m_sheet.failure()->withRemedy()));
@@ -73,8 +82,9 @@ void PlaygroundPage::showSheet() {
 
     const QModelIndex current = m_table->currentIndex();
     m_viewer->setImages(m_sheet.imageAt(current));
-    m_title->setText(current.isValid() ? m_sheet.titleOf(current) : tr("No image yet"));
-    for (QPushButton* each : {m_save, m_pin})
+    m_runName->setText(m_sheet.isInGrid(current) ? m_sheet.checkpointOf(current).runName : tr("No image yet"));
+    m_title->setText(m_sheet.isInGrid(current) ? m_sheet.titleOf(current) : QString());
+    for (QPushButton* each : {m_save, m_pin, m_export})
         each->setEnabled(!m_viewer->image().isNull());
 }
 
@@ -84,7 +94,7 @@ void PlaygroundPage::save(const QImage& image, const QString& name) {
 }
 
 void PlaygroundPage::pinWinner() {
-    const fs::path checkpoint = m_sheet.checkpointOf(m_table->currentIndex().row()).folder;
+    const fs::path checkpoint = m_sheet.checkpointOf(m_table->currentIndex()).folder;
     const QString title = m_title->text();
     m_saving.perform(
         [checkpoint, note = "Winner: " + title.toStdString()] {

@@ -21,11 +21,12 @@ class PlaygroundPage : public QStackedWidget {
 public:
     explicit PlaygroundPage(RunLibrary& library);
 
-    void choose(const fs::path& checkpoint);
+    void compare(const std::vector<fs::path>& runsOrCheckpoints);
     // Frees memory for a training run.
     void releaseModel() { m_sheet.releaseModel(); }
 
 signals:
+    void exportRequested(const fs::path& checkpoint, const QImage& cover);
     void failed(const Error& error);
 
 protected:
@@ -46,11 +47,17 @@ private:
     SampleGridView* m_table;
     ImageViewer* m_viewer;
     QLabel* m_status;
+    QLabel* m_runName;
     QLabel* m_title;
     QPushButton* m_stop;
     QPushButton* m_saveSheet;
     QPushButton* m_save;
     QPushButton* m_pin;
+    QPushButton* m_export;
+    DelayedCall m_poll{3000, [this] { // For the checkpoints of a run that is training.
+                           if (isVisible())
+                               m_library->refresh();
+                       }};
 };
 
 } // namespace burnish

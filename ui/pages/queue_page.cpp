@@ -17,6 +17,7 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
       m_recipe(readOnlyText(tr("The recipe of the chosen run"), {}, "text")) {
     m_table->setModel(&queue);
     m_table->setRootIsDecorated(false);
+    m_table->setSelectionMode(QTreeView::ExtendedSelection);
     m_table->setColumnWidth(RunQueue::Name, 260);
     m_table->setColumnWidth(RunQueue::State, 120);
     m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -34,6 +35,7 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
 
     connect(&queue, &RunQueue::changed, this, &QueuePage::showQueue);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &QueuePage::showQueue);
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, &QueuePage::showQueue);
 }
 
 QPushButton* QueuePage::addCommand(const QString& text, const QString& name, const std::function<bool(int)>& applies,
@@ -61,21 +63,41 @@ QLayout* QueuePage::commands() {
              [&queue](int row) { queue.moveDown(row); }, Qt::CTRL | Qt::Key_Down),
          addCommand(
              tr("View run"), "viewQueued",
-             [&queue](int row) {
-                 return row >= 0 && !queue.runs().at(row).folder.empty() && queue.isTraining(row) == queue.isTraining();
-             },
+             [&queue](int row) { return row >= 0 && !queue.runs().at(row).folder.empty(); },
              [this](int row) { emit viewRequested(m_queue->runs().at(row).folder); }),
+         addCommand(
+             tr("Compare"), "compareQueued", [this](int) { return runsToCompare().size() > 1; },
+             [this](int) { emit comparisonRequested(runsToCompare()); }),
          addCommand(
              tr("Try again"), "retryQueued", [isIn](int row) { return isIn(row, QueuedRun::State::Failed); },
              [&queue](int row) { queue.retry(row); }),
          Grow(),
          addCommand(
              tr("Remove"), "removeQueued", [&queue](int row) { return row >= 0 && !queue.isTraining(row); },
-             [&queue](int row) { queue.remove(row); }, QKeySequence::Delete),
+             [this](int current) {
+                 std::set<int, std::greater<>> rows{current};
+                 for (const QModelIndex& index : m_table->selectionModel()->selectedRows())
+                     rows.insert(index.row());
+                 for (const int each : rows)
+                     m_queue->remove(each);
+             },
+             QKeySequence::Delete),
          addCommand(
              tr("Clear ended"), "clearEnded", [&queue](int) { return queue.unfinishedCount() < queue.rowCount(); },
              [&queue](int) { queue.clearEnded(); })},
         6);
+}
+
+// Those that are selected, or all unless several are.
+std::vector<fs::path> QueuePage::runsToCompare() const {
+    const QModelIndexList selected = m_table->selectionModel()->selectedRows();
+    if (selected.size() < 2)
+        return m_queue->folders();
+    std::vector<fs::path> runs;
+    for (const QModelIndex& index : selected)
+        if (const fs::path& folder = m_queue->runs().at(index.row()).folder; !folder.empty())
+            runs.push_back(folder);
+    return runs;
 }
 
 void QueuePage::showQueue() {

@@ -20,6 +20,7 @@ public:
 
 signals:
     void viewRequested(const fs::path& run);
+    void comparisonRequested(const std::vector<fs::path>& runs);
 
 protected:
     void showEvent(QShowEvent*) override { m_queue->load(); }
@@ -28,6 +29,7 @@ private:
     QPushButton* addCommand(const QString& text, const QString& name, const std::function<bool(int row)>& applies,
                             const std::function<void(int row)>& perform, const QKeySequence& shortcut = {});
     QLayout* commands();
+    std::vector<fs::path> runsToCompare() const;
     void showQueue();
 
     RunQueue* m_queue;

@@ -48,17 +48,19 @@ SetupPage::SetupPage(Workspace& workspace)
                      row({buttonFor(commands.enqueue), buttonFor(commands.vary), buttonFor(commands.sweep), Grow(),
                           buttonFor(commands.openRecipe, "chip"), buttonFor(commands.saveRecipe, "chip")},
                          8));
-    QFrame* form = card(column({goalButtons(), Grow{new SettingsForm(setup)}}, 10));
     auto* tabs = named(new QTabWidget, "setupViews", tr("Views of the recipe"));
-    tabs->addTab(new LayerGroupsView(setup), tr("What is trained"));
+    tabs->addTab(new SettingsForm(setup, goalButtons()), tr("Settings"));
+    tabs->addTab(new LayerGroupsView(setup), tr("Layers"));
     tabs->addTab(widgetWithLayout(
                      column({new YamlView(setup),
                              paragraph(tr("Only what you have chosen. The model and the goal give the rest."), "help")},
                             6)),
                  tr("YAML"));
-    tabs->widget(1)->layout()->setContentsMargins(0, 10, 0, 0);
-    setLayout(padded(column({m_lock, plan, Grow{splitter("setupSplit", form, 1, card(column({tabs})), 1)}})));
+    tabs->setCornerWidget(buttonFor(commands.runsFolder, "link"));
+    tabs->widget(2)->layout()->setContentsMargins(0, 10, 0, 0);
+    setLayout(padded(column({m_lock, plan, Grow{card(column({tabs}))}})));
 
+    connect(&setup, &RunSetup::settingsWanted, tabs, [tabs] { tabs->setCurrentIndex(0); });
     connect(&setup, &RunSetup::changed, this, &SetupPage::showSetup);
     connect(commands.vary, &QAction::triggered, this, &SetupPage::vary);
     connect(commands.sweep, &QAction::triggered, this, &SetupPage::sweep);
@@ -67,7 +69,7 @@ SetupPage::SetupPage(Workspace& workspace)
 
 QLayout* SetupPage::goalButtons() {
     QLabel* title = label(tr("Goal"), "heading");
-    title->setFixedWidth(60);
+    title->setFixedWidth(44);
     QBoxLayout* buttons = row({title}, 2);
     for (int index = 0; const GoalText& goal : goals()) {
         QPushButton* each = button(goal.title, QString("goal ") + goal.value, "chip");
@@ -76,10 +78,11 @@ QLayout* SetupPage::goalButtons() {
         m_goals->addButton(each, index++);
         buttons->addWidget(each);
     }
-    buttons->addStretch();
+    buttons->addSpacing(12);
+    buttons->addWidget(m_goalHelp, 1);
     connect(m_goals, &QButtonGroup::idClicked, this,
             [this](int index) { m_workspace->setup.set("goal", goals().at(index).value); });
-    return column({buttons, m_goalHelp}, 4);
+    return buttons;
 }
 
 void SetupPage::showSetup() {
@@ -97,9 +100,10 @@ void SetupPage::showSetup() {
 void SetupPage::vary() {
     const RunSetup& setup = m_workspace->setup;
     const QString focused = focusWidget() != nullptr ? focusWidget()->objectName() : QString();
-    auto* dialog =
-        new ParameterSweepDialog(this, setup.choices(), setup.plan().unusedKeys, setup.dataName(),
-                                 focused.endsWith(" field") ? focused.section(' ', 0, 0).toStdString() : "groups.0.lr");
+    auto* dialog = new ParameterSweepDialog(this, setup.choices(), setup.plan().unusedKeys, m_workspace->nextRunName(),
+                                            focused.endsWith(" field") && focused != "name field"
+                                                ? focused.section(' ', 0, 0).toStdString()
+                                                : "groups.0.lr");
     connect(dialog, &ParameterSweepDialog::chosen, m_workspace, &Workspace::enqueue);
     dialog->open();
 }

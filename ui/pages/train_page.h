@@ -1,16 +1,12 @@
 #pragma once
 
-#include "ui/workspace.h"
+#include "ui/train/run_view.h"
 
 #include <QStackedWidget>
 
-class QTabBar;
-
 namespace burnish {
 
-class SamplesView;
-
-// One run: a status card above the Overview, Charts and Samples tabs.
+// The window's own run, or another that is looked at while that one trains.
 class TrainPage : public QStackedWidget {
     Q_OBJECT
 
@@ -18,18 +14,15 @@ public:
     explicit TrainPage(Workspace& workspace);
 
 signals:
-    void resumeRequested(const fs::path& run);
-    void reuseRequested(const fs::path& run);
-    void checkpointChosen(const fs::path& checkpoint);
+    void commandGiven(RunView::Command command, const fs::path& runOrCheckpoint);
 
 private:
-    QWidget* overview();
-    void showMarked(const Mark& mark);
-    void showSample(int row, int column);
+    RunView* addView(RunViewModel& run, OverlayModel& overlays, RunController& controller);
+    void showRun();
 
     Workspace* m_workspace;
-    QTabBar* m_tabs;
-    SamplesView* m_samples;
+    RunView* m_own = nullptr;
+    RunView* m_other = nullptr; // Made when it is first needed.
 };
 
 } // namespace burnish

@@ -1,144 +1,134 @@
 #include "ui/playground/playground_form.h"
 
+#include "core/text.h"
 #include "session/setup_queries.h"
+#include "ui/playground/sampling_fields.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
-#include "ui/widgets/tables.h"
 
-#include <QSpinBox>
+#include <QPlainTextEdit>
+#include <cmath>
 
 namespace burnish {
 
-PlaygroundForm::PlaygroundForm(RunLibrary& library, XyGridModel& sheet)
-    : m_sheet(&sheet), m_run(comboBox(tr("Run"), "playRun")), m_prompt(lineEdit(tr("Prompt"), "playPrompt")),
-      m_seed(spinBox(tr("Seed"), "playSeed", 0, INT_MAX)), m_strengths(lineEdit(tr("Strengths"), "strengths")),
-      m_help(named(paragraph(), "strengthHelp")), m_generate(button(tr("Generate"), "generate", "primary")),
-      m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
-    m_prompt->setMaxLength(4000);
-    m_seed->setValue(1);
-    m_seed->setFixedWidth(84);
+PlaygroundForm::PlaygroundForm(RunLibrary& library)
+    : m_library(&library), m_picker(named(new CheckpointPicker(library), {}, tr("Runs and checkpoints"))),
+      m_prompts(named(new QPlainTextEdit, "playPrompt", tr("Prompts, one on each line"))),
+      m_seeds(lineEdit(tr("Seeds"), "playSeed")), m_strengths(lineEdit(tr("Strengths"), "strengths")),
+      m_sampling(new SamplingFields), m_help(named(paragraph(), "playHelp")),
+      m_generate(button({}, "generate", "primary")), m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
+    setStyleClass(m_prompts, "field");
+    m_prompts->setTabChangesFocus(true);
+    m_prompts->setMinimumHeight(48);
+    m_prompts->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_picker->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    m_picker->setMinimumHeight(52);
+    m_seeds->setText("1");
     m_strengths->setText("1");
     m_contactSheet->setToolTip(tr("Generates with checkpoints from across the run, at several strengths"));
-    const auto titled = [](QWidget* field) {
-        return column({label(field->accessibleName(), "quiet"), Grow{field}}, 3);
-    };
+    QPushButton* more = button(tr("Sampling settings"), "samplingSettings", "chip");
+    more->setCheckable(true);
+    m_sampling->hide();
     setStyleClass(this, "card");
     setLayout(
-        padded(column({titled(m_run), Grow{titled(checkList(m_checkpoints, tr("Checkpoints"), "playCheckpoints"))},
-                       titled(m_prompt), column({row({titled(m_seed), Grow{titled(m_strengths)}}, 8), m_help}, 3),
-                       row({Grow{m_contactSheet}, Grow{m_generate}}, 8)},
-                      10),
+        padded(column({Grow{titledField(m_picker), 5}, Grow{titledField(m_prompts), 2},
+                       column({row({Grow{titledField(m_seeds), 2}, Grow{titledField(m_strengths), 3}}, 8), m_help}, 3),
+                       more, m_sampling, row({Grow{m_contactSheet}, Grow{m_generate}}, 8)},
+                      8),
                16, 12));
 
-    connect(&library, &RunLibrary::listed, this, &PlaygroundForm::showRuns);
-    connect(m_run, &QComboBox::activated, this, [this] {
-        m_usedRun = m_run->currentData();
-        showCheckpoints({});
+    connect(more, &QPushButton::toggled, m_sampling, &QWidget::setVisible);
+    connect(m_picker, &CheckpointPicker::changed, this, &PlaygroundForm::refresh);
+    connect(&library, &RunLibrary::listed, this, &PlaygroundForm::suggestPrompts);
+    connect(m_picker, &CheckpointPicker::changed, this, [this] {
+        if (!m_isComparisonDue)
+            suggestPrompts();
     });
-    connect(&m_checkpoints, &QStandardItemModel::itemChanged, this, &PlaygroundForm::updateEnabled);
-    connect(m_strengths, &QLineEdit::textChanged, this, &PlaygroundForm::updateEnabled);
-    connect(m_generate, &QPushButton::clicked, this, &PlaygroundForm::generate);
+    connect(m_prompts, &QPlainTextEdit::textChanged, this, &PlaygroundForm::refresh);
+    connect(m_sampling, &SamplingFields::changed, this, &PlaygroundForm::refresh);
+    connect(m_generate, &QPushButton::clicked, this, [this] { emit submitted(grid()); });
     connect(m_contactSheet, &QPushButton::clicked, this, &PlaygroundForm::generateContactSheet);
-    for (const QLineEdit* field : {m_prompt, m_strengths, m_seed->findChild<QLineEdit*>()})
+    for (const QLineEdit* field : {m_seeds, m_strengths})
+        connect(field, &QLineEdit::textChanged, this, &PlaygroundForm::refresh);
+    for (const QLineEdit* field : findChildren<QLineEdit*>())
         connect(field, &QLineEdit::returnPressed, m_generate, &QPushButton::click);
-    updateEnabled();
+    refresh();
 }
 
-void PlaygroundForm::showRuns(std::vector<RunSummary> runs) {
-    for (RunSummary& run : runs)
-        std::erase_if(run.checkpoints, [](const CheckpointSummary& each) { return !each.isWhole(); });
-    std::erase_if(runs, [](const RunSummary& run) { return run.checkpoints.empty(); });
-    m_runs = std::move(runs);
-
-    m_run->clear();
-    for (const RunSummary& run : m_runs)
-        m_run->addItem(toQt(run.folder.filename()), toQt(run.folder));
-    m_run->setCurrentIndex(hasRuns() ? std::max(0, m_run->findData(m_usedRun)) : -1);
-    std::set<fs::path> kept;
-    for (const CheckpointSummary& checkpoint : checked())
-        kept.insert(checkpoint.folder);
-    if (kept.size() == 1 && kept.contains(m_listed.back().folder)) // Keep following the newest.
-        kept.clear();
-    showCheckpoints(kept);
+void PlaygroundForm::compare(const std::vector<fs::path>& runsOrCheckpoints) {
+    m_isComparisonDue = true;
+    m_suggesting.cancel();
+    m_suggestedFor.clear();
+    m_picker->tickOnly(runsOrCheckpoints);
+    m_library->refresh();
 }
 
-void PlaygroundForm::choose(const fs::path& checkpoint) {
-    m_run->setCurrentIndex(m_run->findData(toQt(runOf(checkpoint))));
-    m_usedRun = m_run->currentData();
-    showCheckpoints({checkpoint});
-}
-
-// Checks the newest checkpoint if none of `checked` is listed.
-void PlaygroundForm::showCheckpoints(const std::set<fs::path>& checked) {
-    m_listed =
-        m_run->currentIndex() >= 0 ? m_runs.at(m_run->currentIndex()).checkpoints : std::vector<CheckpointSummary>();
-    m_checkpoints.clear();
-    const bool anyListed =
-        std::ranges::any_of(m_listed, [&](const CheckpointSummary& each) { return checked.contains(each.folder); });
-    for (const CheckpointSummary& checkpoint : m_listed) {
-        QStringList words{tr("Step %L1").arg(checkpoint.step), checkpoint.best ? tr("best") : QString(),
-                          checkpoint.notes.pinned ? tr("pinned") : QString()};
-        words.removeAll({});
-        auto* item = new QStandardItem(words.join(", "));
-        item->setCheckable(true);
-        const bool isChecked = anyListed ? checked.contains(checkpoint.folder) : &checkpoint == &m_listed.back();
-        item->setCheckState(isChecked ? Qt::Checked : Qt::Unchecked);
-        m_checkpoints.appendRow(item);
-    }
-    suggestPrompt();
-    updateEnabled();
-}
-
-void PlaygroundForm::suggestPrompt() {
-    if (m_run->currentIndex() < 0 || m_prompt->isModified())
+void PlaygroundForm::suggestPrompts() {
+    const std::vector<XyGrid::Checkpoint> ticked = m_picker->ticked();
+    if (ticked.empty() || std::exchange(m_suggestedFor, runOf(ticked.front().folder)) == runOf(ticked.front().folder))
         return;
-    m_suggesting.start([run = RunFolder{m_runs.at(m_run->currentIndex()).folder}](
-                           const auto&) { return suggestedPrompts(run).front(); },
-                       [this](const std::string& prompt) {
-                           if (!m_prompt->isModified())
-                               m_prompt->setText(toQt(prompt));
+    m_suggesting.start([run = RunFolder{m_suggestedFor}](const auto&) { return suggestedPrompts(run); },
+                       [this](const std::vector<std::string>& prompts) {
+                           QStringList lines;
+                           for (const std::string& prompt : prompts)
+                               lines << toQt(prompt).simplified();
+                           if (!m_prompts->document()->isModified())
+                               m_prompts->setPlainText(lines.join('\n'));
+                           if (std::exchange(m_isComparisonDue, false))
+                               m_generate->click();
                        });
 }
 
-std::vector<CheckpointSummary> PlaygroundForm::checked() const {
-    std::vector<CheckpointSummary> all;
-    for (int row = 0; row < m_checkpoints.rowCount(); ++row)
-        if (m_checkpoints.item(row)->checkState() == Qt::Checked)
-            all.push_back(m_listed.at(row));
-    return all;
+XyGrid PlaygroundForm::grid() const {
+    XyGrid asked{.checkpoints = m_picker->ticked(),
+                 .strengths = parseNumbers(m_strengths->text(), -maxStrength, maxStrength),
+                 .settings = m_sampling->settings().value_or(SampleRequest()),
+                 .arePromptsOwn = m_prompts->document()->isModified()};
+    for (const QString& line : m_prompts->toPlainText().split('\n'))
+        if (!line.trimmed().isEmpty())
+            asked.prompts << line.trimmed();
+    if (asked.prompts.isEmpty())
+        asked.prompts << QString();
+    const std::vector<double> seeds = parseNumbers(QString(m_seeds->text()).replace(',', ' '), 0, 0x1p53);
+    if (std::ranges::all_of(seeds, [](double seed) { return seed == std::floor(seed); }))
+        asked.seeds.assign(seeds.begin(), seeds.end());
+    return asked;
+}
+
+QString PlaygroundForm::faultOf(const XyGrid& asked) const {
+    constexpr double maxImages = 256;
+    if (asked.seeds.empty())
+        return tr("Give the seeds as whole numbers, with spaces between.");
+    if (asked.strengths.empty())
+        return tr("Give strengths from −%1 to %1, with spaces between and a point for decimals.").arg(maxStrength);
+    if (!m_sampling->settings())
+        return tr("Correct the sampling setting that is marked.");
+    if (static_cast<double>(asked.checkpoints.size() * asked.prompts.size() * asked.seeds.size() *
+                            asked.strengths.size()) > maxImages)
+        return tr("A grid holds up to %L1 images. Compare fewer at once.").arg(maxImages);
+    return {};
 }
 
 // Keeps the checkpoints or strengths if the user has already chosen several.
 void PlaygroundForm::generateContactSheet() {
-    constexpr size_t spread = 5;
-    if (checked().size() < 2) {
-        std::set<fs::path> chosen;
-        for (size_t share = 1; share <= spread; ++share)
-            chosen.insert(m_listed.at((m_listed.size() * share - 1) / spread).folder);
-        showCheckpoints(chosen);
-    }
-    if (parseStrengths(m_strengths->text()).size() < 2)
+    if (m_picker->ticked().size() < 2)
+        m_picker->tickSpread(5);
+    if (grid().strengths.size() < 2)
         m_strengths->setText("0.5, 0.75, 1, 1.25");
-    generate();
+    m_generate->click();
 }
 
-void PlaygroundForm::generate() {
-    m_usedRun = m_run->currentData();
-    m_sheet->setPromptIsOwn(m_prompt->isModified());
-    m_sheet->generate({.prompt = m_prompt->text().toStdString(), .seed = static_cast<uint64_t>(m_seed->value())},
-                      checked(), parseStrengths(m_strengths->text()));
-}
-
-void PlaygroundForm::updateEnabled() {
-    const bool isInvalid = parseStrengths(m_strengths->text()).empty();
-    setStyleClass(m_strengths, isInvalid ? "wrong" : "");
-    setStyleClass(m_help, isInvalid ? "invalid" : "help");
-    m_help->setText(
-        isInvalid
-            ? tr("Give up to 12 numbers from −%1 to %1, with spaces between and a point for decimals.").arg(maxStrength)
-            : tr("0 is the base model and 1 the checkpoint. Give several to compare them."));
-    m_generate->setEnabled(!isInvalid && !checked().empty());
-    m_contactSheet->setEnabled(!m_listed.empty());
+void PlaygroundForm::refresh() {
+    const XyGrid asked = grid();
+    const QString fault = faultOf(asked);
+    setStyleClass(m_seeds, asked.seeds.empty() ? "wrong" : "");
+    setStyleClass(m_strengths, asked.strengths.empty() ? "wrong" : "");
+    setStyleClass(m_help, fault.isEmpty() ? "help" : "invalid");
+    m_help->setText(fault.isEmpty() ? tr("Give several to compare them. Strength 0 is the base model.") : fault);
+    m_generate->setEnabled(fault.isEmpty() && !asked.checkpoints.empty());
+    m_generate->setText(m_generate->isEnabled() && asked.imageCount() > 1 ? tr("Generate %L1").arg(asked.imageCount())
+                                                                          : tr("Generate"));
+    m_contactSheet->setEnabled(!asked.checkpoints.empty());
 }
 
 } // namespace burnish

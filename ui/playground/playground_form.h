@@ -1,53 +1,51 @@
 #pragma once
 
-#include "ui/checkpoints/run_library.h"
-#include "ui/playground/xy_grid_model.h"
+#include "ui/playground/checkpoint_picker.h"
 
 #include <QFrame>
-#include <QStandardItemModel>
-#include <set>
 
-class QComboBox;
 class QLabel;
 class QLineEdit;
+class QPlainTextEdit;
 class QPushButton;
-class QSpinBox;
 
 namespace burnish {
 
-// The playground's form: a run's checkpoints, a prompt, a seed and strengths.
+class SamplingFields;
+
+// The playground's form: checkpoints, prompts, seeds, strengths and the sampling settings.
 class PlaygroundForm : public QFrame {
     Q_OBJECT
 
 public:
-    PlaygroundForm(RunLibrary& library, XyGridModel& sheet);
+    explicit PlaygroundForm(RunLibrary& library);
 
-    bool hasRuns() const { return !m_runs.empty(); }
-    // Checks only this checkpoint, which the library must list.
-    void choose(const fs::path& checkpoint);
+    bool hasRuns() const { return !m_picker->isEmpty(); }
+    // Ticks only these, and generates once the runs have been listed anew.
+    void compare(const std::vector<fs::path>& runsOrCheckpoints);
+
+signals:
+    void submitted(const XyGrid& grid);
 
 private:
-    void showRuns(std::vector<RunSummary> runs);
-    void showCheckpoints(const std::set<fs::path>& checked);
-    void suggestPrompt();
-    std::vector<CheckpointSummary> checked() const;
+    XyGrid grid() const;
+    QString faultOf(const XyGrid& asked) const; // Empty if there is none.
+    void suggestPrompts();
     void generateContactSheet();
-    void generate();
-    void updateEnabled();
+    void refresh();
 
-    XyGridModel* m_sheet;
-    std::vector<RunSummary> m_runs; // With only their intact checkpoints, and only those that have any.
-    std::vector<CheckpointSummary> m_listed;
-    QVariant m_usedRun; // The newest is selected until the user picks one.
-    QStandardItemModel m_checkpoints;
-    BackgroundJob m_suggesting;
-    QComboBox* m_run;
-    QLineEdit* m_prompt;
-    QSpinBox* m_seed;
+    RunLibrary* m_library;
+    CheckpointPicker* m_picker;
+    QPlainTextEdit* m_prompts;
+    QLineEdit* m_seeds;
     QLineEdit* m_strengths;
+    SamplingFields* m_sampling;
     QLabel* m_help;
     QPushButton* m_generate;
     QPushButton* m_contactSheet;
+    BackgroundJob m_suggesting;
+    fs::path m_suggestedFor;
+    bool m_isComparisonDue = false;
 };
 
 } // namespace burnish

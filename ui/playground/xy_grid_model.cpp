@@ -6,6 +6,7 @@
 #include <QPainter>
 #include <QThreadPool>
 #include <mutex>
+#include <ranges>
 
 namespace burnish {
 
@@ -15,22 +16,6 @@ struct XyGridModel::SharedSession {
     InferenceSession inference;
 };
 
-std::vector<double> parseStrengths(const QString& text) {
-    constexpr qsizetype maxCount = 12;
-    const QStringList words = text.split(QRegularExpression(R"([,;]?\s+|[,;]$)"), Qt::SkipEmptyParts);
-    QLocale plain = QLocale::c();
-    plain.setNumberOptions(QLocale::RejectGroupSeparator);
-    std::vector<double> strengths;
-    for (const QString& word : words) {
-        bool isNumber = false;
-        strengths.push_back(plain.toDouble(word, &isNumber));
-        if (!isNumber || std::isnan(strengths.back()) || std::abs(strengths.back()) > maxStrength ||
-            words.size() > maxCount)
-            return {};
-    }
-    return strengths;
-}
-
 XyGridModel::XyGridModel() : m_session(std::make_shared<SharedSession>()) {
     connect(&m_generating, &BackgroundJob::failed, this, [this](const Error& error) {
         m_failure = error;
@@ -39,12 +24,16 @@ XyGridModel::XyGridModel() : m_session(std::make_shared<SharedSession>()) {
     connect(this, &XyGridModel::changed, this, [this] { isGenerating() ? m_idle.stop() : m_idle.start(); });
 }
 
-void XyGridModel::generate(SampleRequest request, std::vector<CheckpointSummary> checkpoints,
-                           std::vector<double> strengths) {
+void XyGridModel::generate(XyGrid grid, QSize viewSize) {
     beginResetModel();
-    m_request = std::move(request);
-    m_checkpoints = std::move(checkpoints);
-    m_strengths = std::move(strengths);
+    m_grid = std::move(grid);
+    m_checkpointLabels = m_grid.checkpointLabels();
+    m_variationLabels = m_grid.variationLabels();
+    const int count = m_grid.imageCount();
+    const auto tileSide = [&](int columns) {
+        return std::min(viewSize.width() / columns, viewSize.height() / ((count + columns - 1) / columns));
+    };
+    m_columns = isWrapped() ? std::ranges::max(std::views::iota(1, count + 1), {}, tileSide) : m_grid.checkpointCount();
     m_images.clear();
     m_failure.reset();
     endResetModel();
@@ -61,13 +50,12 @@ void XyGridModel::releaseModel() {
 }
 
 void XyGridModel::generateNext() {
-    if (const int columns = columnCount(); columns > 0 && generatedCount() < rowCount() * columns) {
-        const QModelIndex cell = index(generatedCount() / columns, generatedCount() % columns);
-        SampleRequest request = m_request;
-        request.checkpoint = checkpointOf(cell.row()).folder;
-        request.strength = m_strengths.at(cell.column());
+    if (const int number = generatedCount(); number < m_grid.imageCount()) {
+        const SampleRequest request =
+            m_grid.requestFor(number / m_grid.variationCount(), number % m_grid.variationCount());
         m_generating.start(
-            [request, session = m_session, isPromptOwn = m_isPromptOwn](const BackgroundJob::Progress& progress) {
+            [request, session = m_session,
+             isPromptOwn = m_grid.arePromptsOwn](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(session->mutex);
                 const ImageFile generated = session->inference.generate(request, [&](const Event&) { progress(0, 0); });
                 QImage image = toQt(generated.image);
@@ -76,49 +64,78 @@ void XyGridModel::generateNext() {
                         image.setText(toQt(key), toQt(text));
                 return image;
             },
-            [this, cell](const QImage& image) {
+            [this](const QImage& image) {
                 m_images.push_back(image);
-                emit dataChanged(cell, cell);
+                emit dataChanged(index(0, 0), index(rowCount() - 1, m_columns - 1));
                 generateNext();
             });
     }
     emit changed();
 }
 
+int XyGridModel::numberOf(const QModelIndex& index) const {
+    return isWrapped() ? index.row() * m_columns + index.column()
+                       : index.column() * m_grid.variationCount() + index.row();
+}
+
 QImage XyGridModel::imageAt(const QModelIndex& index) const {
-    const int imageIndex = index.row() * columnCount() + index.column();
-    return index.isValid() && imageIndex < generatedCount() ? m_images[imageIndex] : QImage();
+    return index.isValid() && numberOf(index) < generatedCount() ? m_images[numberOf(index)] : QImage();
+}
+
+const XyGrid::Checkpoint& XyGridModel::checkpointOf(const QModelIndex& index) const {
+    return m_grid.checkpoints.at(numberOf(index) / m_grid.variationCount());
 }
 
 QString XyGridModel::titleOf(const QModelIndex& index) const {
-    return tr("Step %L1 at strength %2")
-        .arg(checkpointOf(index.row()).step)
-        .arg(toQt(toText(m_strengths.at(index.column()))));
+    return m_grid.titleOf(numberOf(index) / m_grid.variationCount(), numberOf(index) % m_grid.variationCount());
+}
+
+QString XyGridModel::captionOf(int number, const QStringList& variationLabels) const {
+    if (!isWrapped())
+        return {};
+    return (m_grid.variationCount() == 1 ? m_checkpointLabels : variationLabels).value(number).replace('\n', " · ");
 }
 
 QImage XyGridModel::asImage() const {
-    constexpr int gap = 8;
-    constexpr QPoint origin(110, 56);
-    const QSize size = m_images.at(0).size();
-    const QSize cell = (size + QSize(gap, gap)).expandedTo({56, 0}); // Room for a heading.
-    QImage sheet(origin.x() + columnCount() * cell.width(), origin.y() + rowCount() * cell.height(),
-                 QImage::Format_RGB32);
+    QSize tile(120, 0); // Room for a label.
+    for (const QImage& image : m_images)
+        tile = tile.expandedTo(image.size());
+    QFont font;
+    font.setPixelSize(std::max(13, tile.width() / 20));
+    const int line = QFontMetrics(font).lineSpacing();
+    const int gap = line / 2;
+    const QPoint origin = isWrapped() ? QPoint(gap, 2 * line) : QPoint(9 * line, 4 * line);
+    const QSize cell = tile + QSize(gap, gap + (isWrapped() ? line : 0));
+    QImage sheet(origin.x() + m_columns * cell.width(), origin.y() + rowCount() * cell.height(), QImage::Format_RGB32);
     sheet.fill(Qt::white);
     QPainter painter(&sheet);
-    QString title = tr("%1, seed %2").arg(shortName(runOf(checkpointOf(0).folder)), QString::number(m_request.seed));
-    if (m_isPromptOwn)
-        title = tr("“%1”, %2").arg(toQt(m_request.prompt), title);
-    painter.drawText(gap, 20, painter.fontMetrics().elidedText(title, Qt::ElideMiddle, sheet.width() - 2 * gap));
+    painter.setFont(font);
+
+    QStringList title;
+    if (m_grid.arePromptsOwn && m_grid.prompts.size() == 1)
+        title << tr("“%1”").arg(m_grid.prompts.front());
+    if (!m_checkpointLabels.front().contains('\n'))
+        title << m_grid.checkpoints.front().runName;
+    if (m_grid.checkpointCount() == 1)
+        title << m_checkpointLabels.front();
+    if (m_grid.seeds.size() == 1)
+        title << tr("seed %1").arg(m_grid.seeds.front());
+    painter.drawText(gap, line + gap / 2,
+                     painter.fontMetrics().elidedText(title.join(", "), Qt::ElideMiddle, sheet.width() - 2 * gap));
+
+    const QStringList variations = m_grid.variationLabels(m_grid.arePromptsOwn);
     for (int row = 0; row < rowCount(); ++row) {
-        for (int column = 0; column < columnCount(); ++column) {
-            const QPoint corner = origin + QPoint(column * cell.width(), row * cell.height());
-            painter.drawImage(corner, imageAt(index(row, column)));
-            if (row == 0)
-                painter.drawText(corner - QPoint(0, gap),
-                                 headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-            if (column == 0)
-                painter.drawText(gap, corner.y() + size.height() / 2,
-                                 headerData(row, Qt::Vertical, Qt::DisplayRole).toString());
+        for (int column = 0; column < m_columns; ++column) {
+            const QRect frame(origin + QPoint(column * cell.width(), row * cell.height()), tile);
+            painter.drawImage(frame.topLeft(), imageAt(index(row, column)));
+            painter.drawText(QRect(frame.bottomLeft(), QSize(tile.width(), line)), Qt::TextSingleLine,
+                             captionOf(numberOf(index(row, column)), variations));
+            if (row == 0 && !isWrapped())
+                painter.drawText(QRect(frame.left(), frame.top() - 2 * line - gap / 2, tile.width(), 2 * line),
+                                 Qt::AlignBottom, m_checkpointLabels[column]);
+            if (column == 0 && !isWrapped())
+                painter.drawText(QRect(gap, frame.top(), origin.x() - 2 * gap, tile.height()),
+                                 Qt::AlignVCenter | Qt::TextWordWrap, variations[row]);
         }
     }
     painter.end();
@@ -126,26 +143,37 @@ QImage XyGridModel::asImage() const {
 }
 
 int XyGridModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(m_checkpoints.size());
+    return parent.isValid() || m_columns == 0 ? 0 : (m_grid.imageCount() + m_columns - 1) / m_columns;
 }
 
 int XyGridModel::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(m_strengths.size());
+    return parent.isValid() ? 0 : m_columns;
 }
 
 QVariant XyGridModel::data(const QModelIndex& index, int role) const {
+    if (!isInGrid(index))
+        return {};
     if (role == Qt::DecorationRole)
         return imageAt(index);
-    return role == Qt::AccessibleTextRole || role == Qt::ToolTipRole ? titleOf(index) : QVariant();
+    if (role == Qt::DisplayRole)
+        return captionOf(numberOf(index), m_variationLabels);
+    const QString title = checkpointOf(index).runName + '\n' + titleOf(index);
+    if (role == Qt::ToolTipRole)
+        return plainTooltip(title);
+    return role == Qt::AccessibleTextRole ? title : QVariant();
 }
 
 QVariant XyGridModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    if (role != Qt::DisplayRole || section < 0 ||
-        section >= (orientation == Qt::Horizontal ? columnCount() : rowCount()))
-        return {};
-    if (orientation == Qt::Horizontal)
-        return "× " + toQt(toText(m_strengths.at(section)));
-    return tr("Step %L1").arg(checkpointOf(section).step);
+    const QString text = isWrapped()
+                             ? QString()
+                             : (orientation == Qt::Horizontal ? m_checkpointLabels : m_variationLabels).value(section);
+    if (role == Qt::ToolTipRole && !text.isEmpty())
+        return plainTooltip(text);
+    return role == Qt::DisplayRole ? text : QVariant();
+}
+
+Qt::ItemFlags XyGridModel::flags(const QModelIndex& index) const {
+    return isInGrid(index) ? QAbstractTableModel::flags(index) : Qt::NoItemFlags;
 }
 
 } // namespace burnish

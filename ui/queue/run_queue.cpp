@@ -4,16 +4,10 @@
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
 
-#include <QDateTime>
-
 namespace burnish {
 
-fs::path newRunFolder(const fs::path& runs, const QString& name) {
-    return runs / toPath(toFileName(name) + QLocale::c().toString(QDateTime::currentDateTime(), "-yyyyMMdd-HHmmss"));
-}
-
-RunQueue::RunQueue(fs::path file, fs::path runsFolder, RunController& controller)
-    : m_path(std::move(file)), m_runsFolder(std::move(runsFolder)), m_controller(&controller) {
+RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& controller)
+    : m_path(std::move(file)), m_library(&library), m_controller(&controller) {
     m_writer.setMaxThreadCount(1);
     connect(&m_loading, &BackgroundJob::failed, this, [this](const Error& error) {
         m_problem = error;
@@ -58,6 +52,14 @@ void RunQueue::load() {
             endResetModel();
             emit changed();
         });
+}
+
+std::vector<fs::path> RunQueue::folders() const {
+    std::vector<fs::path> all;
+    for (const QueuedRun& run : runs())
+        if (!run.folder.empty())
+            all.push_back(run.folder);
+    return all;
 }
 
 bool RunQueue::add(const std::vector<QueuedRun>& runs) {
@@ -140,7 +142,7 @@ void RunQueue::startNext() {
     if (!next)
         return;
     const size_t row = *next;
-    m_locating.start([scheduler = m_scheduler, row, folder = newRunFolder(m_runsFolder, toQt(runs()[row].name))](
+    m_locating.start([scheduler = m_scheduler, row, folder = m_library->newFolder(toQt(runs()[row].name), folders())](
                          const auto&) { return scheduler.locate(row, folder); },
                      [this, row](const QueueScheduler::Location& location) { start(row, location); });
 }
@@ -168,7 +170,8 @@ QString RunQueue::stateOf(int row) const {
 
 QVariant RunQueue::data(const QModelIndex& index, int role) const {
     const QueuedRun& run = runs().at(index.row());
-    const QString text = QStringList{toQt(run.name), stateOf(index.row()), toSentence(run.outcome)}.at(index.column());
+    const QString name = run.folder.empty() ? toQt(run.name) : m_library->nameOf(run.folder);
+    const QString text = QStringList{name, stateOf(index.row()), toSentence(run.outcome)}.at(index.column());
     if (role == Qt::DisplayRole)
         return text;
     if (role == Qt::ToolTipRole && !text.isEmpty())

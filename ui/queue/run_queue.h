@@ -2,6 +2,7 @@
 
 #include "session/queue_scheduler.h"
 #include "ui/background_job.h"
+#include "ui/checkpoints/run_library.h"
 #include "ui/run_controller.h"
 
 #include <QAbstractTableModel>
@@ -16,12 +17,13 @@ class RunQueue : public QAbstractTableModel {
 public:
     enum Column : std::uint8_t { Name, State, Outcome, ColumnCount };
 
-    RunQueue(fs::path file, fs::path runsFolder, RunController& controller);
+    RunQueue(fs::path file, const RunLibrary& library, RunController& controller);
 
     // Locks and reads the file, unless it is already loaded.
     void load();
     const std::optional<Error>& problem() const { return m_problem; } // Why load() failed.
     const std::vector<QueuedRun>& runs() const { return m_scheduler.runs(); }
+    std::vector<fs::path> folders() const; // Of the runs that have started.
     int64_t unfinishedCount() const { return m_scheduler.unfinishedCount(); }
     bool isRunning() const { return m_scheduler.isRunning(); }
     bool isTraining() const { return m_scheduler.isTraining(); }
@@ -53,7 +55,7 @@ private:
     QString stateOf(int row) const;
 
     fs::path m_path;
-    fs::path m_runsFolder;
+    const RunLibrary* m_library;
     RunController* m_controller;
     std::shared_ptr<const QueueFile> m_file; // Null until it is read.
     std::optional<Error> m_problem;
@@ -63,8 +65,5 @@ private:
     BackgroundJob m_locating;
     QThreadPool m_writer; // One thread, so that writes keep their order. Its destructor waits for them.
 };
-
-// A folder in `runs` for a run that starts now.
-fs::path newRunFolder(const fs::path& runs, const QString& name);
 
 } // namespace burnish

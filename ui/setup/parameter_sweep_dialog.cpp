@@ -16,8 +16,9 @@ ParameterSweepDialog::ParameterSweepDialog(QWidget* parent, RecipeChoices choice
     : QDialog(parent), m_choices(std::move(choices)), m_name(std::move(name)), m_settings(formSettingsOf(m_choices)),
       m_key(comboBox(tr("The setting to vary"), "varyKey")), m_help(paragraph({}, "help")),
       m_values(new QPlainTextEdit), m_error(paragraph({}, "invalid")) {
-    std::erase_if(m_settings,
-                  [&](const Setting& setting) { return !setting.applies || unusedKeys.contains(setting.key); });
+    std::erase_if(m_settings, [&](const Setting& setting) {
+        return !setting.applies || setting.key == "name" || unusedKeys.contains(setting.key);
+    });
     for (const Setting& setting : m_settings)
         m_key->addItem(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)), toQt(setting.key));
     m_key->setMaxVisibleItems(14);
@@ -56,6 +57,8 @@ void ParameterSweepDialog::check() {
         values << line.trimmed();
     values.removeAll({});
 
+    const std::vector<std::string> keyParts = split(setting.key, '.');
+    const std::string keyWord = keyParts.back() == "name" ? keyParts.front() : keyParts.back();
     m_runs.clear();
     m_error->clear();
     try {
@@ -65,8 +68,7 @@ void ParameterSweepDialog::check() {
             requireTrainable(varied.recipe());
             if (std::ranges::count(m_runs, varied.yaml(), &QueuedRun::recipe) == 0)
                 m_runs.push_back(
-                    {concat(m_name.toStdString(), ", ", split(setting.key, '.').back(), " ", value.toStdString()),
-                     varied.yaml()});
+                    {concat(m_name.toStdString(), "-", keyWord, "-", toFileName(value).toStdString()), varied.yaml()});
         }
     } catch (const Error& error) {
         m_runs.clear();

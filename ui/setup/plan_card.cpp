@@ -37,6 +37,13 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     retainSizeWhenHidden(m_lrPlot);
     m_lrPlot->yAxis->setTicker(QSharedPointer<RateTicker>::create());
     m_lrPlot->yAxis->ticker()->setTickCount(2);
+    QComboBox* cards = comboBox(tr("What the plan is for"), "planCard", {tr("For this machine")});
+    for (const int gibibytes : {6, 8, 10, 12, 16, 20, 24, 32, 48, 80, 96})
+        cards->addItem(tr("For a %1 GiB card").arg(gibibytes), gibibytes);
+    cards->setMaxVisibleItems(cards->count());
+    cards->setMinimumWidth(164);
+    connect(cards, &QComboBox::activated, this,
+            [this, cards] { m_forecaster->setCard(cards->currentData().toULongLong() << 30U); });
     setStyleClass(this, "card");
     setLayout(padded(row({Grow{column({row({titledValue(tr("Steps"), m_steps, "plannedSteps", 64),
                                             titledValue(tr("Epochs"), m_epochs, "plannedEpochs", 64),
@@ -44,7 +51,8 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
                                             titledValue(tr("Checkpoints"), m_size, "plannedSize", 140),
                                             titledValue(tr("Memory"), m_memory, "plannedMemory", 138),
                                             titledValue(tr("Time"), m_time, "plannedTime", 104), Grow()}),
-                                       Grow{m_summary}, row({m_eightBits, Grow{m_warnings}}, 16), tools},
+                                       Grow{row({Grow{m_summary}, column({cards, Grow()})})},
+                                       row({m_eightBits, Grow{m_warnings}}, 16), tools},
                                       6),
                                3},
                           Grow{m_lrPlot, 2}},
@@ -113,7 +121,11 @@ void PlanCard::showForecast(int64_t steps) {
         return;
     m_memory->setText(describeMemoryUse(forecast->peakBytes, forecast->availableBytes));
     m_memory->setToolTip(tr("The forecast of the peak on each device, and the most that the run may take"));
-    const TimeForecast& time = forecast->time.value();
+    if (!forecast->time) { // Another card's speed is not known.
+        m_time->setToolTip(tr("Only this machine can be timed"));
+        return;
+    }
+    const TimeForecast& time = *forecast->time;
     const int64_t images = std::ranges::count(m_setup->data().images(), false, &DatasetImage::leftOut);
     const double overhead = time.overhead(m_setup->plan().resolved.recipe, steps, images);
     if (steps > 0)
@@ -156,11 +168,13 @@ void PlanCard::switchEightBits(bool isOn) {
 }
 
 void PlanCard::showSummary() {
-    const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_setup->refusal();
+    const std::optional<Error> problem = m_setup->problem() ? m_setup->problem() : m_forecaster->refusal();
     const std::optional<RunForecast>& forecast = m_forecaster->forecast();
     const int64_t images = std::ranges::count_if(m_setup->data().images(), [](const DatasetImage& each) {
         return !each.leftOut && !each.imageSettings.isRegularisation;
     });
+    const QString model =
+        tr("%1 (%2)").arg(toQt(fs::path(m_setup->model()).filename()), toQt(m_setup->plan().detected));
     setStyleClass(m_summary, problem ? "invalid" : "quiet");
     const std::vector<Group>& groups = m_setup->choices().recipe().groups;
     if (const auto bare = std::ranges::find_if(
@@ -174,11 +188,10 @@ void PlanCard::showSummary() {
     else if (m_setup->data().isScanning())
         m_summary->setText(tr("Checking images…"));
     else if (images == 0)
-        m_summary->setText(tr("There are no images to train on yet. Drop a folder on the window."));
+        m_summary->setText(tr("There are no images to train %1 on yet. Drop a folder on the window.").arg(model));
     else
         m_summary->setText(
-            tr("Trains %1 on %2 from %3.")
-                .arg(toQt(fs::path(m_setup->model()).filename()), toQt(counted(images, "image")), m_setup->dataName()));
+            tr("Trains %1 on %2 from %3.").arg(model, toQt(counted(images, "image")), m_setup->dataName()));
     if (const uint64_t bytes = m_setup->plan().exportBytes; !problem && bytes > 0)
         m_summary->setText(m_summary->text() + ' ' +
                            tr("Each checkpoint exports as %1.").arg(toQt(formatBytes(bytes))));

@@ -4,12 +4,17 @@
 
 namespace burnish {
 
-RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, fs::path runsFolder)
-    : m_setup(&setup), m_controller(&controller), m_runsFolder(std::move(runsFolder)) {
+RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, const RunLibrary& library)
+    : m_setup(&setup), m_controller(&controller), m_library(&library) {
     m_retry.setSingleShot(true);
     m_retry.setInterval(10'000);
     connect(&m_retry, &QTimer::timeout, this, &RunForecaster::invalidate);
     connect(&m_job, &BackgroundJob::failed, this, [this](const Error& error) { setForecast({}, error); });
+    connect(&m_cardJob, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_cardForecast.reset();
+        m_cardRefusal = error;
+        emit updated();
+    });
     connect(&setup, &RunSetup::changed, this, &RunForecaster::refresh);
     connect(&controller, &RunController::devicesChanged, this, &RunForecaster::refresh);
     connect(&controller, &RunController::stateChanged, this, &RunForecaster::refresh);
@@ -26,11 +31,33 @@ void RunForecaster::invalidate() {
     refresh();
 }
 
+void RunForecaster::setCard(uint64_t vramBytes) {
+    m_cardBytes = vramBytes;
+    m_cardForecast.reset();
+    m_cardRefusal.reset();
+    m_cardKey.clear();
+    refresh();
+    emit updated();
+}
+
+void RunForecaster::refreshCard(const RecipeChoices& choices) {
+    const std::string key = concat(m_cardBytes, "\n", choices.yaml());
+    if (m_cardBytes == 0 || std::exchange(m_cardKey, key) == key)
+        return;
+    m_cardJob.start([choices, bytes = m_cardBytes](const auto&) { return forecastOnGpu(choices.draft(), bytes); },
+                    [this](const RunForecast& forecast) {
+                        m_cardRefusal = forecast.refusal;
+                        m_cardForecast = forecast.refusal ? std::nullopt : std::optional(forecast);
+                        emit updated();
+                    });
+}
+
 void RunForecaster::refresh() {
     if (m_setup->isChecking() || (!m_isShown && !m_setup->isReady()))
         return;
     RecipeChoices choices = m_setup->choices();
     choices.setData({}); // There may be thousands of sources, and none affects the forecast.
+    refreshCard(choices);
     const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
     const std::string key = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
     if (std::exchange(m_forecastKey, key) == key)
@@ -40,7 +67,7 @@ void RunForecaster::refresh() {
         setForecast({}, {});
         return;
     }
-    m_job.start([choices, devices = m_controller->devices(), runs = m_runsFolder](
+    m_job.start([choices, devices = m_controller->devices(), runs = m_library->folder()](
                     const auto&) { return std::pair(forecastRun(choices.draft(), devices), freeBytesFor(runs)); },
                 [this](const std::pair<RunForecast, uint64_t>& result) {
                     m_freeDiskBytes = result.second;

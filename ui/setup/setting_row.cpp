@@ -2,6 +2,7 @@
 
 #include "ui/dialogs/model_dialog.h"
 #include "ui/qt_conversions.h"
+#include "ui/setup/prompt_list.h"
 #include "ui/setup/settings_search.h"
 #include "ui/widgets/factories.h"
 
@@ -10,24 +11,24 @@
 
 namespace burnish {
 
-SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
-    : m_setup(&setup), m_key(setting.key), m_field(makeField(setting)),
-      m_reset(button(tr("Reset"), toQt(m_key + " reset"), "chip")), m_help(paragraph({}, "help")) {
-    QLabel* title = elidedLabel("", Qt::ElideRight);
-    title->setText(toQt(setting.title));
-    title->setToolTip(plainTooltip(toSentence(setting.key + ": " + setting.accepts)));
-    title->setFixedSize(150, 32);
+SettingRow::SettingRow(RunSetup& setup, const Setting& setting, bool isBrief)
+    : m_setup(&setup), m_key(setting.key), m_isBrief(isBrief), m_title(elidedLabel("", Qt::ElideRight)),
+      m_field(makeField(setting)), m_reset(button(tr("Reset"), toQt(m_key + " reset"), "link")),
+      m_help(paragraph({}, "help")) {
+    m_title->setToolTip(plainTooltip(toSentence(setting.key + ": " + setting.accepts)));
+    m_title->setFixedHeight(20);
+    if (isBrief)
+        m_field->setToolTip(plainTooltip(toSentence(setting.help)));
     m_field->setObjectName(toQt(m_key + " field"));
     m_field->setAccessibleDescription(toSentence(setting.help));
     m_help->setObjectName(toQt(m_key + " help"));
-    retainSizeWhenHidden(m_reset);
-    QBoxLayout* controls = row({Grow{m_field}, m_reset}, 4);
+    QBoxLayout* controls = row({Grow{m_field}}, 4);
     if (isModelComponent(setting)) {
         QPushButton* choose = choiceButton({tr("Choose…"), toQt(m_key + " choose"), [this] { chooseComponent(); }});
         choose->setAccessibleName(tr("Choose %1").arg(toQt(setting.title)));
         controls->insertWidget(1, choose);
     }
-    setLayout(row({column({title, Grow()}), Grow{column({controls, m_help}, 2)}}, 8));
+    setLayout(column({row({Grow{m_title}, m_reset}, 4), controls, m_help, Grow()}, 2));
 
     connect(m_reset, &QPushButton::clicked, this, [this] {
         m_canonicalText.reset();
@@ -37,6 +38,8 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting)
 }
 
 QWidget* SettingRow::makeField(const Setting& setting) {
+    if (setting.key == promptsKey)
+        return new PromptList(*m_setup);
     if (setting.options == std::vector<std::string>{"true", "false"}) {
         auto* box = new QCheckBox;
         box->setMinimumHeight(32);
@@ -79,7 +82,8 @@ void SettingRow::submit(const QString& text) {
     m_setup->set(m_key, text.toStdString(), m_before);
 }
 
-void SettingRow::showSetting(const Setting& setting) {
+void SettingRow::showSetting(const Setting& setting, const QString& title) {
+    m_title->setText(title);
     const auto invalid = m_setup->invalidInputs().find(m_key);
     const bool isRefused = invalid != m_setup->invalidInputs().end();
     const std::string& text = isRefused ? invalid->second.text : setting.text;
@@ -91,10 +95,14 @@ void SettingRow::showSetting(const Setting& setting) {
 
     const QString fault = isRefused ? errorText(invalid->second.error) : planErrorText();
     const bool isWrong = !fault.isEmpty();
-    if (qobject_cast<QLineEdit*>(m_field) != nullptr)
-        setStyleClass(m_field, isWrong ? "wrong" : "");
+    if (auto* line = qobject_cast<QLineEdit*>(m_field)) {
+        setStyleClass(line, isWrong ? "wrong" : "");
+        if (m_key == "name")
+            line->setPlaceholderText(m_setup->dataName());
+    }
     setStyleClass(m_help, isWrong ? "invalid" : "help");
     m_help->setText(isWrong ? fault : toSentence(setting.help));
+    m_help->setVisible(isWrong || (!m_isBrief && m_key != promptsKey));
     m_field->setAccessibleName(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
     m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")
@@ -128,8 +136,8 @@ void SettingRow::showText(const QString& text) {
         combo->setCurrentIndex(combo->findData(text));
     else if (auto* lines = qobject_cast<QPlainTextEdit*>(m_field))
         lines->setPlainText(text);
-    else
-        qobject_cast<QLineEdit*>(m_field)->setText(text);
+    else if (auto* line = qobject_cast<QLineEdit*>(m_field))
+        line->setText(text);
 }
 
 } // namespace burnish

@@ -14,9 +14,10 @@ class SettingRow : public QWidget {
     Q_OBJECT
 
 public:
-    SettingRow(RunSetup& setup, const Setting& setting);
+    // One that `isBrief` has its help in a tooltip.
+    SettingRow(RunSetup& setup, const Setting& setting, bool isBrief);
 
-    void showSetting(const Setting& setting);
+    void showSetting(const Setting& setting, const QString& title);
 
 private:
     QWidget* makeField(const Setting& setting);
@@ -28,6 +29,8 @@ private:
 
     RunSetup* m_setup;
     std::string m_key;
+    bool m_isBrief;
+    QLabel* m_title;
     QWidget* m_field;
     QPushButton* m_reset;
     QLabel* m_help;

@@ -4,41 +4,46 @@
 
 #include <QWidget>
 
-class QBoxLayout;
+class QGridLayout;
 class QLabel;
 class QLineEdit;
-class QPushButton;
+class QListWidget;
 class QScrollArea;
 
 namespace burnish {
 
 class SettingRow;
 
-// The recipe's keys: the essential ones and those that are chosen or wanted, or whatever a search finds.
+// The recipe's keys: the essential ones with those that are chosen or wanted, one section, or whatever a search finds.
 class SettingsForm : public QWidget {
     Q_OBJECT
 
 public:
-    explicit SettingsForm(RunSetup& setup);
+    // `header` goes above the settings.
+    SettingsForm(RunSetup& setup, QLayout* header);
+
+protected:
+    void resizeEvent(QResizeEvent*) override { showSettings(); }
 
 private:
-    struct Line {
-        QLabel* heading = nullptr; // Visible only on a section's first row.
-        SettingRow* row = nullptr;
-    };
-
-    void search();
-    void showSettings();
+    bool isSearching() const;
+    bool isEssential(const Setting& setting) const; // And shown as such.
     bool isWanted(const Setting& setting) const;
-    Line addLine(const Setting& setting, int index);
+    QString titleOf(const Setting& setting) const;
+    void showAnew();
+    void showSections(const std::vector<Setting>& settings);
+    void showSettings();
+    void layOut(const std::vector<Setting>& settings, int columns);
 
     RunSetup* m_setup;
     QLineEdit* m_search;
-    QPushButton* m_all;
+    QListWidget* m_sections;
     QLabel* m_none;
-    QBoxLayout* m_rows;
+    QGridLayout* m_grid;
     QScrollArea* m_scroller = nullptr;
-    std::map<std::string, Line> m_lines; // Rows stay until the search changes, so none vanishes mid-edit.
+    std::map<std::string, SettingRow*> m_rows; // They stay until the view changes, so none vanishes mid-edit.
+    std::vector<QLabel*> m_headings;
+    std::string m_layout; // What the grid was last laid out for.
 };
 
 } // namespace burnish

@@ -6,6 +6,8 @@
 
 namespace burnish {
 
+inline constexpr std::string_view promptsKey = "preview.prompts";
+
 bool isModelComponent(const Setting& setting);
 // True if each search word is a prefix of a word in the setting's title, section, key, aliases or help.
 bool matches(const Setting& setting, const QString& search);

@@ -5,17 +5,27 @@
 #include "ui/charts/chart_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
+#include "ui/widgets/file_dialogs.h"
 
 #include <QProgressBar>
 
 namespace burnish {
 
-RunStatusCard::RunStatusCard(RunViewModel& run)
-    : m_run(&run), m_name(named(elidedLabel("quiet", Qt::ElideMiddle), "runName")),
+RunStatusCard::RunStatusCard(RunViewModel& run, const RunLibrary& library)
+    : m_run(&run), m_library(&library), m_name(named(elidedLabel("quiet", Qt::ElideMiddle), "runName")),
       m_status(named(elidedLabel("figure", Qt::ElideRight), "status")), m_step(label({}, "figure")),
       m_loss(label({}, "figure")), m_valLoss(label({}, "figure")), m_speed(label({}, "figure")),
       m_timeLeft(label({}, "figure")), m_progress(progressBar(tr("Progress"))),
-      m_verdict(named(paragraph(), "verdict")) {
+      m_verdict(named(paragraph(), "verdict")), m_recommendation(named(paragraph(), "recommendation")),
+      m_place(named(elidedLabel("quiet", Qt::ElideMiddle), "resultPlace")) {
+    const auto reveal = [this] {
+        if (const std::optional<Error> error = openFolder(m_resultFile.parent_path()))
+            emit failed(*error);
+    };
+    m_result = widgetWithLayout(column(
+        {m_recommendation, row({Grow{m_place}, choiceButton({tr("Open folder"), "revealResult", reveal}, "link")})},
+        2));
+    m_result->hide();
     QLayout* valLoss = titledValue({}, m_valLoss, "valLoss");
     m_valLossTitle = qobject_cast<QLabel*>(valLoss->itemAt(0)->widget());
     m_valLossTitle->setObjectName("valLossTitle");
@@ -24,11 +34,12 @@ RunStatusCard::RunStatusCard(RunViewModel& run)
                                   titledValue(tr("Loss, smoothed"), m_loss, "loss"), valLoss,
                                   titledValue(tr("Speed"), m_speed, "speed", 124),
                                   titledValue(tr("Time left"), m_timeLeft, "timeLeft", 124)}),
-                             m_progress, m_verdict},
+                             m_progress, column({m_verdict, m_result}, 2)},
                             8),
                      16, 10));
 
     connect(&run, &RunViewModel::progressChanged, this, [this] { m_redraw.startIfIdle(); });
+    connect(&library, &RunLibrary::listed, this, &RunStatusCard::showFigures);
     connect(&run, &RunViewModel::statusChanged, this, &RunStatusCard::showFigures);
     connect(&run, &RunViewModel::listed, this,
             &RunStatusCard::showFigures); // It brings the recipe, which names the model.
@@ -38,7 +49,7 @@ RunStatusCard::RunStatusCard(RunViewModel& run)
 void RunStatusCard::showFigures() {
     const QString none = "–";
     const RunHistory& history = m_run->history();
-    const QString name = toQt(history.folder.filename());
+    const QString name = m_library->nameOf(history.folder);
     m_name->setText(history.recipe ? toQt(fs::path(history.recipe->model.base).filename()) + " · " + name : name);
     m_status->setText(m_run->status());
     m_progress->setRange(0, static_cast<int>(history.totalSteps()));
@@ -60,6 +71,24 @@ void RunStatusCard::showFigures() {
     else
         m_timeLeft->setText(forecast ? toQt(formatDuration(forecast->secondsLeft)) : tr("Estimating"));
     showVerdict();
+    showResult();
+}
+
+void RunStatusCard::showResult() {
+    const RunSummary* run = m_run->hasEnded() ? m_library->find(m_run->history().folder) : nullptr;
+    const CheckpointSummary* result = run != nullptr ? run->recommendedOrNewest() : nullptr;
+    m_result->setVisible(result != nullptr);
+    if (result == nullptr)
+        return;
+    m_recommendation->setText(
+        tr("Step %L1 is recommended. %2").arg(result->step).arg(toSentence(result->recommendation)));
+    m_recommendation->setVisible(!result->recommendation.empty());
+    m_resultFile = result->exportFile.empty() ? result->folder : result->exportFile;
+    QString sentence = tr("Its checkpoint is %1");
+    if (!result->exportFile.empty())
+        sentence = result->rank > 0 ? tr("Its LoRA is %1") : tr("Its embedding is %1");
+    m_place->setText(sentence.arg(toQt(m_resultFile)));
+    m_place->setToolTip(plainTooltip(toQt(m_resultFile)));
 }
 
 void RunStatusCard::showVerdict() {

@@ -1,19 +1,25 @@
 #include "ui/widgets/run_bar.h"
 
 #include "ui/dialogs/model_dialog.h"
+#include "ui/dialogs/rename_dialog.h"
 #include "ui/qt_conversions.h"
+#include "ui/theme.h"
 #include "ui/widgets/factories.h"
 
+#include <QMenu>
 #include <QSpinBox>
+#include <ranges>
 
 namespace burnish {
 
 RunBar::RunBar(Workspace& workspace)
-    : m_setup(&workspace.setup), m_controller(&workspace.controller), m_dataName(elidedLabel("title", Qt::ElideRight)),
-      m_recipe(button({}, "recipe")), m_model(comboBox(tr("Model"), "model")),
-      m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
+    : m_workspace(&workspace), m_setup(&workspace.setup), m_controller(&workspace.controller),
+      m_title(named(elidedLabel("title", Qt::ElideMiddle), "barTitle")), m_recipe(button({}, "recipe")),
+      m_model(comboBox(tr("Model"), "model")), m_steps(spinBox(tr("Steps"), "steps", 0, static_cast<int>(maxSteps))),
       m_start(buttonFor(workspace.commands.start, "primary")),
-      m_enqueue(buttonFor(workspace.commands.enqueue, "primary")) {
+      m_enqueue(buttonFor(workspace.commands.enqueue, "primary")),
+      m_resume(button(tr("Resume"), "resumeRun", "primary")),
+      m_back(button(tr("Back to the run in training"), "backToTraining")) {
     setStyleClass(this, "bar");
     m_recipe->setToolTip(tr("Close this recipe, and start again from the defaults"));
     m_model->setFixedWidth(190);
@@ -23,13 +29,34 @@ RunBar::RunBar(Workspace& workspace)
     m_steps->setFixedWidth(100);
     QPushButton* pause = buttonFor(workspace.commands.pause);
     QPushButton* stop = buttonFor(workspace.commands.stop);
-    for (QPushButton* each : {m_start, pause, stop})
+    for (QPushButton* each : {m_start, m_resume, pause, stop})
         each->setMinimumWidth(100);
     m_nextRun = widgetWithLayout(
         row({m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8), row({label(tr("Steps"), "quiet"), m_steps}, 8)},
             20));
-    setLayout(padded(row({Grow{m_dataName}, m_nextRun, row({m_start, m_enqueue, pause, stop}, 8)}, 20), pageMargin, 8));
+    m_controls = widgetWithLayout(row({pause, stop}, 8));
+    QPushButton* others = button(tr("Other runs"), "otherRuns", "chip");
+    others->setIcon(themedIcon("chevron"));
+    others->setLayoutDirection(Qt::RightToLeft); // The chevron follows the text.
+    auto* menu = new QMenu(this);
+    others->setMenu(menu);
+    const auto rename = [this] { askToRename(this, m_workspace->library, m_workspace->shownRun().history().folder); };
+    m_shownRun = widgetWithLayout(row({choiceButton({tr("Rename…"), "renameRun", rename}, "chip"), others}, 2));
+    setLayout(padded(
+        row({Grow{m_title}, m_shownRun, m_nextRun, row({m_start, m_enqueue, m_resume, m_back, m_controls}, 8)}, 20),
+        pageMargin, 8));
 
+    connect(menu, &QMenu::aboutToShow, this, [this, menu] { listRuns(*menu); });
+    connect(m_resume, &QPushButton::clicked, this,
+            [this] { emit resumeRequested(m_workspace->shownRun().history().folder); });
+    connect(m_back, &QPushButton::clicked, &workspace, &Workspace::viewOwn);
+    connect(&workspace, &Workspace::shownRunChanged, this, &RunBar::refresh);
+    connect(&workspace.library, &RunLibrary::listed, this, &RunBar::refresh);
+    for (const RunViewModel* run : {&workspace.run, &workspace.otherRun}) {
+        connect(run, &RunViewModel::started, this, &RunBar::refresh);
+        for (const auto signal : {&RunViewModel::statusChanged, &RunViewModel::listed})
+            connect(run, signal, this, &RunBar::refresh);
+    }
     connect(m_recipe, &QPushButton::clicked, this, [this, &workspace] {
         emit choiceChanged();
         workspace.commands.newRecipe->trigger();
@@ -42,16 +69,67 @@ RunBar::RunBar(Workspace& workspace)
     refresh();
 }
 
+void RunBar::setOverTrainPage(bool isOver) {
+    m_isOverTrainPage = isOver;
+    refresh();
+}
+
+bool RunBar::namesShownRun() const {
+    return m_isOverTrainPage && (m_workspace->shownRun().hasStarted() || m_workspace->viewsOther() ||
+                                 m_controller->state() != RunState::Idle);
+}
+
 void RunBar::refresh() {
+    showNextRun();
+    showButtons();
+    const RunViewModel& shown = m_workspace->shownRun();
+    m_shownRun->setVisible(namesShownRun() && shown.hasStarted());
+    if (namesShownRun()) {
+        m_title->setText(shown.hasStarted() ? m_workspace->library.nameOf(shown.history().folder) : QString());
+        return;
+    }
+    const QString name = m_setup->choices().recipe().name.empty() ? m_setup->dataName() : m_workspace->nextRunName();
     // A run that has settings of its own must not be taken to have these.
     const bool isForNextRun = m_controller->state() != RunState::Idle && !m_setup->isLocked();
-    const QString name = m_setup->dataName();
-    m_nextRun->setVisible(!isForNextRun || !name.isEmpty());
-    m_nextRun->setEnabled(!m_setup->isLocked());
     if (name.isEmpty())
-        m_dataName->setText("Burnish");
+        m_title->setText("Burnish");
     else
-        m_dataName->setText(isForNextRun ? tr("Next run: %1").arg(name) : name);
+        m_title->setText(isForNextRun ? tr("Next run: %1").arg(name) : name);
+}
+
+void RunBar::showButtons() {
+    const RunViewModel& shown = m_workspace->shownRun();
+    const bool isTraining = m_controller->isTraining();
+    const bool hasData = !m_setup->dataName().isEmpty();
+    const bool isOverOther = m_isOverTrainPage && m_workspace->viewsOther() && m_controller->state() != RunState::Idle;
+    // Elsewhere than over its charts, only while the set-up is still that run's.
+    const bool resumes =
+        !isTraining && shown.isResumable() && (m_isOverTrainPage || m_workspace->isSetUpAs(shown.history().folder));
+    const bool queues = isTraining && hasData && !m_setup->isLocked() && !namesShownRun();
+    m_start->setVisible(namesShownRun() ? !isTraining && hasData : !queues);
+    m_start->setText(namesShownRun() || resumes ? tr("Start a new run") : tr("Start"));
+    setStyleClass(m_start, namesShownRun() || resumes ? "" : "primary");
+    m_enqueue->setVisible(queues);
+    m_resume->setVisible(resumes);
+    m_back->setVisible(isOverOther);
+    m_controls->setVisible(!isOverOther && (m_controller->state() != RunState::Idle || !(namesShownRun() || resumes)));
+}
+
+void RunBar::listRuns(QMenu& menu) {
+    constexpr size_t maxRuns = 20;
+    menu.clear();
+    for (const RunSummary& run : m_workspace->library.runs() | std::views::take(maxRuns)) {
+        const QString name = withoutMnemonic(toQt(run.name));
+        QAction* action = menu.addAction(run.status == RunStatus::Training ? tr("%1 (training)").arg(name) : name, this,
+                                         [this, folder = run.folder] { m_workspace->view(folder); });
+        action->setEnabled(run.folder != m_workspace->shownRun().history().folder);
+    }
+}
+
+void RunBar::showNextRun() {
+    const bool isIdleOrOwn = m_controller->state() == RunState::Idle || m_setup->isLocked();
+    m_nextRun->setVisible(!namesShownRun() && (isIdleOrOwn || !m_setup->dataName().isEmpty()));
+    m_nextRun->setEnabled(!m_setup->isLocked());
     const QString recipe = fontMetrics().elidedText(toQt(m_setup->recipeFile().filename()), Qt::ElideMiddle, 130);
     m_recipe->setText((m_setup->hasEdits() ? tr("%1, edited") : "%1").arg(withoutMnemonic(recipe)) + "  ×");
     m_recipe->setAccessibleName(tr("Close %1").arg(recipe));
@@ -61,10 +139,6 @@ void RunBar::refresh() {
     const QSignalBlocker blocker(m_steps);
     if (const auto steps = static_cast<int>(m_setup->choices().recipe().steps); steps != m_steps->value())
         m_steps->setValue(steps);
-
-    const bool queues = isForNextRun && m_controller->isTraining() && !name.isEmpty();
-    m_start->setVisible(!queues);
-    m_enqueue->setVisible(queues);
 }
 
 void RunBar::showModel(const std::string& model) {
@@ -83,7 +157,7 @@ void RunBar::chooseModel(int index) {
         choose(toPath(model.toString()));
     } else {
         showModel(m_setup->model()); // Stays so if the dialog is cancelled.
-        auto* dialog = new ModelDialog(this, m_setup->model());
+        auto* dialog = new ModelDialog(this, m_setup->model(), m_workspace->preferences);
         connect(dialog, &ModelDialog::chosen, this, choose);
         dialog->open();
     }

@@ -31,6 +31,8 @@ public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        if (!index.flags().testFlag(Qt::ItemIsEnabled))
+            return;
         const QRect imageRect =
             drawFitted(*painter, imageIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
         if (option.state.testFlag(QStyle::State_Selected))
@@ -78,7 +80,7 @@ SampleGridView::SampleGridView(const QStringList& pinnedTitles) {
     setHorizontalScrollMode(ScrollPerPixel);
     setVerticalScrollMode(ScrollPerPixel);
     horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-    horizontalHeader()->setFixedHeight(cellTextHeight);
+    horizontalHeader()->setTextElideMode(Qt::ElideRight);
     horizontalHeader()->setStyleSheet("QHeaderView::section { padding: 0; border: none; }");
     for (QHeaderView* header : {horizontalHeader(), verticalHeader()}) {
         header->setSectionResizeMode(QHeaderView::Fixed);
@@ -89,16 +91,46 @@ SampleGridView::SampleGridView(const QStringList& pinnedTitles) {
         m_pinnedTitles << label(title, "quiet");
         m_pinnedTitles.back()->setParent(this);
     }
-    setSide(72);
 }
 
-void SampleGridView::setSide(int side) {
+// Qt calls this whenever the size, the rows or the columns change.
+void SampleGridView::updateGeometries() {
+    QTableView::updateGeometries();
+    m_fit.startIfIdle();
+}
+
+void SampleGridView::fitTiles() {
+    constexpr int minSide = 72;
+    constexpr int maxRows = 5; // More than these are scrolled to.
+    constexpr int maxColumns = 10;
+    constexpr int scrollBar = 10;
+    if (model() == nullptr)
+        return;
     const auto pinned = static_cast<int>(m_pinnedTitles.size());
+    const QString heading = model()->headerData(0, Qt::Horizontal).toString();
+    const int headingHeight =
+        heading.isEmpty() ? 0 : cellTextHeight + static_cast<int>(heading.count('\n')) * fontMetrics().lineSpacing();
+    const int labelWidth = pinned > 0 || model()->headerData(0, Qt::Vertical).toString().isEmpty()
+                               ? 0
+                               : std::clamp(width() / 7, plainHeaderWidth, 2 * plainHeaderWidth);
+    const int columns =
+        std::clamp(pinned + model()->columnCount() - horizontalHeader()->hiddenSectionCount(), 1, maxColumns);
+    const int rows = std::clamp(model()->rowCount(), 1, maxRows);
+    const int side =
+        std::max(minSide, std::min((width() - labelWidth - scrollBar - 2 * cellGap) / columns - cellGap,
+                                   (height() - headingHeight - scrollBar) / rows - cellGap - cellTextHeight));
+    const int headerWidth = pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : labelWidth;
+    if (horizontalHeader()->defaultSectionSize() == side + cellGap && verticalHeader()->maximumWidth() == headerWidth &&
+        horizontalHeader()->maximumHeight() == headingHeight)
+        return;
+    horizontalHeader()->setFixedHeight(headingHeight);
     horizontalHeader()->setDefaultSectionSize(side + cellGap);
     verticalHeader()->setDefaultSectionSize(side + cellGap + cellTextHeight);
-    verticalHeader()->setFixedWidth(pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : plainHeaderWidth);
+    verticalHeader()->setFixedWidth(headerWidth);
     for (int index = 0; index < pinned; ++index)
         m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
+    updateGeometries();
+    scrollTo(currentIndex());
 }
 
 } // namespace burnish

@@ -1,0 +1,72 @@
+#include "ui/playground/xy_grid.h"
+
+#include "core/text.h"
+#include "ui/playground/distinct_parts.h"
+#include "ui/qt_conversions.h"
+
+#include <QLocale>
+#include <cmath>
+
+namespace burnish {
+
+SampleRequest XyGrid::requestFor(int checkpoint, int variation) const {
+    SampleRequest request = settings;
+    request.checkpoint = checkpoints.at(checkpoint).folder;
+    request.prompt = prompts.at(static_cast<int>(variation / strengths.size() / seeds.size())).toStdString();
+    request.seed = seeds.at(variation / strengths.size() % seeds.size());
+    request.strength = strengths.at(variation % strengths.size());
+    return request;
+}
+
+QStringList XyGrid::checkpointLabels() const {
+    QStringList labels;
+    std::ranges::transform(checkpoints, std::back_inserter(labels), &Checkpoint::runName);
+    const bool areOfOneRun = labels.count(labels.value(0)) == labels.size();
+    labels = distinctParts(labels);
+    for (int index = 0; index < labels.size(); ++index)
+        labels[index] =
+            (areOfOneRun ? QString() : labels[index] + '\n') + QObject::tr("Step %L1").arg(checkpoints[index].step);
+    return labels;
+}
+
+QStringList XyGrid::variationLabels(bool withPrompts) const {
+    QStringList labels;
+    for (int number = 1; const QString& prompt : distinctParts(prompts)) {
+        for (const uint64_t seed : seeds) {
+            for (const double strength : strengths) {
+                QStringList parts;
+                if (prompts.size() > 1)
+                    parts << (withPrompts ? prompt : QObject::tr("Prompt %L1").arg(number));
+                if (seeds.size() > 1)
+                    parts << QObject::tr("Seed %1").arg(seed);
+                if (strengths.size() > 1)
+                    parts << "× " + toQt(toText(strength));
+                labels << parts.join('\n');
+            }
+        }
+        ++number;
+    }
+    return labels;
+}
+
+QString XyGrid::titleOf(int checkpoint, int variation) const {
+    return QObject::tr("Step %L1 at strength %2")
+        .arg(checkpoints.at(checkpoint).step)
+        .arg(toQt(toText(requestFor(checkpoint, variation).strength)));
+}
+
+std::vector<double> parseNumbers(const QString& text, double min, double max) {
+    static const QRegularExpression separator(R"([,;]?\s+|[,;]$)");
+    QLocale plain = QLocale::c();
+    plain.setNumberOptions(QLocale::RejectGroupSeparator);
+    std::vector<double> numbers;
+    for (const QString& word : text.split(separator, Qt::SkipEmptyParts)) {
+        bool isNumber = false;
+        numbers.push_back(plain.toDouble(word, &isNumber));
+        if (!isNumber || std::isnan(numbers.back()) || numbers.back() < min || numbers.back() > max)
+            return {};
+    }
+    return numbers;
+}
+
+} // namespace burnish

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "session/inference_session.h"
+
+#include <QStringList>
+
+namespace burnish {
+
+// What the playground compares: each checkpoint in each variation, which is a prompt, a seed and a strength.
+struct XyGrid {
+    struct Checkpoint {
+        fs::path folder;
+        QString runName;
+        int64_t step = 0;
+    };
+
+    std::vector<Checkpoint> checkpoints;
+    QStringList prompts;
+    std::vector<uint64_t> seeds;
+    std::vector<double> strengths;
+    SampleRequest settings; // What all images share.
+    // False for suggested ones. They may be dataset captions, which are kept out of images that may be shared.
+    bool arePromptsOwn = false;
+
+    int checkpointCount() const { return static_cast<int>(checkpoints.size()); }
+    int variationCount() const { return static_cast<int>(prompts.size() * seeds.size() * strengths.size()); }
+    int imageCount() const { return checkpointCount() * variationCount(); }
+    SampleRequest requestFor(int checkpoint, int variation) const;
+
+    // Only what tells each from the others, a line for each part.
+    QStringList checkpointLabels() const;
+    QStringList variationLabels(bool withPrompts = true) const;
+    QString titleOf(int checkpoint, int variation) const;
+};
+
+// Numbers with spaces, or with commas and spaces, between them. Empty if any is not a number from `min` to `max`.
+std::vector<double> parseNumbers(const QString& text, double min, double max);
+
+} // namespace burnish

@@ -1,0 +1,142 @@
+#include "ui/setup/prompt_list.h"
+
+#include "core/text.h"
+#include "ui/qt_conversions.h"
+#include "ui/widgets/factories.h"
+
+#include <QGridLayout>
+#include <QRegularExpressionValidator>
+
+namespace burnish {
+namespace {
+
+struct PromptNumber {
+    const char* name;
+    QString title;
+    AutoNumber SamplePrompt::* member;
+    int64_t min;
+    int64_t max;
+};
+
+std::array<PromptNumber, 3> promptNumbers() {
+    return {{{"width", PromptList::tr("Width"), &SamplePrompt::width, 8, 4096},
+             {"height", PromptList::tr("Height"), &SamplePrompt::height, 8, 4096},
+             {"seed", PromptList::tr("Seed"), &SamplePrompt::seed, 0, UINT32_MAX}}};
+}
+
+std::vector<SamplePrompt> withoutBlank(std::vector<SamplePrompt> prompts) {
+    std::erase_if(prompts, [](const SamplePrompt& prompt) { return trimmed(prompt.text).empty(); });
+    return prompts;
+}
+
+} // namespace
+
+PromptList::PromptList(RunSetup& setup)
+    : m_setup(&setup), m_grid(new QGridLayout), m_others(named(paragraph({}, "help"), "otherSamples")) {
+    m_grid->setSpacing(6);
+    m_grid->setColumnStretch(0, 5);
+    m_grid->setColumnStretch(1, 2);
+    setLayout(column({m_grid, m_others}, 4));
+    connect(&setup, &RunSetup::changed, this, &PromptList::showRecipe);
+    showLines(true);
+    showRecipe();
+}
+
+void PromptList::addLine() {
+    const size_t index = m_lines.size();
+    const auto gridRow = static_cast<int>(index);
+    int gridColumn = 0;
+    const auto add = [&](auto* widget, const QString& name, const QString& title) {
+        m_grid->addWidget(named(widget, QString("%1 %2").arg(name).arg(index),
+                                tr("%1 of sample prompt %L2").arg(title).arg(index + 1)),
+                          gridRow, gridColumn++);
+        if (index > 0) // It is made after the fields that follow the list.
+            setTabOrder(gridColumn == 1 ? m_lines.back().remove
+                                        : m_grid->itemAtPosition(gridRow, gridColumn - 2)->widget(),
+                        widget);
+        return widget;
+    };
+    Line line{add(lineEdit(tr("Add a prompt, such as “[trigger] on the moon”"), {}), "prompt", tr("Text")),
+              add(lineEdit(tr("Negative"), {}), "negative", tr("Negative"))};
+    connect(line.text, &QLineEdit::textEdited, this, [=, this](const QString& text) {
+        edit(index, [&](SamplePrompt& prompt) { prompt.text = text.toStdString(); });
+    });
+    connect(line.negative, &QLineEdit::textEdited, this, [=, this](const QString& text) {
+        edit(index, [&](SamplePrompt& prompt) {
+            prompt.negative = text.isEmpty() ? std::nullopt : std::optional(text.toStdString());
+        });
+    });
+    for (const PromptNumber& number : promptNumbers()) {
+        QLineEdit* field = line.numbers.emplace_back(add(lineEdit(number.title, {}), number.name, number.title));
+        field->setFixedWidth(number.max > 4096 ? 104 : 68);
+        field->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,10}"), field));
+        connect(field, &QLineEdit::textEdited, this, [=, this](const QString& text) {
+            edit(index, [&](SamplePrompt& prompt) {
+                prompt.*number.member =
+                    text.isEmpty() ? AutoNumber() : std::clamp<int64_t>(text.toLongLong(), number.min, number.max);
+            });
+        });
+        connect(field, &QLineEdit::editingFinished, this, [this] { showLines(true); });
+    }
+    line.remove = add(button("×", {}, "chip"), "removePrompt", tr("Removal"));
+    if (index == 0)
+        retainSizeWhenHidden(line.remove);
+    connect(line.remove, &QPushButton::clicked, this, [=, this] {
+        m_prompts.erase(m_prompts.begin() + gridRow);
+        showLines(true);
+        submit();
+    });
+    m_lines.push_back(line);
+}
+
+void PromptList::edit(size_t index, const std::function<void(SamplePrompt&)>& change) {
+    m_prompts.resize(std::max(m_prompts.size(), index + 1));
+    change(m_prompts[index]);
+    showLines(false);
+    submit();
+}
+
+void PromptList::submit() {
+    m_setup->setPrompts(withoutBlank(m_prompts));
+}
+
+void PromptList::showRecipe() {
+    const PreviewSettings& preview = m_setup->choices().recipe().preview;
+    if (withoutBlank(preview.prompts) != withoutBlank(m_prompts)) {
+        m_prompts = preview.prompts;
+        showLines(true);
+    }
+    QStringList others;
+    if (!preview.scenes.empty())
+        others << tr("%1 that your images do not show").arg(toQt(counted(std::ssize(preview.scenes), "scene")));
+    if (preview.images > 0)
+        others << tr("%1 from the dataset").arg(toQt(counted(preview.images, "caption")));
+    m_others->setText(others.isEmpty() ? QString()
+                                       : tr("Yours come first. Also sampled: %1.").arg(others.join(tr(", and "))));
+    m_others->setToolTip(preview.scenes.empty() ? QString() : plainTooltip(toQt(join(preview.scenes, "\n"))));
+}
+
+void PromptList::showLines(bool withTexts) {
+    while (m_lines.size() <= m_prompts.size())
+        addLine();
+    for (size_t index = 0; index < m_lines.size(); ++index) {
+        const Line& line = m_lines[index];
+        const SamplePrompt prompt = index < m_prompts.size() ? m_prompts[index] : SamplePrompt();
+        const auto show = [&](QLineEdit* field, const std::string& text) {
+            field->setVisible(index <= m_prompts.size());
+            if (withTexts && field->text() != toQt(text)) {
+                field->setText(toQt(text));
+                field->setCursorPosition(0);
+            }
+        };
+        show(line.text, prompt.text);
+        show(line.negative, prompt.negative.value_or(""));
+        for (size_t place = 0; const PromptNumber& number : promptNumbers()) {
+            const AutoNumber value = prompt.*number.member;
+            show(line.numbers[place++], value ? toText(*value) : "");
+        }
+        line.remove->setVisible(index < m_prompts.size());
+    }
+}
+
+} // namespace burnish
