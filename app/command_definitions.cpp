@@ -8,6 +8,7 @@ namespace {
 
 constexpr const char* modelHelp = "`starter`, a folder, a single file or a hub id";
 constexpr const char* devicesHelp = "cpu, cuda or cuda:N (default: the first GPU, else the CPU)";
+constexpr const char* dataHelp = "A folder, image, archive, table or kohya config; may be repeated";
 constexpr const char* jsonHelp = "Print one JSON value";
 
 void addSetOption(CLI::App& command, std::vector<std::string>& assignments) {
@@ -42,8 +43,7 @@ void addRecipeOptions(CLI::App& command, TrainArguments& arguments) {
     command.add_option("RECIPE", arguments.source,
                        "A YAML recipe, or the preset `kanji-sd14` or `kanji-flux`; the options below override it");
     command.add_option("--model", arguments.model, modelHelp);
-    command.add_option("--data", arguments.data, "A folder, image, archive, table or kohya config; may be repeated")
-        ->allow_extra_args(false);
+    command.add_option("--data", arguments.data, dataHelp)->allow_extra_args(false);
 }
 
 CLI::App* describeTrain(CLI::App& app, TrainArguments& arguments) {
@@ -95,7 +95,9 @@ CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
     command->add_option("PATH", arguments.paths, "Folders, images, archives, tables or kohya configs, or one recipe")
         ->required();
     command->add_option("--model", arguments.model, concat(modelHelp, ", for its resolution and its tokens"));
-    command->add_option("--resolution", arguments.resolution, "In pixels (default: the model's)")->type_name("N");
+    command
+        ->add_option("--resolution", arguments.resolution, "In pixels, or several as in 512,768 (default: the model's)")
+        ->type_name("N");
     addSetOption(*command, arguments.assignments);
     command->add_option("--dump", arguments.dump, "Write each image into this folder, as the model gets it");
     command->add_flag("--json", arguments.json, jsonHelp);
@@ -114,6 +116,14 @@ CLI::App* describeCheckpoints(CLI::App& app, CheckpointsArguments& arguments) {
 CLI::App* describeHealth(CLI::App& app, HealthArguments& arguments) {
     CLI::App* command = app.add_subcommand("health", "Say how a run is going, and which images it finds hardest");
     command->add_option("RUN", arguments.run, "A run's folder")->required();
+    command->add_flag("--json", arguments.json, jsonHelp);
+    return command;
+}
+
+CLI::App* describeScore(CLI::App& app, ScoreArguments& arguments) {
+    CLI::App* command = app.add_subcommand("score", "Say how like a dataset images are, and how near to any one in it");
+    command->add_option("IMAGE", arguments.images, "The images to score")->required();
+    command->add_option("--data", arguments.data, dataHelp)->required()->allow_extra_args(false);
     command->add_flag("--json", arguments.json, jsonHelp);
     return command;
 }
@@ -187,6 +197,7 @@ CLI::App* describeExport(CLI::App& app, ExportRequest& request) {
     command->add_flag("--ema", request.useEma, "Use the EMA weights, and not the live ones");
     command->add_flag("--merge", request.merge, "Write the whole model, with the adapters merged in");
     addPrecisionOption(*command, request.precision, "auto is fp16 for comfy, and for the others loses nothing");
+    command->add_flag("--cover", request.withCover, "Also write a sample as NAME.preview.png, for LoRA browsers");
     command->add_flag("--overwrite", request.overwrite, "Replace an earlier export");
     command->add_option("--model", request.model, "A LoRA's base model, or the new place of a checkpoint's");
     addSetOption(*command, request.assignments);
@@ -304,6 +315,7 @@ CommandHandlers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describeData, runData);
     add(describeCheckpoints, runCheckpoints);
     add(describeHealth, runHealth);
+    add(describeScore, runScore);
     add(describeInspect, runInspect);
     add(describeDiff, runDiff);
     add(describeExport, runExport);

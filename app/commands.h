@@ -60,6 +60,12 @@ struct HealthArguments {
     bool json = false;
 };
 
+struct ScoreArguments {
+    std::vector<std::string> images;
+    std::vector<std::string> data;
+    bool json = false;
+};
+
 struct InspectArguments {
     std::string path;
     std::string tensor;
@@ -127,6 +133,7 @@ int runSample(const SampleRequest& request);
 int runData(const DataArguments& arguments);
 int runCheckpoints(const CheckpointsArguments& arguments);
 int runHealth(const HealthArguments& arguments);
+int runScore(const ScoreArguments& arguments);
 int runExample(const KanjiRequest& request);
 int runInspect(const InspectArguments& arguments);
 int runDiff(const DiffArguments& arguments);

@@ -56,9 +56,12 @@ Json toJson(const RunStarted& run, const RunReview& review) {
             {{"timestep", point.timestep}, {"early", point.earlyError}, {"recent", point.recentError}});
     for (const auto& [step, round] : run.scores) {
         const Scores mean = meanOf(round);
-        json["scores"].push_back(
-            {{"step", step}, {"psnr", mean.psnr}, {"ssim", mean.ssim}, {"lpips", mean.lpips.value_or(NAN)}});
+        json["scores"].push_back({{"step", step}});
+        for (const auto& [name, member] : scoreFields)
+            json["scores"].back()[name] = orNull(mean.*member);
     }
+    const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder});
+    json["recommended"] = recommended ? Json{{"step", recommended->step}, {"reason", recommended->reason}} : Json();
     for (const auto& [image, ratio] : review.hardest(maxHardest))
         json["hardest"].push_back({{"path", image->file.path}, {"caption", image->caption()}, {"ratio", ratio}});
     return json;
@@ -66,6 +69,8 @@ Json toJson(const RunStarted& run, const RunReview& review) {
 
 void printReport(const RunStarted& run, const RunReview& review) {
     std::cout << describe(review.verdict()) << '\n';
+    if (const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder}))
+        std::cout << describe(*recommended) << '\n';
     Table groups{{"Group", "Gradient norm", "Update ratio"}};
     for (const GroupMetrics& group : recentGroups(run))
         groups.push_back({group.name, formatShort(group.gradientNorm), formatShort(group.updateRatio)});
@@ -78,7 +83,7 @@ void printReport(const RunStarted& run, const RunReview& review) {
                 {formatFixed(point.timestep, 0), describeLoss(point.earlyError), describeLoss(point.recentError)});
     printSection(timesteps);
 
-    Table scores{{"Step", "Samples against their targets"}};
+    Table scores{{"Step", titleOf(run.scores.empty() ? Scores() : meanOf(run.scores.rbegin()->second))}};
     for (const auto& [step, round] : run.scores)
         scores.push_back({toText(step), describe(meanOf(round))});
     printSection(scores);

@@ -71,6 +71,7 @@ void Terminal::apply(const ResumeChangesFound& changes) {
 }
 
 void Terminal::apply(const RunStarted& start) {
+    m_run = {start.folder};
     m_totalSteps = start.totalSteps;
     m_review = RunReview(start);
     for (const StepMetrics& metrics : start.history)
@@ -97,8 +98,8 @@ void Terminal::apply(const StepFinished& step) {
 }
 
 void Terminal::apply(const SampleReady& sample) {
-    if (sample.scores)
-        m_scores[sample.step][sample.slot] = *sample.scores;
+    if (sample.scores != Scores())
+        m_scores[sample.step][sample.slot] = sample.scores;
 }
 
 void Terminal::apply(const PromptAdded& added) {
@@ -118,16 +119,20 @@ void Terminal::apply(const SaveFailed& failed) {
 }
 
 void Terminal::apply(const RunMoved& move) {
+    m_run = {move.folder};
     print(describe(move));
 }
 
 void Terminal::apply(const RunEnded& ending) {
     if (m_hasTrained && (m_review.valLoss() || !m_review.verdict().advice.empty()))
         print((m_review.verdict().advice.empty() ? "" : "warning: ") + describe(m_review.verdict()));
-    if (m_hasTrained && m_scores.size() > 1)
-        print(concat("Samples against their targets: ", describe(meanOf(m_scores.rbegin()->second)), " at step ",
-                     m_scores.rbegin()->first, "; ", describe(meanOf(m_scores.begin()->second)), " at step ",
-                     m_scores.begin()->first, "."));
+    if (m_hasTrained && m_scores.size() > 1) {
+        const Scores last = meanOf(m_scores.rbegin()->second);
+        print(concat(titleOf(last), ": ", describe(last), " at step ", m_scores.rbegin()->first, "; ",
+                     describe(meanOf(m_scores.begin()->second)), " at step ", m_scores.begin()->first, "."));
+    }
+    if (const auto recommended = m_hasTrained ? recommendCheckpoint(m_run) : std::nullopt)
+        print(describe(*recommended));
     print(describe(ending) + ".");
 }
 

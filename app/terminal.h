@@ -42,6 +42,7 @@ private:
     void clearProgress() const;
 
     bool m_interactive;
+    RunFolder m_run;
     int64_t m_totalSteps = 0;
     RunReview m_review;
     ScoreHistory m_scores;

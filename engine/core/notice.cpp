@@ -31,6 +31,8 @@ std::string textOf(const TaskFailed& failed) {
         return "The prompt was not added. " + error.withRemedy();
     case Task::LoadLpips:
         return "Samples are scored without LPIPS. " + error.withRemedy();
+    case Task::ScoreLikeness:
+        return "The run goes on without likeness scores. " + error.withRemedy();
     case Task::AutoExport:
         return concat("Step ", step, " is saved, but has no file in exports/. ", error.problem());
     case Task::SaveAfterFailure:
@@ -232,7 +234,8 @@ std::string textOf(const ImagesFlawed& flawed) {
         return images + " will be trained with no caption. Put each caption in a .txt file of the image's name, or "
                         "give them all trigger words.";
     case ImageFlaw::Upscaled:
-        return images + " will be upscaled, which teaches blur. Use larger ones, or a lower `resolution`.";
+        return images + " will be upscaled, which teaches blur. Use larger ones, a lower `resolution`, or "
+                        "`buckets.upscale: false`.";
     case ImageFlaw::HeldOutAfterTraining:
         return concat("Earlier steps have trained on ", images,
                       " of those now held out, so the validation loss will flatter the model.");

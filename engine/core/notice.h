@@ -28,7 +28,16 @@ struct ReportLine {
     std::string text;
 };
 
-enum class Task : std::uint8_t { Prune, Pin, StoreMemoryPlan, AddPrompt, LoadLpips, AutoExport, SaveAfterFailure };
+enum class Task : std::uint8_t {
+    Prune,
+    Pin,
+    StoreMemoryPlan,
+    AddPrompt,
+    LoadLpips,
+    ScoreLikeness,
+    AutoExport,
+    SaveAfterFailure
+};
 struct TaskFailed {
     Task task;
     Error error;

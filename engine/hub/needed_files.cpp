@@ -55,7 +55,9 @@ public:
     }
 
     void addLoneComponent() {
-        if (const std::string className = classIn(read("config.json")); !isComponentClass(className))
+        if (const std::string className = classIn(read("config.json")); className == "Dinov2Model")
+            add("preprocessor_config.json");
+        else if (!isComponentClass(className))
             throw unsupported(className);
         addNetwork("");
         if (has("tokenizer.json") || has("spiece.model"))

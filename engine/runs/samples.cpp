@@ -14,14 +14,22 @@ StepScores readScores(const RunFolder& run, int64_t step) {
     try {
         StepScores bySlot;
         const nlohmann::json object = readJsonObject(run.scores(step));
-        for (const nlohmann::json& each : object.at("scores"))
-            bySlot[each.at("sample")] = {each.at("psnr"), each.at("ssim"),
-                                         each.contains("lpips") ? std::optional(each["lpips"].get<double>())
-                                                                : std::nullopt};
+        for (const nlohmann::json& each : object.at("scores")) {
+            Scores& scores = bySlot[each.at("sample")];
+            for (const auto& [name, member] : scoreFields)
+                if (each.contains(name))
+                    scores.*member = each[name].get<double>();
+            scores.nearestName = each.value("nearest_name", "");
+            scores.nearestHash = each.value("nearest_hash", "");
+        }
         return bySlot;
     } catch (const std::exception&) {
         return {};
     }
+}
+
+fs::path nearestImageFile(const RunFolder& run, const Scores& scores) {
+    return run.targetsFolder() / (scores.nearestHash + ".png");
 }
 
 constexpr const char* captionHashKey = "caption_hash";
@@ -54,12 +62,30 @@ PngText withCaptionHashed(PngText text) {
     return text;
 }
 
+std::optional<Image> readNearestImage(const RunFolder& run, const Scores& scores) {
+    if (scores.nearestHash.empty() || scores.nearestHash.find_first_not_of("0123456789abcdef") != std::string::npos)
+        return std::nullopt;
+    try {
+        return readImage(nearestImageFile(run, scores)).image;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void writeNearestImage(const RunFolder& run, const Scores& scores, const Image& image) {
+    createFolder(run.targetsFolder());
+    writePng(nearestImageFile(run, scores), image, {});
+}
+
 void writeScores(const RunFolder& run, int64_t step, const StepScores& scores) {
     auto list = nlohmann::ordered_json::array();
     for (const auto& [slot, each] : scores) {
-        list.push_back({{"sample", slot}, {"psnr", each.psnr}, {"ssim", each.ssim}});
-        if (each.lpips)
-            list.back()["lpips"] = *each.lpips;
+        list.push_back({{"sample", slot}});
+        for (const auto& [name, member] : scoreFields)
+            if (each.*member)
+                list.back()[name] = *(each.*member);
+        if (each.nearness)
+            list.back().update({{"nearest_name", each.nearestName}, {"nearest_hash", each.nearestHash}});
     }
     writeJson(run.scores(step), {{"scores", list}});
 }
@@ -73,11 +99,17 @@ ScoreHistory readScoreHistory(const RunFolder& run) {
 }
 
 Scores meanOf(const StepScores& scores) {
-    const auto count = static_cast<double>(scores.size());
-    Scores mean{.lpips = 0};
-    for (const auto& [slot, each] : scores)
-        mean = {mean.psnr + each.psnr / count, mean.ssim + each.ssim / count,
-                mean.lpips && each.lpips ? std::optional(*mean.lpips + *each.lpips / count) : std::nullopt};
+    Scores mean;
+    for (const auto& [name, member] : scoreFields) {
+        double sum = 0;
+        double count = 0;
+        for (const auto& [slot, each] : scores) {
+            sum += (each.*member).value_or(0);
+            count += each.*member ? 1 : 0;
+        }
+        if (count > 0)
+            mean.*member = sum / count;
+    }
     return mean;
 }
 
@@ -94,9 +126,11 @@ std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t 
         }
     }
     const StepScores scores = samples.empty() ? StepScores() : readScores(run, step); // Written before the images.
-    for (SavedSample& sample : samples)
+    for (SavedSample& sample : samples) {
         if (scores.contains(sample.slot))
             sample.scores = scores.at(sample.slot);
+        sample.nearestImage = readNearestImage(run, sample.scores);
+    }
     return samples;
 }
 

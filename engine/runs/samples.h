@@ -10,7 +10,8 @@ struct SavedSample {
     int64_t step = 0;
     size_t slot = 0;
     ImageFile file;
-    std::optional<Scores> scores;
+    Scores scores;
+    std::optional<Image> nearestImage;
 };
 
 using StepScores = std::map<size_t, Scores>;        // By slot.
@@ -22,10 +23,14 @@ void writeTarget(const RunFolder& run, size_t slot, const Image& image, const st
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 
+// The run's copy of the training image that `scores` names as nearest. Empty if it is missing or damaged.
+std::optional<Image> readNearestImage(const RunFolder& run, const Scores& scores);
+void writeNearestImage(const RunFolder& run, const Scores& scores, const Image& image);
+
 void writeScores(const RunFolder& run, int64_t step, const StepScores& scores);
 // Skips steps whose scores are missing or damaged.
 ScoreHistory readScoreHistory(const RunFolder& run);
-// `scores` is not empty. The mean has LPIPS only if every slot has it.
+// Each score is the mean over the samples that have it.
 Scores meanOf(const StepScores& scores);
 
 // The samples of one step, up to the first that is missing or damaged.

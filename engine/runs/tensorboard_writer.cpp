@@ -71,9 +71,10 @@ void TensorBoardWriter::addStep(const StepMetrics& metrics) {
 
 void TensorBoardWriter::addScores(int64_t step, const StepScores& scores) {
     const Scores mean = meanOf(scores);
-    Scalars scalars{{"scores/psnr", mean.psnr}, {"scores/ssim", mean.ssim}};
-    if (mean.lpips)
-        scalars.emplace_back("scores/lpips", *mean.lpips);
+    Scalars scalars;
+    for (const auto& [name, member] : scoreFields)
+        if (mean.*member)
+            scalars.emplace_back(concat("scores/", name), *(mean.*member));
     append(scalarsRecord(now(), step, scalars));
 }
 

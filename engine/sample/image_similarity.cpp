@@ -32,8 +32,9 @@ Scores score(const Image& image, const Image& target, const Lpips* lpips, at::De
     const at::Tensor a = toPixels(image).unsqueeze(0);
     const at::Tensor b = toPixels(target).unsqueeze(0);
     const auto toUnitRange = [](const at::Tensor& pixels) { return (pixels.to(at::kDouble) + 1) / 2; };
-    Scores scores{std::min(100.0, -10 * std::log10(at::mse_loss(toUnitRange(a), toUnitRange(b)).item<double>())),
-                  structuralSimilarity(toUnitRange(a), toUnitRange(b))};
+    const auto squaredError = at::mse_loss(toUnitRange(a), toUnitRange(b)).item<double>();
+    Scores scores{.psnr = std::min(100.0, -10 * std::log10(squaredError)),
+                  .ssim = structuralSimilarity(toUnitRange(a), toUnitRange(b))};
     if (lpips != nullptr && std::min(image.size.width, image.size.height) >= Lpips::minSide)
         scores.lpips = (*lpips)(a.to(device), b.to(device)).item<double>();
     return scores;

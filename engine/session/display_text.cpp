@@ -10,6 +10,22 @@
 #include <ctime>
 
 namespace burnish {
+namespace {
+
+std::string describeLikeness(const Scores& scores) {
+    if (!scores.likeness || !scores.nearness)
+        return "";
+    return concat("Likeness ", formatFixed(*scores.likeness, 3), ", nearness ", formatFixed(*scores.nearness, 3));
+}
+
+std::string describeTargetScores(const Scores& scores) {
+    if (!scores.psnr || !scores.ssim)
+        return "";
+    return concat("PSNR ", formatFixed(*scores.psnr, 1), " dB, SSIM ", formatFixed(*scores.ssim, 3),
+                  scores.lpips ? ", LPIPS " + formatFixed(*scores.lpips, 3) : "");
+}
+
+} // namespace
 
 std::string describe(const DeviceChosen& device) {
     return concat("Using ", device.name, ", because ", device.reason, ".");
@@ -45,8 +61,31 @@ std::string describe(const HealthVerdict& verdict) {
 }
 
 std::string describe(const Scores& scores) {
-    return concat("PSNR ", formatFixed(scores.psnr, 1), " dB, SSIM ", formatFixed(scores.ssim, 3),
-                  scores.lpips ? ", LPIPS " + formatFixed(*scores.lpips, 3) : "");
+    return scores.leadsWithLikeness() ? describeLikeness(scores) : describeTargetScores(scores);
+}
+
+std::string describeBriefly(const Scores& scores) {
+    if (scores.leadsWithLikeness() && scores.nearness)
+        return concat(formatFixed(*scores.likeness, 2), " / ", formatFixed(*scores.nearness, 2));
+    return scores.psnr ? formatFixed(*scores.psnr, 1) + " dB" : "";
+}
+
+std::string describeFully(const Scores& scores) {
+    std::vector lines{describeLikeness(scores), describeTargetScores(scores)};
+    if (!scores.nearestName.empty())
+        lines.front() += concat(scores.isCopy() ? ": a copy of " : " to ", scores.nearestName);
+    if (!scores.leadsWithLikeness())
+        std::ranges::reverse(lines);
+    std::erase(lines, "");
+    return join(lines, "\n");
+}
+
+std::string titleOf(const Scores& scores) {
+    return scores.leadsWithLikeness() ? "Samples against the dataset" : "Samples against their targets";
+}
+
+std::string describe(const Recommendation& recommendation) {
+    return concat("Step ", recommendation.step, " is recommended. ", recommendation.reason);
 }
 
 std::string describeHardness(double ratio) {

@@ -2,6 +2,7 @@
 
 #include "runs/diff.h"
 #include "runs/health_monitor.h"
+#include "runs/recommendation.h"
 #include "runs/run_summaries.h"
 #include "train/events.h"
 
@@ -16,8 +17,17 @@ std::string describe(const RunMoved& move);
 std::string describe(const RunEnded& ending);
 // The finding, followed by any advice.
 std::string describe(const HealthVerdict& verdict);
-// "PSNR 31.2 dB, SSIM 0.981, LPIPS 0.012"
+// "Likeness 0.712, nearness 0.884" or "PSNR 31.2 dB, SSIM 0.981, LPIPS 0.012", whichever says more. Empty without
+// either.
 std::string describe(const Scores& scores);
+// Likewise, as "0.71 / 0.88" or "31.2 dB".
+std::string describeBriefly(const Scores& scores);
+// All of them, with the nearest image's name.
+std::string describeFully(const Scores& scores);
+// "Samples against the dataset", or "against their targets", as describe() chooses.
+std::string titleOf(const Scores& scores);
+// "Step 300 is recommended.", and the reason.
+std::string describe(const Recommendation& recommendation);
 // "+35 %", for a loss of 1.35 times the average.
 std::string describeHardness(double ratio);
 // "steps: 600 → 900"

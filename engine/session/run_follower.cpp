@@ -137,7 +137,7 @@ private:
                 continue;
             if (sample.step == m_sampleStep)
                 m_nextSlot = sample.slot + 1;
-            m_channel->post(SampleReady{sample.step, sample.slot, std::move(sample.file.image), sample.scores});
+            m_channel->post(toEvent(std::move(sample)));
         }
     }
 

@@ -76,8 +76,13 @@ struct SampleReady {
     int64_t step = 0;
     size_t slot = 0;
     Image image;
-    std::optional<Scores> scores; // Absent without a target.
+    Scores scores;
+    std::optional<Image> nearestImage;
 };
+
+inline SampleReady toEvent(SavedSample sample) {
+    return {sample.step, sample.slot, std::move(sample.file.image), sample.scores, std::move(sample.nearestImage)};
+}
 
 // It takes the next sample slot.
 struct PromptAdded {

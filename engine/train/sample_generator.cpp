@@ -11,10 +11,32 @@
 #include "train/memory/memory_recovery.h"
 
 namespace burnish {
+namespace {
+
+// The exception being handled, unless it must end the run: that one is thrown again.
+Error survivableError() {
+    try {
+        throw;
+    } catch (const StopRequested&) {
+        throw;
+    } catch (const Interruption&) {
+        throw;
+    } catch (const SaveAbandoned&) {
+        throw;
+    } catch (...) {
+        Error error = currentError();
+        if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found by poll().
+            throw;
+        return error;
+    }
+}
+
+} // namespace
 
 SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, LockedRun& folder,
                                  EncodedPrompts encoded, Channel& channel)
-    : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)) {
+    : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)),
+      m_likeness(plan, channel) {
     const RunFolder& paths = folder.folder();
     PreviewSettings settings = plan.recipe.preview;
     if (settings.everySteps == 0)
@@ -54,7 +76,7 @@ bool SampleGenerator::postSaved(int64_t step) const {
     for (SavedSample& sample : newestSamples(m_folder.folder())) {
         if (sample.slot < m_slots.size() && sample.file.text["prompt"] == m_slots[sample.slot].prompt) {
             current += sample.step == step ? 1 : 0;
-            m_channel.post(SampleReady{sample.step, sample.slot, std::move(sample.file.image), sample.scores});
+            m_channel.post(toEvent(std::move(sample)));
         }
     }
     return current == m_slots.size();
@@ -67,6 +89,37 @@ int64_t SampleGenerator::roundsBetween(int64_t step, int64_t lastStep) const {
     return (lastStep - 1) / every - step / every + (isDueAt(lastStep) ? 1 : 0);
 }
 
+void SampleGenerator::prepareLikeness() {
+    try {
+        if (m_likeness.isPending())
+            m_likeness.prepare();
+        if (m_likeness.isReady())
+            for (const int64_t step : std::exchange(m_unscoredSteps, {}))
+                scoreEarlierStep(step);
+    } catch (...) {
+        m_likeness.report(survivableError());
+    }
+}
+
+void SampleGenerator::scoreEarlierStep(int64_t step) {
+    const RunFolder& run = m_folder.folder();
+    m_channel.reportProgress("Scoring earlier samples");
+    std::vector<SavedSample> samples = readSamples(run, step, 0, m_slots.size());
+    if (samples.empty())
+        return;
+    StepScores scores;
+    for (SavedSample& sample : samples) {
+        sample.nearestImage = m_likeness.score(run, step, m_slots[sample.slot], sample.file.image, sample.scores);
+        scores[sample.slot] = sample.scores;
+    }
+    writeScores(run, step, scores);
+    m_folder.tensorBoard().addScores(step, scores);
+    if (step == m_step)
+        m_scores = scores;
+    for (SavedSample& sample : samples)
+        m_channel.post(toEvent(std::move(sample)));
+}
+
 void SampleGenerator::write(const Image& image, const SampleSettings& settings) {
     const fs::path path = m_folder.folder().sample(m_step, m_nextSlot);
     createFolder(path.parent_path());
@@ -77,11 +130,15 @@ void SampleGenerator::write(const Image& image, const SampleSettings& settings) 
         writeScores(m_folder.folder(), m_step, m_scores);
     writePng(path, image, m_slots[m_nextSlot].target ? withCaptionHashed(settings.asText()) : settings.asText());
     m_folder.tensorBoard().addSample(m_step, m_nextSlot);
-    if (m_scores.contains(m_nextSlot) && (m_nextSlot + 1 == m_slots.size() || !m_slots[m_nextSlot + 1].target))
+    if (!m_scores.empty() && m_nextSlot + 1 == m_slots.size())
         m_folder.tensorBoard().addScores(m_step, m_scores);
 }
 
 double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
+    prepareLikeness();
+    if (m_likeness.isPending())
+        m_unscoredSteps.insert(step);
+
     double seconds = 0;
     Stopwatch sincePoll;
     std::string_view stage;
@@ -103,25 +160,19 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
             const SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, m_prompts[slot], slot);
             Image image = generateImage(*m_model.family, settings, poll, m_encoded);
             stage = "scoring";
-            std::optional<Scores> scores;
-            if (target)
-                scores = m_scores[slot] =
-                    score(image, *target, m_plan.recipe.preview.lpips.value_or(true) ? m_model.lpips.get() : nullptr,
-                          m_model.family->device());
+            const Lpips* lpips = m_plan.recipe.preview.lpips.value_or(true) ? m_model.lpips.get() : nullptr;
+            Scores scores = target ? score(image, *target, lpips, m_model.family->device()) : Scores();
+            std::optional<Image> nearestImage;
+            if (m_likeness.isReady())
+                nearestImage = m_likeness.score(m_folder.folder(), step, m_slots[slot], image, scores);
+            if (scores != Scores())
+                m_scores[slot] = scores;
             stage = "saving";
             write(image, settings);
-            m_channel.post(SampleReady{step, slot, std::move(image), scores});
+            m_channel.post(SampleReady{step, slot, std::move(image), scores, std::move(nearestImage)});
             ++m_nextSlot;
-        } catch (const StopRequested&) {
-            throw;
-        } catch (const Interruption&) {
-            throw;
-        } catch (const SaveAbandoned&) {
-            throw;
         } catch (...) {
-            const Error error = currentError();
-            if (error.kind() == ErrorKind::Divergence) // Of a save in the background, found by poll().
-                throw;
+            const Error error = survivableError();
             if (recovery.recoverSample(error))
                 continue;
             m_channel.notify(notices::SamplesFailed{step, std::string(stage), error});

@@ -2,6 +2,7 @@
 
 #include "runs/locked_run.h"
 #include "sample/sampler.h"
+#include "train/likeness_scorer.h"
 #include "train/loaded_model.h"
 
 namespace burnish {
@@ -27,6 +28,8 @@ public:
     double generate(int64_t step, MemoryRecovery& recovery);
 
 private:
+    void prepareLikeness();
+    void scoreEarlierStep(int64_t step);
     void write(const Image& image, const SampleSettings& settings);
 
     const RunPlan& m_plan;
@@ -36,6 +39,8 @@ private:
     EncodedPrompts m_encoded;
     std::vector<SampleSlot> m_slots;
     std::vector<SamplePrompt> m_prompts; // By slot.
+    LikenessScorer m_likeness;
+    std::set<int64_t> m_unscoredSteps; // Sampled while DINOv2 was being downloaded.
 
     // The state of the latest round of samples.
     int64_t m_step = -1;

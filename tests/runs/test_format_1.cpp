@@ -104,7 +104,7 @@ void TestFormat1::keepsItsRecipeMetricsAndSamples() {
     std::vector<SavedSample> samples = newestSamples(run.folder);
     QCOMPARE(samples.at(0).step, 4);
     QCOMPARE(samples.at(0).file.text["prompt"], "capital");
-    QCOMPARE(samples.at(0).scores.value_or(Scores()).psnr, 10.538567498751377);
+    QCOMPARE(samples.at(0).scores.psnr.value_or(0), 10.538567498751377);
 }
 
 void TestFormat1::keepsItsTensors() {

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
             std::cerr << "  " << name << "\n";
         return 2;
     }
+    qputenv("BURNISH_DINOV2", "none"); // Or every run would download it. The suites that score name a tiny one.
     const Application application(argc, argv);
     QCoreApplication::setAttribute(Qt::AA_Use96Dpi);
     return QTest::qExec(suite->second().get(), argc - 1, argv + 1);

@@ -101,14 +101,14 @@ void TestObjectives::noiseOffsetMovesEachChannelAsAWhole() {
 void TestObjectives::psnrAndSsimMatchScikitImage() {
     const Image a = toImage(m_golden["a"][0]);
     const Scores scores = score(a, toImage(m_golden["b"][0]), nullptr, m_device);
-    QVERIFY(isWithin(std::abs(scores.psnr - m_golden["psnr"].item<double>()), 1e-5, "PSNR"));
-    QVERIFY(isWithin(std::abs(scores.ssim - m_golden["ssim"].item<double>()), 1e-6, "SSIM"));
+    QVERIFY(isWithin(std::abs(*scores.psnr - m_golden["psnr"].item<double>()), 1e-5, "PSNR"));
+    QVERIFY(isWithin(std::abs(*scores.ssim - m_golden["ssim"].item<double>()), 1e-6, "SSIM"));
     QVERIFY(!scores.lpips);
 
     const Image smallest = cropToFit(a, {8, 8});
     const Scores perfect = score(smallest, smallest, m_lpips.get(), m_device);
-    QCOMPARE(perfect.psnr, 100.0);
-    QCOMPARE(perfect.ssim, 1.0);
+    QCOMPARE(*perfect.psnr, 100.0);
+    QCOMPARE(*perfect.ssim, 1.0);
 }
 
 void TestObjectives::lpipsAndItsGradientMatch() {

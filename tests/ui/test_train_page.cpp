@@ -1,10 +1,14 @@
 #include "support/program.h"
 #include "support/studio.h"
+#include "support/tiny_dinov2.h"
 #include "support/tiny_run.h"
 #include "ui/charts/interactive_step_plot.h"
 #include "ui/checkpoints/run_tree.h"
 #include "ui/dialogs/doctor_dialog.h"
+#include "ui/qt_conversions.h"
 #include "ui/theme.h"
+#include "ui/train/sample_panel.h"
+#include "ui/train/samples_view.h"
 #include "ui/widgets/image_viewer.h"
 
 #include <QAbstractItemModelTester>
@@ -21,6 +25,8 @@ private Q_SLOTS:
     void oneCursorReadsEveryChartAndMarksLeadOn();
     void overlaysRunsExportsAndRemembers();
     void browsesSamplesAgainstTheirTargets();
+    void judgesASubjectByLikeness();
+    void tilesFillTheirView();
     void runsTrainerCommands_data();
     void runsTrainerCommands();
     void theLogFollowsOnlyAtItsEnd();
@@ -38,6 +44,10 @@ bool view(Studio& studio, const RunFolder& run) {
 
 QString legendOf(Studio& studio, const QString& chart) {
     return studio.find<QWidget>(qPrintable(chart + "Legend")).accessibleDescription();
+}
+
+QImage readRgb(const fs::path& file) {
+    return QImage(toQString(file)).convertToFormat(QImage::Format_RGB32);
 }
 
 QString shortly(double value) {
@@ -152,17 +162,14 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     studio.selectTab("runViews", 2);
     auto& grid = studio.find<QTableView>("sampleGrid");
     auto& viewer = studio.find<ImageViewer>("viewer");
-    const auto read = [](const fs::path& file) {
-        return QImage(toQString(file)).convertToFormat(QImage::Format_RGB32);
-    };
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(4, 0)), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), readRgb(run.folder.sample(4, 0)), patience);
 
     QTest::keyClick(&grid, Qt::Key_Down);
     QTest::keyClick(&grid, Qt::Key_Left);
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(3, 1)), patience);
-    QCOMPARE(viewer.other(), read(run.folder.target(1)));
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), readRgb(run.folder.sample(3, 1)), patience);
+    QCOMPARE(viewer.other(), readRgb(run.folder.target(1)));
     QTest::keyClick(&studio.find<QSlider>("time"), Qt::Key_Home);
-    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), read(run.folder.sample(0, 1)), patience);
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), readRgb(run.folder.sample(0, 1)), patience);
 
     const auto middle = [&] {
         return viewer.grab().toImage().copy(QRect(viewer.rect().center() - QPoint(40, 40), QSize(80, 80)));
@@ -181,6 +188,73 @@ void TestTrainPage::browsesSamplesAgainstTheirTargets() {
     QImage black = middle();
     black.fill(Qt::black);
     QCOMPARE(middle(), black);
+}
+
+void TestTrainPage::judgesASubjectByLikeness() {
+    const UsingDinov2 tiny;
+    TinyRun run({"goal=subject", "preview.every_steps=2", "preview.scenes=[a beach]", "preview.prompts=[sun]"});
+    QCOMPARE(run.train(), "");
+    removeQuietly(run.folder.checkpoint(2));
+    Studio studio;
+    const QAbstractItemModelTester tester(&studio.workspace().run.samples());
+    QVERIFY(view(studio, run.folder));
+    const SavedSample own = readSamples(run.folder, 4).at(3);
+
+    const QAbstractItemModel& tiles = *studio.find<TileView>("samples").model();
+    QCOMPARE(tiles.index(0, 0).data().toString(), "sun");
+    QCOMPARE(tiles.index(1, 0).data().toString(), "a beach");
+    QCOMPARE(studio.tile("samples", Qt::DecorationRole), readRgb(run.folder.sample(4, 3)));
+    QCOMPARE(studio.tile("samples", TileView::targetRole), toQt(*own.nearestImage));
+    const Scores caption = readScoreHistory(run.folder).at(4).at(0);
+    QCOMPARE(tiles.index(2, 0).data(TileView::valueRole).toString(),
+             toQString(concat(formatFixed(*caption.likeness, 2), " / ", formatFixed(*caption.nearness, 2))));
+
+    studio.selectTab("runViews", 1);
+    const Scores mean = meanOf(readScoreHistory(run.folder).at(4));
+    QTRY_COMPARE_WITH_TIMEOUT(legendOf(studio, "likenessChart"), shortly(*mean.likeness), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "nearnessChart").contains("Mean " + shortly(*mean.nearness)), patience);
+    const auto topOf = [&](const char* chart) { return studio.find<QWidget>(chart).parentWidget()->y(); };
+    QVERIFY(topOf("likenessChart") < topOf("psnrChart"));
+
+    studio.selectTab("runViews", 0);
+    studio.click("samples", tiles.index(0, 0));
+    auto& viewer = studio.find<ImageViewer>("viewer");
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.image(), readRgb(run.folder.sample(4, 3)), patience);
+    QCOMPARE(viewer.other(), toQt(*own.nearestImage));
+    VERIFY_CONTAINS(studio.text("chosenScores"), "Likeness " + formatFixed(*own.scores.likeness, 3));
+    QTest::keyClick(&studio.find<QComboBox>("against"), Qt::Key_Down); // It has no target.
+    QTRY_COMPARE_WITH_TIMEOUT(viewer.other(), readRgb(run.folder.sample(0, 3)), patience);
+
+    QTest::keyClick(&studio.find<QTableView>("sampleGrid"), Qt::Key_Left);
+    QCOMPARE(studio.find<QPushButton>("exportStep").text(), "Export step 2…");
+    QVERIFY(studio.shown<QPushButton>("exportStep") == nullptr);
+    QTest::keyClick(&studio.find<QTableView>("sampleGrid"), Qt::Key_Right);
+    const QSignalSpy asked(&studio.find<SamplesView>(), &SamplesView::exportRequested);
+    QVERIFY(studio.press("exportStep"));
+    QCOMPARE(asked.at(0).at(0).toInt(), 4);
+}
+
+void TestTrainPage::tilesFillTheirView() {
+    const RunReview review;
+    SamplePanel panel(review);
+    panel.restart({{"a"}, {"b"}, {"c"}, {"d"}});
+    panel.showSample({.step = 7, .image = {{1, 1}, {0, 0, 0}}});
+    panel.resize(1000, 1100);
+    panel.show();
+    const auto& tiles = *panel.findChild<TileView*>("samples");
+    const auto last = [&] { return tiles.visualRect(tiles.model()->index(tiles.model()->rowCount() - 1, 0)); };
+    QTRY_VERIFY_WITH_TIMEOUT(last().width() > 450 && tiles.rect().contains(last()), patience);
+    for (int more = 0; more < 8; ++more)
+        panel.addPrompt({.isOwn = true});
+    QTRY_VERIFY_WITH_TIMEOUT(last().width() > 300 && tiles.rect().contains(last()), patience);
+
+    const QSignalSpy asked(&panel, &SamplePanel::exportRequested);
+    for (const int64_t saved : {6, 7}) {
+        panel.setCheckpoints({saved});
+        QTest::mouseClick(panel.findChild<QPushButton*>("exportNewest"), Qt::LeftButton);
+    }
+    QCOMPARE(asked.size(), 1);
+    QCOMPARE(asked.at(0).at(0).toInt(), 7);
 }
 
 void TestTrainPage::runsTrainerCommands_data() {

@@ -52,8 +52,8 @@ void ChartCard::showTitle() {
 
 QMenu* ChartCard::exportMenu() {
     const auto suggested = [this](const char* ending) {
-        return toFileName(toQt(m_chartState->run().folder.filename())) + "-" + toFileName(m_title->text().toLower()) +
-               ending;
+        return toFileName(toQt(m_chartState->nameOf(m_chartState->run().folder))) + "-" +
+               toFileName(m_title->text().toLower()) + ending;
     };
     auto* menu = new QMenu(this);
     menu->addAction(tr("As an &image (PNG)…"), this, [=, this] {

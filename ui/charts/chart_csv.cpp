@@ -24,9 +24,9 @@ std::function<std::string()> csvOf(const RunChartsModel& chartState, Metric metr
     std::vector<Series> all;
     for (const ChartLine& line : chartState.lines(metric)) {
         const auto add = [&](const QString& name, const Curve& curve) {
-            all.push_back(
-                {concat(csvText(toQt(line.run->folder.filename())), ",", csvText(name), ",", csvText(curve.name())),
-                 curve, line.run->clock()});
+            all.push_back({concat(csvText(toQt(chartState.nameOf(line.run->folder))), ",", csvText(name), ",",
+                                  csvText(curve.name())),
+                           curve, line.run->clock()});
         };
         if (metric != Metric::Loss || line.isSparse) {
             add(ChartText::of(metric == Metric::Loss ? Metric::ValLoss : metric, line.run->holdsOut()).title,

@@ -10,6 +10,7 @@ namespace burnish {
 ChartText ChartText::of(Metric metric, bool holdsOut) {
     const QString noSteps = tr("No steps yet");
     const QString noTargets = tr("No sample has been scored yet");
+    const QString noLikeness = tr("Scored only with DINOv2: see Likeness in the settings");
     switch (metric) {
     case Metric::ValLoss:
         if (holdsOut)
@@ -28,6 +29,12 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
         return {tr("Samples: SSIM"), tr("Structural similarity. 1 is the same image."), noTargets};
     case Metric::Lpips:
         return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only if LPIPS is on in the settings")};
+    case Metric::Likeness:
+        return {tr("Samples: likeness"), tr("The mean cosine to the training images. Higher is more like them."),
+                noLikeness};
+    case Metric::Nearness:
+        return {tr("Samples: nearness"),
+                tr("The cosine to the nearest training image. A sample above the limit is a copy of it."), noLikeness};
     default:
         return {tr("Loss"),
                 tr("A smoothed line over each step's own. With held-out images, a ring marks the lowest validation "

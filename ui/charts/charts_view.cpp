@@ -23,6 +23,8 @@ ChartsView::ChartsView(RunChartsModel& chartState, OverlayModel& overlays)
     using enum Metric;
     for (const auto& [metric, name] : {std::pair(Loss, "lossChart"),
                                        {ValLoss, "valChart"},
+                                       {Likeness, "likenessChart"},
+                                       {Nearness, "nearnessChart"},
                                        {LearningRate, "rateChart"},
                                        {GradientNorm, "gradientChart"},
                                        {Psnr, "psnrChart"},
@@ -54,14 +56,22 @@ ChartsView::ChartsView(RunChartsModel& chartState, OverlayModel& overlays)
     connect(refreshTimer, &QTimer::timeout, this, &ChartsView::plotTimesteps);
     refreshTimer->start(3000);
     connect(&chartState, &RunChartsModel::overlaysChanged, this, &ChartsView::showDifferences);
+    for (const auto signal : {&RunChartsModel::changed, &RunChartsModel::pointsAdded})
+        connect(&chartState, signal, this, &ChartsView::arrange);
     followTheme(this, [this] { plotTimesteps(); });
 }
 
 void ChartsView::arrange() {
     const int columns = std::clamp((width() - panelWidth) / minCardWidth, 2, 3);
-    if (std::exchange(m_columns, columns) == columns)
+    const bool leadsWithLikeness = m_chartState->run().leadsWithLikeness();
+    if (m_columns == columns && m_leadsWithLikeness == leadsWithLikeness)
         return;
-    for (int index = 0; QWidget* each : m_cards) {
+    m_columns = columns;
+    m_leadsWithLikeness = leadsWithLikeness;
+    std::vector<QWidget*> cards = m_cards;
+    if (!leadsWithLikeness) // Its two charts then come last.
+        std::rotate(cards.begin() + 2, cards.begin() + 4, cards.end());
+    for (int index = 0; QWidget* each : cards) {
         m_grid->removeWidget(each);
         m_grid->addWidget(each, index / columns, index % columns);
         ++index;
@@ -87,7 +97,7 @@ void ChartsView::showDifferences() {
     constexpr int rowsInView = 3;
     QStringList headers{tr("Setting"), tr("This run")};
     for (const RunChartsModel::Overlay& overlay : m_chartState->overlays())
-        headers << shortName(overlay.run->folder);
+        headers << shortName(m_chartState->nameOf(overlay.run->folder));
     m_differences.clear();
     m_differences.setHorizontalHeaderLabels(headers);
     for (const QStringList& texts : settingDifferences(*m_chartState)) {

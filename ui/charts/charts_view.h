@@ -36,6 +36,7 @@ private:
     QGridLayout* m_grid;
     std::vector<QWidget*> m_cards;
     int m_columns = 0;
+    bool m_leadsWithLikeness = false;
     SeriesPlot* m_timesteps;
     QStandardItemModel m_differences;
     QTreeView* m_table;

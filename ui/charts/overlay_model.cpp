@@ -19,14 +19,20 @@ OverlayModel::OverlayModel(RunChartsModel& chartState) : m_chartState(&chartStat
 void OverlayModel::setRuns(const std::vector<RunSummary>& runs) {
     m_runs = runs;
     std::vector<fs::path> rows;
+    std::map<fs::path, std::string> names;
     for (const RunSummary& run : runs) {
+        names[run.folder] = run.name;
         if (run.folder != m_chartState->run().folder)
             rows.push_back(run.folder);
         if (run.status == RunStatus::Training && m_checked.contains(run.folder))
             m_checked.at(run.folder).mayGrow = true;
     }
-    if (rows == m_rows)
+    m_chartState->setNames(std::move(names));
+    if (rows == m_rows) {
+        if (!rows.empty())
+            emit dataChanged(index(0), index(rowCount() - 1), {Qt::DisplayRole});
         return;
+    }
     beginResetModel();
     m_rows = std::move(rows);
     std::erase_if(m_checked, [&](const auto& entry) { return std::ranges::count(m_rows, entry.first) == 0; });
@@ -50,7 +56,7 @@ QVariant OverlayModel::data(const QModelIndex& index, int role) const {
     const auto checked = m_checked.find(run);
     switch (role) {
     case Qt::DisplayRole:
-        return shortName(run);
+        return shortName(m_chartState->nameOf(run));
     case Qt::ToolTipRole:
         return plainTooltip(toQt(run));
     case Qt::CheckStateRole:

@@ -52,6 +52,14 @@ void RunChartsModel::setOverlays(std::vector<Overlay> overlays) {
     emit changed();
 }
 
+void RunChartsModel::setNames(std::map<fs::path, std::string> names) {
+    if (names == m_names)
+        return;
+    m_names = std::move(names);
+    emit overlaysChanged();
+    emit changed();
+}
+
 void RunChartsModel::restart() {
     m_zoom.reset();
     m_cursor = m_reference = std::nullopt;
@@ -89,7 +97,7 @@ void RunChartsModel::addLines(Metric metric, const Overlay* overlay, std::vector
         const int ownColour = metric == Metric::ValLoss ? 1 : static_cast<int>(index % 2);
         const QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
                        dashes(overlay != nullptr ? index : index / 2));
-        QStringList name{curve.name(), overlay != nullptr ? shortName(run.folder) : QString()};
+        QStringList name{curve.name(), overlay != nullptr ? shortName(nameOf(run.folder)) : QString()};
         name.removeAll({});
         if (name.empty() && !m_overlays.empty())
             name << tr("This run");

@@ -60,6 +60,11 @@ public:
     const RunHistory& run() const { return *m_run; }
     const std::vector<Overlay>& overlays() const { return m_overlays; }
     void setOverlays(std::vector<Overlay> overlays);
+    // By folder. A run that is not among them goes by its folder's name.
+    void setNames(std::map<fs::path, std::string> names);
+    std::string nameOf(const fs::path& run) const {
+        return m_names.contains(run) ? m_names.at(run) : run.filename().string();
+    }
     // Forgets the zoom and the cursor.
     void restart();
 
@@ -99,6 +104,7 @@ private:
 
     const RunHistory* m_run;
     std::vector<Overlay> m_overlays;
+    std::map<fs::path, std::string> m_names;
     ChartSettings m_settings;
     std::optional<Span> m_zoom;
     std::optional<double> m_cursor;

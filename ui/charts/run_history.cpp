@@ -70,18 +70,25 @@ std::optional<HealthVerdict> RunHistory::add(const StepMetrics& metrics) {
 
 void RunHistory::add(const SampleReady& sample) {
     m_marks.insert({sample.step, Mark::Kind::Samples});
-    if (sample.scores) {
-        m_scores[sample.step][sample.slot] = *sample.scores;
+    if (sample.scores != Scores()) {
+        m_scores[sample.step][sample.slot] = sample.scores;
         addScores(sample.step);
     }
 }
 
 void RunHistory::addScores(int64_t step) {
     const Scores mean = meanOf(m_scores.at(step));
-    curve(Metric::Psnr).add(static_cast<double>(step), mean.psnr);
-    curve(Metric::Ssim).add(static_cast<double>(step), mean.ssim);
-    if (mean.lpips)
-        curve(Metric::Lpips).add(static_cast<double>(step), *mean.lpips);
+    const auto plot = [&](Metric metric, std::optional<double> value, const QString& name = {}) {
+        if (value)
+            curve(metric, name).add(static_cast<double>(step), *value);
+    };
+    plot(Metric::Psnr, mean.psnr);
+    plot(Metric::Ssim, mean.ssim);
+    plot(Metric::Lpips, mean.lpips);
+    plot(Metric::Likeness, mean.likeness);
+    plot(Metric::Nearness, mean.nearness, tr("Mean"));
+    plot(Metric::Nearness, mean.copyLimit, tr("Copy limit"));
+    m_leadsWithLikeness |= mean.leadsWithLikeness();
 }
 
 void RunHistory::setMarks(Mark::Kind kind, const std::vector<int64_t>& steps) {

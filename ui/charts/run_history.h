@@ -17,6 +17,8 @@ enum class Metric : std::uint8_t {
     Psnr,
     Ssim,
     Lpips,
+    Likeness,
+    Nearness,
     TimestepNormalisedLoss
 };
 
@@ -53,6 +55,7 @@ public:
     const std::set<Mark>& marks() const { return m_marks; }
     const RunReview& review() const { return m_review; }
     bool holdsOut() const { return review().healthMonitor().holdsOut(); }
+    bool leadsWithLikeness() const { return m_leadsWithLikeness; }
     int64_t lastStep() const { return m_lastStep; }
     int64_t totalSteps() const { return m_totalSteps; }
     // Cumulative step time, so pauses leave no gap.
@@ -72,6 +75,7 @@ private:
     std::array<std::deque<Curve>, static_cast<size_t>(Metric::TimestepNormalisedLoss) + 1> m_curves;
     Curve m_seconds;
     ScoreHistory m_scores;
+    bool m_leadsWithLikeness = false;
     std::set<Mark> m_marks;
     int64_t m_lastStep = 0;
     int64_t m_totalSteps = 100;

@@ -56,6 +56,7 @@ void RunViewModel::listFolder() {
     m_listing.start([run = RunFolder{m_history.folder}](const auto&) { return list(run); },
                     [this](const Listing& listing) {
                         m_history.setMarks(Mark::Kind::Checkpoint, listing.checkpoints);
+                        m_samples.setCheckpoints(listing.checkpoints);
                         for (const int64_t step : listing.samples) {
                             m_history.add(SampleReady{.step = step});
                             m_samples.addStep(step);
@@ -144,7 +145,7 @@ void RunViewModel::apply(const SampleReady& sample) {
 
 void RunViewModel::apply(const PromptAdded& added) {
     m_samples.addPrompt(added.prompt);
-    emit promptAdded({added.prompt});
+    emit promptAdded({.prompt = added.prompt, .isOwn = true});
     log(describe(added));
 }
 

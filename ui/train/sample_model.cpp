@@ -1,6 +1,5 @@
 #include "ui/train/sample_model.h"
 
-#include "core/text.h"
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/sample_grid_view.h"
@@ -20,18 +19,36 @@ void SampleModel::restart(const RunStarted& start) {
     m_reading.cancel();
     m_run = {start.folder};
     m_slots.clear();
+    m_order = {};
     m_steps.clear();
+    m_checkpoints.clear();
     m_cache.clear();
     m_requestedSteps.clear();
     for (const SampleSlot& slot : start.sampleSlots)
-        m_slots.push_back({toQt(slot.prompt), slot.target ? toQt(*slot.target) : QImage()});
+        addSlot(slot);
     endResetModel();
 }
 
+void SampleModel::addSlot(const SampleSlot& slot) {
+    m_slots.push_back({toQt(slot.prompt), slot.target ? toQt(*slot.target) : QImage()});
+    m_order.add(slot);
+}
+
 void SampleModel::addPrompt(const std::string& prompt) {
-    beginInsertRows({}, rowCount(), rowCount());
-    m_slots.push_back({toQt(prompt)});
+    const SampleSlot slot{.prompt = prompt, .isOwn = true};
+    beginInsertRows({}, m_order.rowFor(slot), m_order.rowFor(slot));
+    addSlot(slot);
     endInsertRows();
+}
+
+void SampleModel::setCheckpoints(const std::vector<int64_t>& steps) {
+    m_checkpoints = {steps.begin(), steps.end()};
+    emit checkpointsChanged();
+}
+
+SampleModel::Sample SampleModel::sampleOf(const Image& image, const Scores& scores,
+                                          const std::optional<Image>& nearestImage) {
+    return {toQt(image), scores, nearestImage ? toQt(*nearestImage) : QImage()};
 }
 
 int SampleModel::columnOf(int64_t step) const {
@@ -56,7 +73,7 @@ void SampleModel::add(const SampleReady& sample) {
         return;
     }
     StepSamples samples = known != nullptr ? *known : StepSamples();
-    samples[sample.slot] = {toQt(sample.image), sample.scores};
+    samples[sample.slot] = sampleOf(sample.image, sample.scores, sample.nearestImage);
     keep(sample.step, std::move(samples));
     addStep(sample.step);
 }
@@ -66,7 +83,7 @@ void SampleModel::keep(int64_t step, StepSamples samples) {
         samples.merge(*known);
     qsizetype bytes = 1;
     for (const auto& [slot, sample] : samples)
-        bytes += sample.image.sizeInBytes();
+        bytes += sample.image.sizeInBytes() + sample.nearestImage.sizeInBytes();
     // However large they are, all the steps in view must fit, or they would be read again and again.
     m_cache.insert(step, new StepSamples(std::move(samples)),
                    std::min<qsizetype>(bytes, cacheBytes / (2 * maxRequests)));
@@ -78,8 +95,9 @@ void SampleModel::keep(int64_t step, StepSamples samples) {
 }
 
 SampleModel::Sample SampleModel::sampleAt(int row, int column) const {
+    const size_t slot = m_order.slotOf(row);
     if (const StepSamples* samples = m_cache.object(stepOf(column)))
-        return samples->contains(row) ? samples->at(row) : Sample();
+        return samples->contains(slot) ? samples->at(slot) : Sample();
     std::erase(m_requestedSteps, stepOf(column));
     m_requestedSteps.push_back(stepOf(column));
     if (m_requestedSteps.size() > maxRequests)
@@ -97,7 +115,7 @@ void SampleModel::readNext() {
             StepSamples samples;
             for (SavedSample& sample : readSamples(run, step, 0, prompts.size()))
                 if (toQt(sample.file.text["prompt"]) == prompts[sample.slot].prompt) // A resume may have changed it.
-                    samples[sample.slot] = {toQt(sample.file.image), sample.scores};
+                    samples[sample.slot] = sampleOf(sample.file.image, sample.scores, sample.nearestImage);
             return samples;
         },
         [this, step](const StepSamples& samples) {
@@ -120,12 +138,13 @@ QVariant SampleModel::data(const QModelIndex& index, int role) const {
         return tr("%1, at step %2").arg(promptOf(index.row()), QString::number(stepOf(index.column())));
     if (role != Qt::DecorationRole && role != Qt::DisplayRole && role != Qt::ToolTipRole)
         return {};
-    const auto [image, scores] = sampleAt(index.row(), index.column());
+    const Sample sample = sampleAt(index.row(), index.column());
     if (role == Qt::DecorationRole)
-        return image;
-    if (!scores)
+        return sample.image;
+    if (sample.scores == Scores())
         return {};
-    return toQt(role == Qt::DisplayRole ? formatFixed(scores->psnr, 1) + " dB" : describe(*scores));
+    return role == Qt::DisplayRole ? toQt(describeBriefly(sample.scores))
+                                   : plainTooltip(toQt(describeFully(sample.scores)));
 }
 
 QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int role) const {

@@ -3,6 +3,7 @@
 #include "train/events.h"
 #include "ui/background_job.h"
 #include "ui/delayed_call.h"
+#include "ui/train/slot_order.h"
 
 #include <QAbstractTableModel>
 #include <QCache>
@@ -17,7 +18,8 @@ class SampleModel : public QAbstractTableModel {
 public:
     struct Sample {
         QImage image; // Null until it is read, and where the step lacks it.
-        std::optional<Scores> scores;
+        Scores scores;
+        QImage nearestImage;
     };
 
     SampleModel();
@@ -27,11 +29,13 @@ public:
     void addPrompt(const std::string& prompt);
     void addStep(int64_t step);
     void add(const SampleReady& sample);
+    void setCheckpoints(const std::vector<int64_t>& steps);
 
+    const std::set<int64_t>& checkpoints() const { return m_checkpoints; } // Their steps.
     int64_t stepOf(int column) const { return m_steps.at(column); }
     int columnOf(int64_t step) const; // The first column at or after `step`.
-    QString promptOf(int row) const { return m_slots.at(row).prompt; }
-    QImage targetOf(int row) const { return m_slots.at(row).target; }
+    QString promptOf(int row) const { return m_slots.at(m_order.slotOf(row)).prompt; }
+    QImage targetOf(int row) const { return m_slots.at(m_order.slotOf(row)).target; }
     QImage startOf(int row) const { return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).image; }
     Sample sampleAt(int row, int column) const;
 
@@ -40,6 +44,9 @@ public:
     QVariant data(const QModelIndex& index, int role) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
+signals:
+    void checkpointsChanged();
+
 private:
     struct Slot {
         QString prompt;
@@ -47,12 +54,16 @@ private:
     };
     using StepSamples = std::map<size_t, Sample>; // By slot.
 
+    static Sample sampleOf(const Image& image, const Scores& scores, const std::optional<Image>& nearestImage);
+    void addSlot(const SampleSlot& slot);
     void readNext();
     void keep(int64_t step, StepSamples samples);
 
     RunFolder m_run;
     std::vector<Slot> m_slots;
+    SlotOrder m_order;
     std::vector<int64_t> m_steps;
+    std::set<int64_t> m_checkpoints;
     QCache<int64_t, StepSamples> m_cache;
     mutable std::vector<int64_t> m_requestedSteps; // The latest is read first.
     mutable DelayedCall m_readSoon{0, [this] { readNext(); }};

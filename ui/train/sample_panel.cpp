@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
+#include "ui/train/export_step_button.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
@@ -12,10 +13,12 @@ namespace burnish {
 namespace {
 
 constexpr size_t maxHardest = 12;
+constexpr int sampleStepRole = Qt::UserRole + 1;
 
-QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
+QWidget* tilesOver(QLayout* legend, TileView* view, QAbstractItemModel& model, const QString& name) {
     view->setObjectName(name);
     view->setModel(&model);
+    view->setFillsHeight(true);
     QWidget* page = widgetWithLayout(column({Grow{view}, legend}, 6));
     page->layout()->setContentsMargins(0, 10, 0, 0);
     return page;
@@ -24,19 +27,20 @@ QWidget* tilesOver(QLabel* legend, TileView* view, QAbstractItemModel& model, co
 } // namespace
 
 SamplePanel::SamplePanel(const RunReview& review)
-    : m_review(review), m_legend(elidedLabel("quiet", Qt::ElideRight)),
-      m_hardestLegend(elidedLabel("quiet", Qt::ElideRight)) {
+    : m_review(review), m_legend(paragraph({}, "quiet")), m_hardestLegend(elidedLabel("quiet", Qt::ElideRight)),
+      m_export(new ExportStepButton("exportNewest")) {
     setObjectName("imageTabs");
     setAccessibleName(tr("Images"));
     auto* samples = new TileView(TileView::Tiles::Pairs, 64);
     auto* hardest = new TileView(TileView::Tiles::Single, 112);
     samples->setAccessibleName(tr("Newest samples"));
     hardest->setAccessibleName(tr("Hardest images"));
-    addTab(tilesOver(m_legend, samples, m_samples, "samples"), samples->accessibleName());
-    addTab(tilesOver(m_hardestLegend, hardest, m_hardest, "hardest"), hardest->accessibleName());
+    addTab(tilesOver(row({Grow{m_legend}, m_export}, 8), samples, m_samples, "samples"), samples->accessibleName());
+    addTab(tilesOver(row({m_hardestLegend}), hardest, m_hardest, "hardest"), hardest->accessibleName());
 
     for (const auto signal : {&TileView::clicked, &TileView::activated})
         connect(samples, signal, this, [this](const QModelIndex& index) { emit sampleChosen(index.row()); });
+    connect(m_export, &ExportStepButton::exportRequested, this, &SamplePanel::exportRequested);
 
     auto* ranking = new QTimer(this); // A list that changed at every step could not be read.
     connect(ranking, &QTimer::timeout, this, &SamplePanel::showHardest);
@@ -48,7 +52,11 @@ SamplePanel::SamplePanel(const RunReview& review)
 void SamplePanel::restart(const std::vector<SampleSlot>& sampleSlots) {
     m_samples.clear();
     m_thumbnails.clear();
-    m_legend->setText(tr("None yet"));
+    m_order = {};
+    m_step.reset();
+    m_checkpoints.clear();
+    m_showsNearest = false;
+    showStep();
     for (const SampleSlot& slot : sampleSlots)
         addPrompt(slot);
     showHardest();
@@ -59,18 +67,41 @@ void SamplePanel::addPrompt(const SampleSlot& slot) {
     item->setToolTip(plainTooltip(item->text()));
     if (slot.target)
         item->setData(toQt(*slot.target), TileView::targetRole);
-    m_samples.appendRow(item);
+    m_samples.insertRow(m_order.rowFor(slot), item);
+    m_order.add(slot);
 }
 
 void SamplePanel::showSample(const SampleReady& sample) {
-    QStandardItem& item = *m_samples.item(static_cast<int>(sample.slot));
+    QStandardItem& item = *m_samples.item(m_order.rowOf(sample.slot));
+    if (sample.step < item.data(sampleStepRole).toLongLong()) // An earlier one, which has only now been scored.
+        return;
+    item.setData(static_cast<qlonglong>(sample.step), sampleStepRole);
     item.setData(toQt(sample.image), Qt::DecorationRole);
-    if (sample.scores) {
-        item.setData(toQt(formatFixed(sample.scores->psnr, 1) + " dB"), TileView::valueRole);
-        item.setToolTip(plainTooltip(item.text() + "\n" + toQt(describe(*sample.scores))));
+    item.setData(toQt(describeBriefly(sample.scores)), TileView::valueRole);
+    item.setToolTip(plainTooltip((item.text() + "\n" + toQt(describeFully(sample.scores))).trimmed()));
+    if (sample.scores.leadsWithLikeness()) {
+        item.setData(sample.nearestImage ? toQt(*sample.nearestImage) : QVariant(), TileView::targetRole);
+        m_showsNearest = true;
     }
-    if (sample.slot == 0)
-        m_legend->setText(tr("Step %L1 on the left, its target on the right").arg(sample.step));
+    m_step = std::max(m_step.value_or(0), sample.step);
+    showStep();
+}
+
+void SamplePanel::setCheckpoints(const std::set<int64_t>& steps) {
+    m_checkpoints = steps;
+    showStep();
+}
+
+void SamplePanel::showStep() {
+    m_export->setVisible(m_step.has_value());
+    if (!m_step) {
+        m_legend->setText(tr("None yet"));
+        return;
+    }
+    m_export->setStep(*m_step, m_checkpoints.contains(*m_step));
+    m_legend->setText((m_showsNearest ? tr("Step %L1 beside the nearest training image, with likeness / nearness")
+                                      : tr("Step %L1 on the left, its target on the right"))
+                          .arg(*m_step));
 }
 
 void SamplePanel::showHardest() {

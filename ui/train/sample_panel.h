@@ -2,6 +2,7 @@
 
 #include "session/run_review.h"
 #include "ui/data/thumbnail_cache.h"
+#include "ui/train/slot_order.h"
 
 #include <QStandardItemModel>
 #include <QTabWidget>
@@ -10,7 +11,10 @@ class QLabel;
 
 namespace burnish {
 
-// The newest sample of each prompt beside its target, and on a second tab the images with the highest loss.
+class ExportStepButton;
+
+// The newest sample of each prompt beside its target or the nearest training image, and on a second tab the images with
+// the highest loss.
 class SamplePanel : public QTabWidget {
     Q_OBJECT
 
@@ -21,19 +25,27 @@ public:
     void restart(const std::vector<SampleSlot>& sampleSlots);
     void addPrompt(const SampleSlot& slot);
     void showSample(const SampleReady& sample);
+    void setCheckpoints(const std::set<int64_t>& steps);
 
 signals:
-    void sampleChosen(int slot);
+    void sampleChosen(int row); // In the SlotOrder.
+    void exportRequested(int64_t step);
 
 private:
+    void showStep();
     void showHardest();
 
     const RunReview& m_review;
+    SlotOrder m_order;
+    std::optional<int64_t> m_step; // Of the newest sample.
+    std::set<int64_t> m_checkpoints;
+    bool m_showsNearest = false;
     QStandardItemModel m_samples;
     QStandardItemModel m_hardest;
     ThumbnailCache m_thumbnails;
     QLabel* m_legend;
     QLabel* m_hardestLegend;
+    ExportStepButton* m_export;
 };
 
 } // namespace burnish

@@ -3,13 +3,26 @@
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/run_controller.h"
+#include "ui/train/export_step_button.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/sample_grid_view.h"
 
 #include <QSlider>
+#include <QStandardItemModel>
 
 namespace burnish {
+namespace {
+
+// The middle of the image, in the shape of `frame`.
+QImage croppedLike(const QImage& image, QSize frame) {
+    if (image.isNull() || frame.isEmpty())
+        return image;
+    const QSize kept = frame.scaled(image.size(), Qt::KeepAspectRatio);
+    return image.copy({{(image.width() - kept.width()) / 2, (image.height() - kept.height()) / 2}, kept});
+}
+
+} // namespace
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
     : m_model(&model),
@@ -17,17 +30,19 @@ SamplesView::SamplesView(SampleModel& model, RunController& controller)
       m_empty(centred(
           paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
       m_prompt(named(elidedLabel("heading", Qt::ElideRight), "chosenPrompt")),
-      m_scores(elidedLabel("quiet", Qt::ElideRight)),
+      m_scores(named(elidedLabel("quiet", Qt::ElideRight), "chosenScores")),
       m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
       m_mode(comboBox(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
-      m_against(comboBox(tr("What it is compared with"), "against", {tr("Target"), tr("Step 0")})),
+      m_against(comboBox(tr("What it is compared with"), "against", {tr("Nearest image"), tr("Target"), tr("Step 0")})),
       m_wipe(m_viewer->makeWipeSlider(tr("Wipe"), "sampleWipe")),
-      m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))) {
+      m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))), m_export(new ExportStepButton("exportStep")) {
     m_table->setModel(&model);
     setLayout(column({splitter("sampleSplit", gridCard(controller), 6, viewerCard(), 5)}));
 
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &SamplesView::showChosen);
     connect(&model, &SampleModel::dataChanged, this, &SamplesView::showChosen);
+    connect(&model, &SampleModel::checkpointsChanged, this, &SamplesView::showChosen);
+    connect(m_export, &ExportStepButton::exportRequested, this, &SamplesView::exportRequested);
     connect(&model, &SampleModel::modelReset, this, &SamplesView::showChosen);
     connect(&model, &SampleModel::columnsInserted, this,
             [this](const QModelIndex&, int first, int last) { followNewest(first, last); });
@@ -59,7 +74,7 @@ QWidget* SamplesView::viewerCard() {
     m_time->setPageStep(5);
     m_wipe->hide();
     m_mode->setMinimumWidth(130);
-    m_against->setMinimumWidth(100);
+    m_against->setMinimumWidth(140);
     QPushButton* out = button("−", "zoomOut", "chip");
     QPushButton* in = button("+", "zoomIn", "chip");
     QLabel* zoom = centred(label("1×", "quiet"));
@@ -76,11 +91,14 @@ QWidget* SamplesView::viewerCard() {
         m_viewer->setMode(mode);
         m_wipe->setVisible(mode == ImageViewer::Mode::Wipe);
     });
-    connect(m_against, &QComboBox::currentIndexChanged, this, &SamplesView::showChosen);
+    connect(m_against, &QComboBox::activated, this, [this](int index) {
+        m_chosenAgainst = index;
+        showChosen();
+    });
     connect(m_time, &QSlider::valueChanged, this, [this](int column) { choose(-1, column); });
     return card(column({column({m_prompt, m_scores}, 0),
                         row({m_mode, m_against, Grow{m_wipe, 100}, Grow(), row({out, zoom, in}, 0)}, 8), Grow{m_viewer},
-                        row({label(tr("Step"), "quiet"), Grow{m_time}})},
+                        row({label(tr("Step"), "quiet"), Grow{m_time}, m_export})},
                        8));
 }
 
@@ -111,20 +129,29 @@ void SamplesView::showChosen() {
     const QSignalBlocker blocker(m_time);
     m_time->setRange(0, m_model->columnCount() - 1);
     m_time->setValue(current.column());
-    const auto [image, scores] = m_model->sampleAt(current.row(), current.column());
-    const QImage target = m_model->targetOf(current.row());
-    const bool againstTarget = m_against->currentIndex() == 0 && !target.isNull();
-    m_viewer->setImages(image, againstTarget ? target : m_model->startOf(current.row()));
-    m_mode->setEnabled(!target.isNull() || !m_viewer->other().isNull());
-    m_against->setEnabled(!target.isNull());
-    m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(current.column())),
-                        m_against->itemText(againstTarget ? 0 : 1));
+    const int64_t step = m_model->stepOf(current.column());
+    m_export->setStep(step, m_model->checkpoints().contains(step));
+    const SampleModel::Sample sample = m_model->sampleAt(current.row(), current.column());
+    showAgainst(sample, current);
     m_prompt->setText(m_model->promptOf(current.row()).isEmpty() ? tr("No caption") : m_model->promptOf(current.row()));
     m_prompt->setToolTip(plainTooltip(m_prompt->text()));
-    if (scores)
-        m_scores->setText(toQt(describe(*scores)));
-    else
-        m_scores->setText(target.isNull() ? tr("This prompt has no target") : QString());
+    const QString scores = toQt(describeFully(sample.scores));
+    m_scores->setText(scores.section('\n', 0, 0));
+    m_scores->setToolTip(scores.isEmpty() ? QString() : plainTooltip(scores));
+}
+
+void SamplesView::showAgainst(const SampleModel::Sample& sample, const QModelIndex& index) {
+    const std::array others{croppedLike(sample.nearestImage, sample.image.size()), m_model->targetOf(index.row()),
+                            m_model->startOf(index.row())}; // In the order of the box.
+    int against = m_chosenAgainst.value_or(sample.scores.leadsWithLikeness() ? 0 : 1);
+    while (against < 2 && others.at(against).isNull())
+        ++against;
+    for (int item = 0; item < 2; ++item)
+        qobject_cast<QStandardItemModel*>(m_against->model())->item(item)->setEnabled(!others.at(item).isNull());
+    m_against->setCurrentIndex(against);
+    m_mode->setEnabled(!others.at(against).isNull());
+    m_viewer->setImages(sample.image, others.at(against));
+    m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(index.column())), m_against->currentText());
 }
 
 } // namespace burnish

@@ -10,6 +10,7 @@ class QSlider;
 
 namespace burnish {
 
+class ExportStepButton;
 class SampleGridView;
 class ImageViewer;
 class RunController;
@@ -24,11 +25,15 @@ public:
     // A negative row or column keeps the current one.
     void choose(int row, int column);
 
+signals:
+    void exportRequested(int64_t step);
+
 private:
     QWidget* gridCard(RunController& controller);
     QWidget* viewerCard();
     void followNewest(int first, int last);
     void showChosen();
+    void showAgainst(const SampleModel::Sample& sample, const QModelIndex& index);
 
     SampleModel* m_model;
     SampleGridView* m_table;
@@ -38,8 +43,10 @@ private:
     ImageViewer* m_viewer;
     QComboBox* m_mode;
     QComboBox* m_against;
+    std::optional<int> m_chosenAgainst; // Until the user chooses, it follows the sample.
     QSlider* m_wipe;
     QSlider* m_time;
+    ExportStepButton* m_export;
 };
 
 } // namespace burnish

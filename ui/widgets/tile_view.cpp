@@ -98,11 +98,26 @@ TileView::TileView(Tiles tiles, int minSide, int textHeight)
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
 }
 
-void TileView::resizeEvent(QResizeEvent* event) {
+void TileView::fitTiles() {
     const int availableWidth = width() - scrollBarWidth; // Always reserved, so that the bar resizes no tile.
-    const int columns = std::max(1, availableWidth / (m_imagesPerTile * m_minSide + tileGap));
-    const int cellWidth = availableWidth / columns;
+    const int maxColumns = std::max(1, availableWidth / (m_imagesPerTile * m_minSide + tileGap));
+    const int tiles = m_fillsHeight && model() != nullptr ? model()->rowCount() : 0;
+    int cellWidth = availableWidth / maxColumns;
+    for (int columns = 1; columns <= std::min(tiles, maxColumns); ++columns) {
+        const int tallest = (height() - 2 * frameWidth()) / ((tiles + columns - 1) / columns) - m_textHeight;
+        const int widest = m_imagesPerTile * (tallest + pairGap) - pairGap + tileGap;
+        cellWidth = std::max(cellWidth, std::min(availableWidth / columns, widest));
+    }
     setGridSize({cellWidth, imageSide(cellWidth, m_imagesPerTile) + m_textHeight});
+}
+
+void TileView::doItemsLayout() {
+    fitTiles();
+    QListView::doItemsLayout();
+}
+
+void TileView::resizeEvent(QResizeEvent* event) {
+    fitTiles();
     QListView::resizeEvent(event);
 }
 

@@ -17,13 +17,20 @@ public:
     // `textHeight` is the space under a tile's images.
     TileView(Tiles tiles, int minSide, int textHeight = 30);
 
+    // Enlarges the tiles as far as all of them stay in view.
+    void setFillsHeight(bool fills) { m_fillsHeight = fills; }
+    void doItemsLayout() override;
+
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void fitTiles();
+
     int m_imagesPerTile;
     int m_minSide;
     int m_textHeight;
+    bool m_fillsHeight = false;
 };
 
 // Draws the image scaled to fit and centred in `frame`, with an outline. Returns its rectangle.
