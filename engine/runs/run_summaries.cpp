@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "runs/format_version.h"
+#include "runs/recommendation.h"
 #include "runs/run_lock.h"
 
 #include <algorithm>
@@ -52,6 +53,14 @@ void markBest(std::vector<CheckpointSummary>& checkpoints) {
     };
     if (const auto best = std::ranges::min_element(checkpoints, {}, scoreOf); best != checkpoints.end())
         best->best = std::isfinite(scoreOf(*best));
+}
+
+RunSummary withRecommendation(RunSummary run) {
+    if (const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder}))
+        for (CheckpointSummary& checkpoint : run.checkpoints)
+            if (checkpoint.step == recommended->step)
+                checkpoint.recommendation = recommended->reason;
+    return run;
 }
 
 // A damaged run.json must not hide the checkpoints.
@@ -154,7 +163,7 @@ std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::p
     std::vector<RunSummary> runs;
     for (const fs::path& folder : folders)
         if (isRun(folder))
-            runs.push_back(summariseRun({folder}));
+            runs.push_back(withRecommendation(summariseRun({folder})));
     std::ranges::sort(runs, std::greater(),
                       [](const RunSummary& run) { return std::tie(run.record.startedAt, run.folder); });
     return runs;

@@ -74,8 +74,13 @@ public:
         require(press("goal auto") && type("settingSearch", "checkpoints between") &&
                 type("save.every_steps field", "100") && awaitReady());
         workspace().setup.set("save.keep", "0");
-        selectTab("setupViews", 1);
         take("setup-search");
+        openSection("Optimiser");
+        take("setup-section");
+        selectTab("setupViews", 1);
+        take("setup-layers");
+        selectTab("setupViews", 0);
+        openSection("Essentials");
     }
 
     void train() {
@@ -116,13 +121,12 @@ public:
         click("overlays", workspace().overlays.index(0));
         take("charts-done");
 
-        require(press("playground"));
-        QTest::qWait(600);
-        QTest::keyClick(&find<QComboBox>("playRun"), Qt::Key_End);
+        require(press("tryRun"));
+        await([&] { return text("sheetStatus").startsWith("Generated"); });
         require(press("contactSheet"));
         take("playground-busy");
         await([&] { return text("sheetStatus").startsWith("Generated"); });
-        click("sheet", find<QTableView>("sheet").model()->index(3, 2));
+        click("sheet", find<QTableView>("sheet").model()->index(2, 3));
         take("playground-done");
 
         takePage("checkpoints", "done");
@@ -137,7 +141,7 @@ public:
         take("checkpoints-two");
         require(press("mergeOrResize"));
         takeDialog("combine-ready");
-        require(press("compare"));
+        require(press("diff"));
         await([&] { return shown<QWidget>("wipe") != nullptr; });
         take("diff-done");
     }

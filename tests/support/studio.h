@@ -94,6 +94,12 @@ public:
                           onItsBox ? QPoint(place.left() + 10, place.center().y()) : place.center());
     }
 
+    // Of the settings form.
+    void openSection(const QString& title) {
+        auto& list = find<QListWidget>("settingSections");
+        click("settingSections", list.indexFromItem(list.findItems(title, Qt::MatchExactly).at(0)));
+    }
+
     // In the file dialog that is open.
     bool chooseFile(const fs::path& file) {
         QDialog* dialog = shown<QFileDialog>(nullptr);

@@ -28,7 +28,7 @@ namespace {
 
 // Every view of the window, in turn.
 void visit(Studio& studio, const std::function<void(const QString& view)>& look) {
-    const std::map<QString, std::pair<const char*, int>> tabs{{"setup", {"setupViews", 2}}, {"train", {"runViews", 3}}};
+    const std::map<QString, std::pair<const char*, int>> tabs{{"setup", {"setupViews", 3}}, {"train", {"runViews", 3}}};
     const std::map<QString, const char*> loadedLater{{"checkpoints", "runs"}, {"playground", "playPrompt"}};
     for (const char* page : {"data", "setup", "train", "queue", "checkpoints", "playground"}) {
         QVERIFY(studio.press(page));
@@ -118,7 +118,7 @@ void TestAccessibilityAndLocale::everyControlHasANameAndIsReachedByTab() {
     Studio studio;
     studio.window.resize(1280, 660); // What a screen of 720 leaves.
     QVERIFY(fill(studio));
-    QVERIFY(studio.press("setup") && studio.press("allSettings"));
+    QVERIFY(studio.press("setup"));
     QStringList faults;
     visit(studio, [&](const QString& view) {
         std::set<const QWidget*> reached;
@@ -270,15 +270,16 @@ void TestAccessibilityAndLocale::remembersItsThemeLayoutAndRecentItems() {
         for (const Qt::Key key : {Qt::Key_T, Qt::Key_D})
             QTest::keyClick(QApplication::activePopupWidget(), key);
         QTRY_VERIFY_WITH_TIMEOUT(darkShare(studio) > 0.98, patience); // The chart too.
-        studio.find<QSplitter>("setupSplit").setSizes({5000, 7000});
-        sizes = studio.find<QSplitter>("setupSplit").sizes();
+        QVERIFY(studio.press("enqueue") && studio.press("queue"));
+        studio.find<QSplitter>("queueSplit").setSizes({5000, 7000});
+        sizes = studio.find<QSplitter>("queueSplit").sizes();
         QVERIFY(studio.window.close());
     }
     setDarkTheme(false);
 
     Studio later({}, home.path());
-    QVERIFY(isDarkTheme() && later.press("setup"));
-    QTRY_COMPARE_WITH_TIMEOUT(later.find<QSplitter>("setupSplit").sizes(), sizes, patience);
+    QVERIFY(isDarkTheme() && later.press("queue"));
+    QTRY_COMPARE_WITH_TIMEOUT(later.find<QSplitter>("queueSplit").sizes(), sizes, patience);
     auto& recent = later.find<QMenu>("recent");
     emit recent.aboutToShow();
     VERIFY_CONTAINS(recent.actions().front()->text(), "cats && dogs");

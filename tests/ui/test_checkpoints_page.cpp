@@ -95,7 +95,7 @@ void TestCheckpointsPage::resumesByOneClickAndOpensADiff() {
 
     QVERIFY(click(studio, run.folder.checkpoint(1), RunTreeModel::Name));
     QVERIFY(click(studio, fork.checkpoint(4), RunTreeModel::Name, Qt::ControlModifier));
-    QVERIFY(studio.press("compare"));
+    QVERIFY(studio.press("diff"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QWidget>("wipe") != nullptr, patience);
     VERIFY_CONTAINS(studio.text("diffSummary"), "59 of 59 trained tensors differ");
     QCOMPARE(studio.find<HeatMap>().blocks().size(), 7);
@@ -176,7 +176,7 @@ void TestCheckpointsPage::combinesAndResizesCheckpoints() {
     Studio studio(run.scratch.path());
     for (const int64_t step : {1, 2, 3})
         QVERIFY(click(studio, run.folder.checkpoint(step), RunTreeModel::Name, Qt::ControlModifier));
-    QVERIFY(studio.shown<QPushButton>("compare") == nullptr && studio.press("mergeOrResize"));
+    QVERIFY(studio.shown<QPushButton>("diff") == nullptr && studio.press("mergeOrResize"));
     studio.find<QComboBox>("operation").setCurrentIndex(1);
     studio.find<QDoubleSpinBox>("weight1").setValue(0);
     QVERIFY(studio.press("perform"));

@@ -79,7 +79,7 @@ void TestImportExportDialogs::offersOnlyToolsThatKnowTheModel() {
         {concat("model=", tinyModel("tiny-klein")), "model.text_tokens=16", "steps=1", "preview.every_steps=0"});
     QCOMPARE(run.train(), "");
     Studio studio;
-    (new ExportDialog(&studio.window, run.folder.checkpoint(1)))->open();
+    (new ExportDialog(&studio.window, run.folder.checkpoint(1), "run", studio.workspace().preferences))->open();
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("perform") != nullptr, patience);
     QCOMPARE(studio.shown<QComboBox>("format")->currentText(), "ComfyUI");
     QCOMPARE(studio.shown<QComboBox>("format")->findData("burn"), -1);

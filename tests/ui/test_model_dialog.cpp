@@ -310,7 +310,8 @@ void TestModelDialog::pagesFollowWhatTheModelReads() {
     RunSetup& setup = studio.workspace().setup;
     const auto offers = [&](const char* field) { return studio.shown<QWidget>(field) != nullptr; };
     studio.drop(exampleImages());
-    QVERIFY(studio.awaitReady() && studio.press("setup") && studio.press("allSettings"));
+    QVERIFY(studio.awaitReady() && studio.press("setup"));
+    studio.openSection("Model");
     QTRY_VERIFY(offers("model.clip_skip field") && offers("model.unet field"));
     QVERIFY(!offers("model.text_tokens field") && !offers("model.transformer field"));
     setup.setModel(tinyModel("tiny-klein"));

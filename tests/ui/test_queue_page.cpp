@@ -65,7 +65,7 @@ void TestQueuePage::variesASettingAndGoesOnAfterAFailure() {
     QVERIFY(queue.runs().at(1).folder.empty());
     VERIFY_CONTAINS(queue.runs().at(0).outcome, "Finished 2 steps. ");
     QCOMPARE(storedRecipe(queue.runs().at(2).folder).resolution, 24);
-    VERIFY_CONTAINS(queue.runs().at(2).folder, "second-grade-resolution-24-");
+    QCOMPARE(queue.runs().at(2).folder.filename(), "second-grade-resolution-24");
     QTRY_VERIFY_WITH_TIMEOUT(!queue.isRunning(), patience);
 
     studio.click("queued", queue.index(0, 0));

@@ -20,6 +20,9 @@ private Q_SLOTS:
     void searchKnowsOtherTrainersNames_data();
     void searchKnowsOtherTrainersNames();
     void searchPutsTheLikeliestFirst();
+    void theShortFormHoldsWhatPeopleChange();
+    void eachPromptHasItsOwnSettings();
+    void thePlanNamesTheModelAndSuitsAnotherCard();
     void theYamlKeepsInStep();
     void theTreeEditsTheGroupsAndThePlanComesTrue();
     void theForecastFollowsTheBudget();
@@ -161,12 +164,66 @@ void TestSetupPage::searchPutsTheLikeliestFirst() {
     QCOMPARE(firstFor("network dim"), "groups.0.method"); // A full fine-tune has no rank, as that row's help says.
 }
 
+void TestSetupPage::theShortFormHoldsWhatPeopleChange() {
+    SetupStudio studio;
+    studio.window.resize(1280, 720);
+    QVERIFY(studio.open() && studio.press("goal subject") && studio.awaitReady());
+    for (const char* name : {"name field", "data.0.trigger field", "groups.0.rank field", "groups.0.alpha field",
+                             "groups.0.lr field", "optimizer.name field", "steps field", "epochs field",
+                             "resolution field", "save.every_steps field", "prompt 0"})
+        QTRY_VERIFY2(studio.shown<QWidget>(name) != nullptr &&
+                         studio.shown<QWidget>(name)->visibleRegion() == studio.shown<QWidget>(name)->rect(),
+                     name);
+    QVERIFY(studio.shown<QWidget>("network") == nullptr && studio.shown<QWidget>("schedule.warmup field") == nullptr);
+
+    QVERIFY(studio.type("name field", "a/b"));
+    VERIFY_CONTAINS(studio.text("name help"), "fit for a file");
+    QVERIFY(studio.type("name field", "my dog") && studio.awaitReady());
+    QCOMPARE(studio.text("barTitle"), "my dog");
+
+    studio.openSection("Learning rate schedule");
+    QVERIFY(studio.type("schedule.warmup field", "7") && studio.awaitReady());
+    QCOMPARE(studio.field("name field"), "not shown");
+    QCOMPARE(studio.recipe().schedule.warmup, 7);
+}
+
+void TestSetupPage::eachPromptHasItsOwnSettings() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe("steps: 1\ngoal: style"));
+    QVERIFY(studio.awaitReady());
+    VERIFY_CONTAINS(studio.text("otherSamples"), "3 scenes that your images do not show");
+    QVERIFY(studio.type("prompt 0", "gone") && studio.type("prompt 1", "rain") && studio.type("negative 1", "sun") &&
+            studio.type("width 1", "50") && studio.type("seed 1", "4294967295") && studio.press("removePrompt 0"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("preview.prompts help").contains("multiple of 4"), patience);
+    QVERIFY(studio.type("width 0", "48") && studio.awaitReady());
+    QCOMPARE(studio.recipe().preview.prompts, (std::vector<SamplePrompt>{{"rain", 48, {}, 4294967295, "sun"}}));
+    QVERIFY(studio.shown<QWidget>("prompt 2") == nullptr);
+
+    QVERIFY(studio.press("start") && studio.awaitStatus("Finished"));
+    const QImage sample(toQString(studio.onlyRun().sample(1, 5)));
+    QCOMPARE(sample.size(), QSize(48, 32));
+    QVERIFY(sample.text("seed") == "4294967295" && sample.text("negative") == "sun");
+}
+
+void TestSetupPage::thePlanNamesTheModelAndSuitsAnotherCard() {
+    SetupStudio studio;
+    studio.drop(studio.tinyRecipe(""));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedTime").startsWith('~'), patience);
+    VERIFY_CONTAINS(studio.text("planWords"), "mini-sd (Stable Diffusion 1.x, v-prediction, 64 px)");
+    const QString here = studio.text("plannedMemory");
+    QTest::keyClicks(&studio.find<QComboBox>("planCard"), "For a 8");
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").contains(QRegularExpression("of [67]\\.. GiB")), patience);
+    QCOMPARE(studio.text("plannedTime"), "–");
+    QTest::keyClick(&studio.find<QComboBox>("planCard"), Qt::Key_Home);
+    QCOMPARE(studio.text("plannedMemory"), here);
+}
+
 void TestSetupPage::theYamlKeepsInStep() {
     SetupStudio studio;
     QVERIFY(studio.open());
     QVERIFY(studio.type("data.0.trigger field", "007: x") && studio.awaitReady());
     QCOMPARE(studio.workspace().setup.data().images().front().caption().substr(0, 7), "007: x,");
-    studio.selectTab("setupViews", 1);
+    studio.selectTab("setupViews", 2);
     const auto& yaml = studio.find<QPlainTextEdit>("yaml");
     VERIFY_CONTAINS(yaml.toPlainText(), "trigger: \"007: x\"");
 
@@ -176,15 +233,19 @@ void TestSetupPage::theYamlKeepsInStep() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("line 2: there is no key “stpes”"), patience);
     QVERIFY(studio.type("yaml", data + "epochs: 7") && studio.awaitReady());
     QCOMPARE(yaml.toPlainText(), data + "epochs: 7");
+    studio.selectTab("setupViews", 0);
     QCOMPARE(studio.field("epochs field"), "7");
     QCOMPARE(studio.field("data.0.trigger field"), "");
 
     QVERIFY(studio.type("steps field", "9") && studio.awaitReady());
+    studio.selectTab("setupViews", 2);
     QVERIFY(yaml.toPlainText().contains("steps: 9") && !yaml.toPlainText().contains("epochs"));
     studio.find<QPlainTextEdit>("yaml").undo();
+    studio.selectTab("setupViews", 0);
     QVERIFY(studio.press("goal style") && studio.awaitReady()); // Before the pause in the typing.
     QVERIFY(studio.recipe().epochs == 7 && studio.recipe().goal == Goal::Style);
 
+    studio.selectTab("setupViews", 2);
     studio.workspace().setup.reset("groups.7.lr"); // As when the typing has just removed that group.
     QVERIFY(studio.type("yaml", data + "epochs: 9\nbatch_size: 3"));
     studio.workspace().setup.reset("epochs");
@@ -203,6 +264,7 @@ void TestSetupPage::theTreeEditsTheGroupsAndThePlanComesTrue() {
     SetupStudio studio;
     studio.drop(studio.tinyRecipe("steps: 2\ngroups: {name: a, match: 'unet.*.attn?.to_q', rank: 2}"));
     QVERIFY(studio.awaitReady());
+    studio.selectTab("setupViews", 1);
     const QAbstractItemModelTester tester(&studio.layers());
     const auto patterns = [&](size_t group) { return join(studio.recipe().groups.at(group).match, " "); };
     QCOMPARE(studio.layers().indexOf("unet").data(Qt::CheckStateRole), Qt::PartiallyChecked);
@@ -295,7 +357,7 @@ void TestSetupPage::aSweepDrawsItsCurveAndSetsTheRate() {
 void TestSetupPage::aSavedRecipeOpensAsItWas() {
     SetupStudio studio;
     QVERIFY(studio.open() && studio.press("goal style") && studio.awaitReady());
-    QVERIFY(studio.type("preview.prompts field", "a: b\n[c]") && studio.awaitReady());
+    QVERIFY(studio.type("prompt 0", "a: b") && studio.type("prompt 1", "[c]") && studio.awaitReady());
     studio.workspace().setup.editor().setLeftOut({3}, true);
     studio.keys("Ctrl+S");
     QVERIFY(studio.chooseFile(studio.scratch / "mine"));
@@ -308,7 +370,7 @@ void TestSetupPage::aSavedRecipeOpensAsItWas() {
     QCOMPARE(later.recipe().preview.prompts, (std::vector<SamplePrompt>{{"a: b"}, {"[c]"}}));
     QCOMPARE(later.workspace().setup.length()->itemsPerEpoch, 15);
 
-    studio.selectTab("setupViews", 1);
+    studio.selectTab("setupViews", 2);
     QVERIFY(studio.type("yaml", "steps: 7"));
     const std::string before = toYaml(later.recipe());
     studio.keys("Ctrl+S"); // Before the pause in the typing.

@@ -38,6 +38,7 @@ RunView::RunView(Workspace& workspace, RunViewModel& run, OverlayModel& overlays
     });
     connect(new QShortcut(QKeySequence::NextChild, this), &QShortcut::activated, this,
             [this] { m_tabs->setCurrentIndex((m_tabs->currentIndex() + 1) % m_tabs->count()); });
+    connect(m_samples, &SamplesView::exportRequested, this, &RunView::exportStep);
     connect(charts, &ChartsView::failed, &workspace, &Workspace::failed);
     connect(&run.chartState(), &RunChartsModel::markChosen, this, &RunView::showMarked);
     connect(&run, &RunViewModel::statusChanged, this, [this] {
@@ -105,6 +106,9 @@ QWidget* RunView::overview() {
     connect(&run, &RunViewModel::started, images, &SamplePanel::restart);
     connect(&run, &RunViewModel::promptAdded, images, &SamplePanel::addPrompt);
     connect(&run, &RunViewModel::sampled, images, &SamplePanel::showSample);
+    connect(&run, &RunViewModel::listed, images,
+            [&run, images] { images->setCheckpoints(run.samples().checkpoints()); });
+    connect(images, &SamplePanel::exportRequested, this, &RunView::exportStep);
     connect(images, &SamplePanel::sampleChosen, this,
             [this, &run](int slot) { showSample(slot, run.samples().columnCount() - 1); });
     return splitter("overviewSplit", widgetWithLayout(column({Grow{loss, 8}, Grow{log, 3}})), 4, card(column({images})),
