@@ -32,11 +32,15 @@ RecipeDraft draftFrom(const DataArguments& arguments) {
 Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Buckets& buckets) {
     const Crop crop = cropOf(image, buckets);
     const std::vector<std::string> captions = image.captions();
+    Json allBuckets = Json::array();
+    for (const auto& [resolution, bucket] : buckets.allOf(image.info.size))
+        allBuckets.push_back({bucket.width, bucket.height});
     return {{"path", reportedName(image, setup.recipe)},
             {"caption", captions.front()},
             {"width", image.info.size.width},
             {"height", image.info.size.height},
             {"bucket", {crop.scaled.width, crop.scaled.height}},
+            {"buckets", allBuckets},
             {"repeats", image.imageSettings.repeats},
             {"crop", {crop.left, crop.top, crop.kept.width, crop.kept.height}},
             {"tokens", setup.tokens.count(captions.front())},
@@ -45,7 +49,7 @@ Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Bucket
             {"masked", !image.maskHash.empty()}};
 }
 
-Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
+Json toJson(const Dataset& dataset, const Epoch& epoch, const ResolvedRecipe& setup) {
     const Buckets buckets(setup.recipe);
     Json images = Json::array();
     Json heldOut = Json::array();
@@ -60,7 +64,9 @@ Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
                 {"notes", dataset.findings.notes},
                 {"skipped", {{"litter", dataset.findings.systemFiles}, {"other", dataset.findings.otherFiles}}},
                 {"resolution", settled(setup.recipe.resolution)},
-                {"steps", plannedSteps(setup.recipe, dataset.itemsPerEpoch())}};
+                {"resolutions", resolutionsOf(setup.recipe)},
+                {"shares", epoch.shares()},
+                {"steps", plannedSteps(setup.recipe, epoch.size())}};
     report["pictures"] = std::move(images); // Last, since an ordered object copies its members as it grows.
     return report;
 }
@@ -68,13 +74,16 @@ Json toJson(const Dataset& dataset, const ResolvedRecipe& setup) {
 void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
     const auto formatSize = [](Size size) { return concat(size.width, "x", size.height); };
     Table images{{"Image", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
-    for (const DatasetImage& image : dataset.images)
-        images.push_back(
-            {reportedName(image, setup.recipe), formatSize(image.info.size), formatSize(buckets.of(image.info.size)),
-             image.heldOut
-                 ? "held out"
-                 : concat(image.imageSettings.repeats, image.imageSettings.isRegularisation ? " (regularisation)" : ""),
-             toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
+    for (const DatasetImage& image : dataset.images) {
+        std::vector<std::string> sizes;
+        for (const auto& [resolution, bucket] : buckets.allOf(image.info.size))
+            sizes.push_back(formatSize(bucket));
+        images.push_back({reportedName(image, setup.recipe), formatSize(image.info.size), join(sizes, ", "),
+                          image.heldOut ? "held out"
+                                        : concat(image.imageSettings.repeats,
+                                                 image.imageSettings.isRegularisation ? " (regularisation)" : ""),
+                          toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
+    }
     printTable(images);
     Table counts{{}, {"Bucket", "Images"}};
     for (const auto& [bucket, count] : countByBucket(dataset, buckets))
@@ -82,7 +91,20 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
     printTable(counts);
 }
 
-void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& buckets) {
+void printShares(const Epoch& epoch, const Recipe& recipe) {
+    constexpr size_t maxListed = 40; // More are loose files, which are listed already.
+    Table shares{{}, {"Dataset", "Share of the steps"}};
+    for (size_t index = 0; index < recipe.data.size(); ++index) {
+        const DataSource& source = recipe.data[index];
+        const double share = epoch.shares()[index];
+        if (share > 0 && share < 1 && (source.share > 0 || recipe.data.size() <= maxListed))
+            shares.push_back({source.path.filename(), formatShare(share)});
+    }
+    if (shares.size() > 2)
+        printTable(shares);
+}
+
+void printSummary(const Dataset& dataset, const Epoch& epoch, const Recipe& recipe, const Buckets& buckets) {
     std::cout << '\n';
     const auto printCount = [&](const char* trait, const auto& predicate) {
         const auto first = std::ranges::find_if(dataset.images, predicate);
@@ -105,9 +127,9 @@ void printSummary(const Dataset& dataset, const Recipe& recipe, const Buckets& b
     for (const Problem& problem : dataset.findings.problems)
         std::cout << "Problem: " << problem.message << '\n';
     std::cout << concat(
-        counted(std::ssize(dataset.images), "image"), " at ", settled(recipe.resolution), " px for the model ",
+        counted(std::ssize(dataset.images), "image"), " at ", describeResolutions(recipe), " for the model ",
         recipe.model.base, ", and ", counted(std::ssize(dataset.findings.problems), "problem"), ".\n",
-        describePlan(recipe, dataset.itemsPerEpoch(),
+        describePlan(recipe, epoch.size(),
                      std::ssize(dataset.images) - dataset.heldOutCount() - dataset.regularisationCount()),
         "\n");
 }
@@ -133,12 +155,14 @@ int runData(const DataArguments& arguments) {
     fetchWithProgress(draft.model());
     const ResolvedRecipe setup = resolveWithTokenizer(draft);
     const Dataset dataset = scan(setup.recipe, arguments.dump);
+    const Epoch epoch(dataset, setup.recipe);
     if (arguments.json) {
-        printJson(toJson(dataset, setup));
+        printJson(toJson(dataset, epoch, setup));
     } else {
         const Buckets buckets(setup.recipe);
         printImages(dataset, setup, buckets);
-        printSummary(dataset, setup.recipe, buckets);
+        printShares(epoch, setup.recipe);
+        printSummary(dataset, epoch, setup.recipe, buckets);
     }
     return 0;
 }

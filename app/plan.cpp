@@ -84,7 +84,9 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
 Json toJson(const PlanReport& report) {
     const RunForecast& forecast = report.forecast;
     const Json settled = burnish::toJson(Recipe{.precision = forecast.precision, .matmul = forecast.matmul});
-    return {{"steps", report.steps()},
+    return {{"model", report.model.detected},
+            {"steps", report.steps()},
+            {"resolutions", resolutionsOf(report.recipe())},
             {"checkpoints", report.checkpoints()},
             {"memory_bytes", forecast.peakBytes},
             {"fits", report.fits()},
@@ -108,9 +110,10 @@ Table tableOf(const PlanReport& report) {
     const RunForecast& forecast = report.forecast;
     const Recipe& recipe = report.recipe();
     const double minutes = recipe.save.everyMinutes;
-    Table rows{{"Trains",
+    Table rows{{"Model", report.model.detected},
+               {"Trains",
                 concat(describeWhatIsTrained(recipe), ", with ", counted(report.model.trainedParameters, "parameter"))},
-               {"Steps", concat(report.steps(), " at ", settled(recipe.resolution), " px, with a batch size of ",
+               {"Steps", concat(report.steps(), " at ", describeResolutions(recipe), ", with a batch size of ",
                                 recipe.batchSize)}};
     if (report.length)
         rows.push_back({"Images", describePlan(recipe, report.length->itemsPerEpoch, report.images)});

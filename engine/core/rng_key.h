@@ -19,6 +19,8 @@ enum class Purpose : std::uint8_t {
     WeightInit = 11,
     AdapterDropout = 12,
     RegularisationImage = 13,
+    TagDropout = 14,
+    ShareRounding = 15,
 };
 
 // The key of a counter-based RNG: each value is a hash of (seed, step, index, purpose). There is no generator state to

@@ -13,7 +13,6 @@ namespace burnish {
 namespace {
 
 constexpr std::array cropPositions{0.5, 0.0, 0.25, 0.75, 1.0};
-constexpr size_t tagOrders = 8;
 
 // The least common multiple of the alternatives' counts, so that each is equally likely whatever its wildcards.
 size_t commonExpansions(const DatasetImage& image, const std::vector<std::string>& alternatives) {
@@ -30,17 +29,22 @@ size_t countCrops(const DatasetImage& image) {
     return (image.imageSettings.flip ? 2 : 1) * (image.imageSettings.randomCrop ? cropPositions.size() : 1);
 }
 
-Crop cropOf(const DatasetImage& image, const Buckets& buckets, size_t variant) {
+Crop cropOf(const DatasetImage& image, Size bucket, size_t variant) {
     const size_t flips = image.imageSettings.flip ? 2 : 1;
-    Crop crop = cropToCover(image.info.size, buckets.of(image.info.size), cropPositions.at(variant / flips));
+    Crop crop = cropToCover(image.info.size, bucket, cropPositions.at(variant / flips));
     crop.mirrored = variant % flips == 1;
     return crop;
+}
+
+Crop cropOf(const DatasetImage& image, const Buckets& buckets) {
+    return cropOf(image, buckets.of(image.info.size), 0);
 }
 
 // With caption dropout, the last variant is the empty caption.
 size_t countCaptions(const DatasetImage& image, const CaptionSettings& settings) {
     const std::vector<std::string> alternatives = image.alternatives();
-    return alternatives.size() * commonExpansions(image, alternatives) * (settings.shuffle ? tagOrders : 1) +
+    const bool variesTags = settings.shuffle || settings.tagDropout > 0;
+    return alternatives.size() * commonExpansions(image, alternatives) * (variesTags ? tagVariants : 1) +
            (settings.dropout > 0 ? 1 : 0);
 }
 
@@ -50,10 +54,9 @@ std::string captionOf(const DatasetImage& image, const CaptionSettings& settings
     const std::vector<std::string> alternatives = image.alternatives();
     const std::string& alternative = alternatives[variant % alternatives.size()];
     const size_t index = variant / alternatives.size();
-    const size_t order = index / commonExpansions(image, alternatives);
+    const size_t tagVariant = index / commonExpansions(image, alternatives);
     const std::string caption = image.expand(alternative, index % image.expansionsOf(alternative));
-    return image.finalise(order == 0 ? caption
-                                     : shuffleTags(caption, image.imageSettings.syntax, settings.keepTags, order));
+    return image.finalise(varyTags(caption, image.imageSettings.syntax, settings, tagVariant));
 }
 
 Variant chooseVariant(const DatasetImage& image, const CaptionSettings& settings, RngKey rng) {

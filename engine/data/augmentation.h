@@ -6,11 +6,13 @@
 #include "data/dataset.h"
 
 // Augmentation by flips, crops and caption variants. Each image has a fixed number of variants, so that all their
-// latents and text embeddings can be cached. Variant 0 is unaugmented.
+// latents and text embeddings can be cached.
 namespace burnish {
 
 size_t countCrops(const DatasetImage& image);
-Crop cropOf(const DatasetImage& image, const Buckets& buckets, size_t variant = 0);
+Crop cropOf(const DatasetImage& image, Size bucket, size_t variant);
+// Unaugmented, at the largest resolution.
+Crop cropOf(const DatasetImage& image, const Buckets& buckets);
 
 size_t countCaptions(const DatasetImage& image, const CaptionSettings& settings);
 std::string captionOf(const DatasetImage& image, const CaptionSettings& settings, size_t variant);

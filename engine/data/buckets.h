@@ -5,22 +5,36 @@
 
 namespace burnish {
 
-// Resolves each `auto`, for a model whose image sides must be multiples of `sideMultiple`.
-void settleBuckets(BucketSettings& settings, int64_t resolution, int64_t sideMultiple);
+// In ascending order. The recipe's `resolution` must be settled.
+std::vector<int64_t> resolutionsOf(const Recipe& recipe);
 
-// Aspect-ratio buckets: the same sizes as kohya's, for the same settings.
+// Resolves each `auto`, for a model whose image sides must be multiples of `sideMultiple`.
+void settleBuckets(Recipe& recipe, int64_t sideMultiple);
+
+// Aspect-ratio buckets at each of a run's resolutions: the same sizes as kohya's, for the same settings.
 class Buckets {
 public:
+    // A size that an image is trained at.
+    struct Assignment {
+        int64_t resolution = 0;
+        Size bucket;
+    };
+
     Buckets() = default; // Unusable until assigned to.
     // The recipe has no `auto` left.
     explicit Buckets(const Recipe& recipe);
 
-    const std::vector<Size>& sizes() const { return m_sizes; }
-    // The bucket with the nearest aspect ratio.
-    Size of(Size image) const;
+    const std::vector<Size>& sizesAt(int64_t resolution) const { return m_sizes.at(resolution); }
+    // The bucket with the nearest aspect ratio. Without upscaling, it is cut down to fit a small image.
+    Size of(Size image, int64_t resolution) const;
+    // At the largest resolution.
+    Size of(Size image) const { return of(image, m_sizes.rbegin()->first); }
+    // One for each resolution, from the lowest, but no bucket twice.
+    std::vector<Assignment> allOf(Size image) const;
 
 private:
-    std::vector<Size> m_sizes;
+    std::map<int64_t, std::vector<Size>> m_sizes; // By resolution.
+    BucketSettings m_settings;
 };
 
 inline double aspectRatio(Size size) {

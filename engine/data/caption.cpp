@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 namespace burnish {
@@ -202,8 +203,12 @@ Texts tagsOf(std::string_view caption) {
     return splitNonEmpty(caption, ',');
 }
 
-// The order depends on the text and not on the run's seed, so that runs share their cached captions.
-std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t keepTags, size_t order) {
+// The variants depend on the text and not on the run's seed, so that runs share their cached captions.
+std::string varyTags(const std::string& caption, const CaptionSyntax& syntax, const CaptionSettings& settings,
+                     size_t variant) {
+    const bool shuffles = settings.shuffle && variant > 0;
+    if (!shuffles && settings.tagDropout == 0)
+        return caption;
     const Texts sections = split(caption, syntax.keepSeparator);
     const Texts triggers = tagsOf(syntax.trigger.value_or(""));
     Texts tags;
@@ -213,17 +218,23 @@ std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax,
             const auto isTrigger = [&](const std::string& trigger) {
                 return containsPhrase(tag, trigger) || !findPlaceholder(tag).empty();
             };
-            if ((sections.size() > 1 ? section == 1 : tags.size() >= keepTags) &&
+            if ((sections.size() > 1 ? section == 1 : std::ssize(tags) >= settings.keepTags) &&
                 std::ranges::none_of(triggers, isTrigger))
                 movable.push_back(tags.size());
             tags.push_back(tag);
         }
     }
     const auto seed = static_cast<int64_t>(hash64(caption));
-    for (size_t index = 1; index < movable.size(); ++index) {
-        const RngKey rng{seed, static_cast<int64_t>(order), static_cast<int64_t>(movable[index])};
+    for (const size_t place : movable) { // Stratified, so that so few variants still drop each tag at about the rate.
+        const double start = RngKey{seed, 0, static_cast<int64_t>(place)}.uniform(Purpose::TagDropout);
+        if (std::fmod(start + static_cast<double>(variant) / tagVariants, 1) < settings.tagDropout)
+            tags[place].clear();
+    }
+    for (size_t index = 1; shuffles && index < movable.size(); ++index) {
+        const RngKey rng{seed, static_cast<int64_t>(variant), static_cast<int64_t>(movable[index])};
         std::swap(tags[movable[index]], tags[movable[rng.bits(Purpose::TagOrder) % (index + 1)]]);
     }
+    std::erase(tags, "");
     return join(tags, ", ");
 }
 

@@ -42,8 +42,12 @@ std::string expandWildcards(const std::string& caption, size_t expansion);
 // Splits at commas.
 std::vector<std::string> tagsOf(std::string_view caption);
 
-// kohya's shuffle_caption. The trigger stays in place, as do the first `keepTags` or those outside the separators.
-std::string shuffleTags(const std::string& caption, const CaptionSyntax& syntax, size_t keepTags, size_t order);
+inline constexpr size_t tagVariants = 8;
+
+// kohya's shuffle_caption and caption_tag_dropout_rate, as one of `tagVariants`. They spare the trigger, and the first
+// `keepTags` or those outside the separators.
+std::string varyTags(const std::string& caption, const CaptionSyntax& syntax, const CaptionSettings& settings,
+                     size_t variant);
 
 // Replaces separators with commas and the placeholder with the trigger, which is prepended if it is still missing.
 std::string finaliseCaption(std::string caption, const CaptionSyntax& syntax);

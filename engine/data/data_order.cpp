@@ -1,11 +1,11 @@
 #include "data/data_order.h"
 
-#include "core/error.h"
 #include "core/hash.h"
 #include "core/rng_key.h"
 #include "core/text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -33,52 +33,54 @@ int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsD
            (recipe.epochs - position.epoch - 1) * stepsFor(itemsPerEpoch, recipe.batchSize);
 }
 
-DataOrder::DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed) : m_seed(seed) {
-    constexpr int64_t maxItems = 100'000'000;
-    if (dataset.itemsPerEpoch() > maxItems)
-        throw badInput(
-            concat("With its repeats, an epoch has more than the limit of ", counted(maxItems, "image"), "."),
-            "Lower `repeats`.");
-    for (const DatasetImage& image : dataset.images) {
-        m_items.insert(m_items.end(), image.repeatsPerEpoch(), m_buckets.size());
-        if (image.imageSettings.isRegularisation && !image.leftOut)
-            m_regularisationItems.insert(m_regularisationItems.end(), image.imageSettings.repeats, m_buckets.size());
-        m_buckets.push_back(buckets.of(image.info.size));
-    }
+DataOrder::DataOrder(const Dataset& dataset, const Recipe& recipe)
+    : m_dataset(dataset), m_buckets(recipe), m_epoch(dataset, recipe), m_seed(recipe.seed) {
+    for (size_t index = 0; index < dataset.images.size(); ++index)
+        if (const DatasetImage& image = dataset.images[index]; image.imageSettings.isRegularisation && !image.leftOut)
+            m_regularisationItems.insert(m_regularisationItems.end(), image.imageSettings.repeats, index);
 }
 
 std::string DataOrder::fingerprint() const {
     std::map<Size, size_t> numbers; // Only which images share a bucket matters.
     Hasher hasher;
     hasher.add(toText(m_seed));
-    for (const size_t item : m_items)
-        hasher.add(concat(" ", item, ":", numbers.try_emplace(m_buckets[item], numbers.size()).first->second));
+    for (const size_t item : m_epoch.items(0))
+        hasher.add(concat(" ", m_epoch.images()[item].image, ":",
+                          numbers.try_emplace(bucketOf(item), numbers.size()).first->second));
+    for (const double repeats : m_epoch.repeats())
+        if (repeats != std::floor(repeats))
+            hasher.add(" " + formatFixed(repeats, 6));
     return hasher.hex();
 }
 
 DataOrder::Slice DataOrder::take(Position position, int64_t count) {
     if (position.epoch != m_shuffledEpoch)
         shuffleFor(position.epoch);
-    const int64_t end = std::min<int64_t>(position.index + count, std::ssize(m_items));
-    Slice slice{{m_shuffled.begin() + position.index, m_shuffled.begin() + end},
-                end == std::ssize(m_items) ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
-    for (; position.index < end && !m_regularisationItems.empty(); ++position.index)
-        slice.items.push_back(regularisationImageFor(position));
+    const int64_t end = std::min(position.index + count, m_epoch.size());
+    Slice slice{.next = end == m_epoch.size() ? Position{position.epoch + 1, 0} : Position{position.epoch, end}};
+    for (int64_t index = position.index; index < end; ++index)
+        slice.items.push_back(m_epoch.images()[m_shuffled[index]]);
+    for (size_t partner = 0; position.index < end && !m_regularisationItems.empty(); ++position.index, ++partner) {
+        const size_t image = regularisationImageFor(position);
+        const int64_t resolution = slice.items[partner].resolution;
+        slice.items.push_back({image, resolution, m_buckets.of(m_dataset.images[image].info.size, resolution)});
+    }
     return slice;
 }
 
 size_t DataOrder::regularisationImageFor(Position position) {
     const auto [cycle, index] =
-        std::div(position.epoch * std::ssize(m_items) + position.index, std::ssize(m_regularisationItems));
+        std::div(position.epoch * m_epoch.size() + position.index, std::ssize(m_regularisationItems));
     if (std::exchange(m_regularisationCycle, cycle) != cycle)
         m_regularisationShuffled = shuffled(m_regularisationItems, {m_seed, cycle}, Purpose::RegularisationImage);
     return m_regularisationShuffled[index];
 }
 
 void DataOrder::shuffleFor(int64_t epoch) {
-    m_shuffled = shuffled(m_items, {m_seed, epoch}, Purpose::Order);
+    const RngKey rng{m_seed, epoch};
+    m_shuffled = shuffled(m_epoch.items(rng.uniform(Purpose::ShareRounding)), rng, Purpose::Order);
     m_shuffledEpoch = epoch;
-    if (std::ranges::any_of(m_items, [&](size_t item) { return m_buckets[item] != m_buckets[m_items.front()]; }))
+    if (std::ranges::any_of(m_shuffled, [&](size_t item) { return bucketOf(item) != bucketOf(0); }))
         groupByBucket();
 }
 
@@ -89,7 +91,7 @@ void DataOrder::groupByBucket() {
     std::vector<std::vector<size_t>> runs;
     std::map<Size, size_t> openRuns;
     for (const size_t item : m_shuffled) {
-        size_t& open = openRuns.try_emplace(m_buckets[item], runs.size()).first->second;
+        size_t& open = openRuns.try_emplace(bucketOf(item), runs.size()).first->second;
         if (open == runs.size() || runs[open].size() == maxRunLength || std::ranges::count(runs[open], item) > 0) {
             open = runs.size();
             runs.emplace_back();

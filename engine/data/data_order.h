@@ -1,7 +1,6 @@
 #pragma once
 
-#include "data/buckets.h"
-#include "data/dataset.h"
+#include "data/epoch.h"
 
 namespace burnish {
 
@@ -18,31 +17,34 @@ int64_t stepsFor(int64_t items, int64_t batchSize);
 // The total steps of a run that has reached `position` after `stepsDone`.
 int64_t plannedSteps(const Recipe& recipe, int64_t itemsPerEpoch, int64_t stepsDone = 0, Position position = {});
 
-// Yields the image indexes of each batch. An epoch's shuffle is a pure function of the seed and the epoch.
+// Yields the images of each batch. An epoch's shuffle is a pure function of the seed and the epoch.
 class DataOrder {
 public:
     struct Slice {
-        std::vector<size_t> items; // Image indexes. With regularisation images, they are the second half.
+        std::vector<SizedImage> items; // With regularisation images, they are the second half.
         Position next;
     };
 
-    DataOrder(const Dataset& dataset, const Buckets& buckets, int64_t seed);
+    DataOrder(const Dataset& dataset, const Recipe& recipe);
 
+    int64_t itemsPerEpoch() const { return m_epoch.size(); }
     // A hash of everything that decides the shuffle.
     std::string fingerprint() const;
 
-    // Up to `count` items, and as many regularisation images; fewer at the end of an epoch.
+    // Up to `count` items, each with a regularisation image at its resolution; fewer at the end of an epoch.
     Slice take(Position position, int64_t count);
 
 private:
     size_t regularisationImageFor(Position position);
     void shuffleFor(int64_t epoch);
     void groupByBucket();
+    Size bucketOf(size_t item) const { return m_epoch.images()[item].bucket; }
 
-    std::vector<size_t> m_items;
-    std::vector<Size> m_buckets; // Of each image.
+    const Dataset& m_dataset;
+    Buckets m_buckets;
+    Epoch m_epoch;
     int64_t m_seed;
-    std::vector<size_t> m_shuffled;
+    std::vector<size_t> m_shuffled; // Indexes into the epoch's images.
     int64_t m_shuffledEpoch = -1;
 
     // Regularisation images cycle independently of epochs.

@@ -85,7 +85,7 @@ void Dataset::dropLeftOut() {
                        "Add the images of your subject.");
 }
 
-int64_t Dataset::itemsPerEpoch() const {
+int64_t Dataset::countWithRepeats() const {
     int64_t items = 0;
     for (const DatasetImage& image : images)
         items += image.repeatsPerEpoch();

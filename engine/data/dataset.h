@@ -75,7 +75,7 @@ struct Dataset {
     std::optional<Error> refusal() const;
 
     // These ignore images that are left out.
-    int64_t itemsPerEpoch() const;
+    int64_t countWithRepeats() const; // Of training images. An `Epoch` also counts resolutions and shares.
     int64_t heldOutCount() const;
     int64_t regularisationCount() const;
     int64_t uncaptionedCount() const;

@@ -28,13 +28,18 @@ bool isHeavilyCropped(Size image, const Buckets& buckets) {
 
 std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, const Buckets& buckets) {
     std::map<Size, int64_t> counts;
-    for (const DatasetImage& image : dataset.images)
-        if (!image.leftOut)
-            ++counts[buckets.of(image.info.size)];
+    std::map<Size, int64_t> resolutions;
+    for (const DatasetImage& image : dataset.images) {
+        if (image.leftOut)
+            continue;
+        for (const auto& [resolution, bucket] : buckets.allOf(image.info.size)) {
+            ++counts[bucket];
+            resolutions.emplace(bucket, resolution);
+        }
+    }
     std::vector<std::pair<Size, int64_t>> ordered(counts.begin(), counts.end());
-    std::ranges::sort(ordered, [](const auto& a, const auto& b) {
-        return a.first.width * b.first.height < b.first.width * a.first.height;
-    });
+    std::ranges::stable_sort(
+        ordered, {}, [&](const auto& each) { return std::pair(resolutions.at(each.first), aspectRatio(each.first)); });
     return ordered;
 }
 
@@ -61,6 +66,11 @@ std::vector<std::pair<std::string, int64_t>> countTags(const std::vector<std::st
     return ordered;
 }
 
+std::string describeResolutions(const Recipe& recipe) {
+    const std::vector<int64_t>& lower = recipe.lowerResolutions;
+    return concat(join(lower, ", "), lower.empty() ? "" : " and ", settled(recipe.resolution), " px");
+}
+
 std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t images) {
     if (itemsPerEpoch == 0)
         return "Every image is left out.";
@@ -71,9 +81,12 @@ std::string describePlan(const Recipe& recipe, int64_t itemsPerEpoch, int64_t im
         steps % perEpoch == 0 ? counted(steps / perEpoch, "epoch") : formatFixed(epochs, 1) + " epochs";
     if (steps < perEpoch)
         length = "less than an epoch, so some images are never seen";
-    return concat("An epoch is ", counted(itemsPerEpoch, "image"), itemsPerEpoch > images ? " with repeats" : "",
-                  ", in ", counted(perEpoch, "step"), " of up to ", std::min(recipe.batchSize, itemsPerEpoch),
-                  ". The run takes ", counted(steps, "step"), ": ", length, ".");
+    const int64_t resolutions = std::ssize(recipe.lowerResolutions) + 1;
+    return concat("An epoch is ", counted(itemsPerEpoch, "image"),
+                  resolutions > 1 ? concat(" across ", counted(resolutions, "resolution")) : "",
+                  itemsPerEpoch > images * resolutions ? " with repeats" : "", ", in ", counted(perEpoch, "step"),
+                  " of up to ", std::min(recipe.batchSize, itemsPerEpoch), ". The run takes ", counted(steps, "step"),
+                  ": ", length, ".");
 }
 
 std::vector<std::string> describeBriefly(const Findings& findings) {

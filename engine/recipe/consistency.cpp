@@ -56,16 +56,28 @@ void requireValidLearningRates(const Recipe& recipe) {
             .about({"schedule.floor"});
 }
 
+void requireValidShare(const DataSource& source) {
+    if (source.share > 0 && source.prior)
+        throw badInput(concat(source.path, " cannot have a `share`, since a regularisation image joins every image."),
+                       "Take it away. `prior.weight` says how much they count.")
+            .about({"data"});
+    if (source.share > 0 && source.repeats != 1)
+        throw badInput(concat(source.path, " has both `repeats` and a `share`."), "Keep one of the two.")
+            .about({"data"});
+}
+
 void requireValid(const std::vector<DataSource>& data) {
     if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
         throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
-                       "Add the images of your subject, without `prior`.");
+                       "Add the images of your subject, without `prior`.")
+            .about({"data"});
     for (const DataSource& source : data) {
         if (source.prior && std::ranges::any_of(data, [&](const DataSource& other) {
                 return !other.prior && other.path == source.path;
             }))
             throw badInput(concat(source.path, " is given both as regularisation images and as those to learn."),
                            "Give the regularisation images a folder of their own.");
+        requireValidShare(source);
         if (source.maskFolder.empty())
             continue;
         if (source.masks != MaskSource::Files)

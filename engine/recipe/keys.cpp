@@ -92,6 +92,30 @@ Key<Recipe> lengthKey(std::string name, int64_t Recipe::* member, int64_t Recipe
     return length;
 }
 
+// One resolution is written as a number, and several as a list.
+Key<Recipe> resolutionKey(KeyInfo<Recipe> info) {
+    const std::string description = "`auto`, 8 to 4096, or several such as `[512, 768, 1024]`";
+    const auto read = [=](Recipe& recipe, const Value& value) {
+        recipe.resolution.reset();
+        recipe.lowerResolutions.clear();
+        if (value.is("auto"))
+            return;
+        std::set<int64_t> sides;
+        for (const Value& side : value.words())
+            sides.insert(side.integer(8, 4096));
+        if (sides.empty())
+            throw value.mustBe(description);
+        recipe.resolution = *sides.rbegin();
+        recipe.lowerResolutions.assign(sides.begin(), std::prev(sides.end()));
+    };
+    const auto write = [](const Recipe& recipe) {
+        Json sides = recipe.lowerResolutions;
+        sides.push_back(recipe.resolution ? Json(*recipe.resolution) : Json("auto"));
+        return sides.size() > 1 ? sides : sides.front();
+    };
+    return {"resolution", std::move(info), {description, read, write}};
+}
+
 // Reading a key also marks it as chosen.
 KeyTable<Recipe> withChosenTracking(KeyTable<Recipe> table) {
     for (Key<Recipe>& each : table) {
@@ -169,6 +193,9 @@ const KeyTable<DataSource>& dataKeys() {
         key("repeats", &DataSource::repeats, integer(1, 10'000),
             {.title = "Repeats", .help = "How often each image comes up in an epoch, times any repeats that its folder's name gives.",
              .aliases = "num_repeats dataset_repeats balancing"}),
+        key("share", &DataSource::share, number(0, 1),
+            {.title = "Share of steps", .help = "The share of the steps that these images get, such as 0.25, in place of repeats; 0 is none. Datasets without one divide the rest.",
+             .aliases = "weight probability balancing"}),
         key("trigger", &DataSource::trigger, text(),
             {.title = "Trigger words", .help = "Put before each caption that lacks them, or in place of `[trigger]`.",
              .aliases = "trigger_word instance_prompt caption_prefix activation", .level = FormLevel::Basic}),
@@ -185,7 +212,7 @@ const KeyTable<DataSource>& dataKeys() {
             {.title = "Wildcards", .help = "Whether `{red|crimson}` in a caption stands for one of its words.",
              .aliases = "enable_wildcard"}),
         key("keep_tokens_separator", &DataSource::keepSeparator, text(),
-            {.title = "Keep tokens separator", .help = "Sets off the tags that a shuffle leaves in place."}),
+            {.title = "Keep tokens separator", .help = "Sets off the tags that a shuffle and tag dropout leave in place."}),
         key("secondary_separator", &DataSource::secondarySeparator, text(),
             {.title = "Secondary separator", .help = "Stands for a comma between tags that a shuffle keeps together."}),
         key("subfolders", &DataSource::subfolders, flag(),
@@ -359,12 +386,15 @@ const KeyTable<Recipe>& recipeKeys() {
         key("captions.shuffle", &Recipe::captions, &CaptionSettings::shuffle, flag(),
             {.title = "Shuffle", .help = "Whether the tags between a caption's commas come in one of eight orders.",
              .aliases = "shuffle_caption shuffle_tokens enable_tag_shuffling", .family = hasTextEncoder}),
+        key("captions.tag_dropout", &Recipe::captions, &CaptionSettings::tagDropout, number(0, 1),
+            {.title = "Tag dropout", .help = "The chance that each tag between a caption's commas is left out, in eight variants of the caption.",
+             .aliases = "caption_tag_dropout_rate token_dropout_rate tag_dropout_probability", .family = hasTextEncoder}),
         key("captions.keep_tags", &Recipe::captions, &CaptionSettings::keepTags, integer(0, 1000),
-            {.title = "Keep tokens", .help = "How many leading tags a shuffle leaves in place, after the trigger.",
+            {.title = "Keep tokens", .help = "How many leading tags a shuffle and tag dropout leave in place, after the trigger.",
              .aliases = "keep_tokens keep_tags_count", .family = hasTextEncoder}),
-        key("resolution", &Recipe::resolution, autoOr(integer(8, 4096)),
-            {.title = "Resolution", .help = "The training size in pixels: every bucket has at most the area of this square. `auto` is the model's own.",
-             .aliases = "max_resolution image size", .level = FormLevel::Basic}),
+        resolutionKey(
+            {.title = "Resolution", .help = "The training size in pixels: every bucket has at most the area of this square. With several, such as 512, 768, each image is trained at each. `auto` is the model's own.",
+             .aliases = "max_resolution image size multi-resolution", .level = FormLevel::Basic}),
         key("buckets.enabled", &Recipe::buckets, &BucketSettings::enabled, flag(),
             {.title = "Enabled", .help = "Whether each image gets the bucket nearest to its shape, or all are cropped to the square.",
              .aliases = "enable_bucket aspect_ratio_bucketing"}),
@@ -372,11 +402,14 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Step", .help = "Buckets' sides are multiples of this. `auto` is 64, or less for a resolution under 512.",
              .aliases = "bucket_reso_steps bucket_tolerance"}),
         key("buckets.min_side", &Recipe::buckets, &BucketSettings::minSide, autoOr(integer(1, 4096)),
-            {.title = "Min side", .help = "The shortest side of a bucket. `auto` is half of the resolution.",
+            {.title = "Min side", .help = "The shortest side of a bucket. `auto` is half of the lowest resolution.",
              .aliases = "min_bucket_reso"}),
         key("buckets.max_side", &Recipe::buckets, &BucketSettings::maxSide, autoOr(integer(8, 8192)),
-            {.title = "Max side", .help = "The longest side of a bucket. `auto` is twice the resolution.",
+            {.title = "Max side", .help = "The longest side of a bucket. `auto` is twice the largest resolution.",
              .aliases = "max_bucket_reso"}),
+        key("buckets.upscale", &Recipe::buckets, &BucketSettings::upscale, flag(),
+            {.title = "Upscale small images", .help = "Whether a small image is enlarged to fill its bucket, or gets a smaller one.",
+             .aliases = "bucket_no_upscale"}),
 
         lengthKey("steps", &Recipe::steps, &Recipe::epochs,
             {.title = "Steps", .help = "The run's length in optimiser steps.",
@@ -593,7 +626,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("preview.lpips", &Recipe::preview, &PreviewSettings::lpips, autoOr(flag()),
             {.title = "LPIPS", .help = "Whether samples are also scored with LPIPS. `true` fetches its weights, and `auto` uses them if they are here."}),
         key("preview.likeness", &Recipe::preview, &PreviewSettings::likeness, autoOr(flag()),
-            {.title = "Likeness", .help = "Whether samples are scored with DINOv2. `true` fetches its weights, and `auto` uses them if they are here.",
+            {.title = "Likeness", .help = "Whether samples are scored against the dataset with DINOv2. `auto` fetches its weights, unless the model is built in. `true` always does.",
              .aliases = "dino similarity nearness"}),
 
         key("validate.every_steps", &Recipe::validate, &ValidateSettings::everySteps, integer(0, maxSteps),

@@ -107,6 +107,7 @@ inline constexpr const char* defaultSecondarySeparator = ";;;";
 struct DataSource {
     fs::path path;
     int64_t repeats = 1;
+    double share = 0; // Of the steps, in place of `repeats`; 0 for none.
     std::string trigger;
     std::string caption;
     std::string captionColumn; // Empty to detect it by name.
@@ -130,6 +131,7 @@ struct CaptionSettings {
     double dropout = 0;
     bool shuffle = false;
     int64_t keepTags = 0;
+    double tagDropout = 0;
 };
 
 struct BucketSettings {
@@ -137,6 +139,7 @@ struct BucketSettings {
     AutoNumber step;
     AutoNumber minSide;
     AutoNumber maxSide;
+    bool upscale = true;
 };
 
 struct Group {
@@ -305,6 +308,7 @@ struct Recipe {
     std::vector<DataSource> data;
     CaptionSettings captions;
     AutoNumber resolution;
+    std::vector<int64_t> lowerResolutions; // Ascending. `resolution` is the largest.
     BucketSettings buckets;
     int64_t steps = 1000;
     int64_t epochs = 0;

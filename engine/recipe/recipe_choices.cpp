@@ -10,11 +10,16 @@ namespace {
 
 constexpr size_t maxSourcesListed = 6;
 
+// Several numbers still fit on one line.
+bool isList(const Json& value) {
+    return value.is_array() && (value.empty() || !value.front().is_number());
+}
+
 std::string textOf(const Json& value) {
     if (value.is_array()) {
         std::vector<std::string> lines;
         std::ranges::transform(value, std::back_inserter(lines), textOf);
-        return join(lines, "\n");
+        return join(lines, isList(value) ? "\n" : ", ");
     }
     if (value.is_number_float())
         return formatNumber(value.get<double>());
@@ -33,7 +38,7 @@ Setting describe(const Key<Owner>& key, const std::string& prefix, const std::st
                     .accepts = key.codec.description,
                     .options = key.codec.options,
                     .optionTitles = key.codec.optionTitles,
-                    .isList = value.is_array(),
+                    .isList = isList(value),
                     .text = textOf(value),
                     .defaultText = textOf(key.codec.write(defaults)),
                     .isBasic = key.info.level == FormLevel::Basic,

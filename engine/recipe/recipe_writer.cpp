@@ -14,7 +14,7 @@ void write(YAML::Emitter& out, const Json& value) {
             write(out << YAML::Key << name << YAML::Value, item);
         out << YAML::EndMap;
     } else if (value.is_array()) {
-        out << (value.empty() || value.front().is_string() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+        out << (value.empty() || value.front().is_primitive() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
         for (const Json& item : value)
             write(out, item);
         out << YAML::EndSeq;

@@ -18,6 +18,12 @@ std::string checksumOf(const Json& recipe) {
 
 // Without the keys that have been added to Burnish since `stored` was written.
 Json onlyKeysOf(const YAML::Node& stored, const Json& recipe) {
+    if (recipe.is_array() && stored.IsSequence() && recipe.size() == stored.size()) {
+        Json items = Json::array();
+        for (const Json& item : recipe)
+            items.push_back(onlyKeysOf(stored[items.size()], item));
+        return items;
+    }
     if (!recipe.is_object() || !stored.IsMap())
         return recipe;
     Json kept = Json::object();

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -128,6 +129,22 @@ std::vector<Value> Value::items() const {
     for (const YAML::Node& item : m_node)
         items.push_back(child(item, std::to_string(items.size())));
     return items;
+}
+
+std::vector<Value> Value::words() const {
+    std::vector<Value> words;
+    for (const Value& item : items()) {
+        std::string text = item.m_node.Scalar();
+        if (text.find_first_of(", ") == std::string::npos) {
+            words.emplace_back(item.m_node, m_key, m_origin);
+            continue;
+        }
+        std::ranges::replace_if(text, [](char each) { return each == ',' || each == '[' || each == ']'; }, ' ');
+        for (const std::string& word : split(text, ' '))
+            if (!word.empty())
+                words.emplace_back(YAML::Node(word), m_key, m_origin);
+    }
+    return words;
 }
 
 Error Value::error(const std::string& problem, const std::string& remedy) const {

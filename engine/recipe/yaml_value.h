@@ -33,6 +33,7 @@ public:
     int64_t integer(int64_t min, int64_t max) const;
     double number(double min, double max) const;
     std::vector<Value> items() const; // A lone value counts as a list of one.
+    std::vector<Value> words() const; // Likewise, but text is split at commas and spaces. Each keeps this key.
 
     Error error(const std::string& problem, const std::string& remedy) const;
     Error mustBe(const std::string& expected) const;

@@ -11,11 +11,22 @@
 #include "train/plan_summary.h"
 #include "train/sanity_checks.h"
 
+#include <cmath>
+
 namespace burnish {
 namespace {
 
+// The pixels of an image at all its resolutions, over those at the largest, for which the costs were traced.
+double relativeAreaOf(const Recipe& recipe) {
+    double area = 0;
+    for (const int64_t side : resolutionsOf(recipe))
+        area += std::pow(static_cast<double>(side) / static_cast<double>(settled(recipe.resolution)), 2);
+    return area;
+}
+
 double stepSeconds(const RunPlan& plan, StepCost cost, double flopsPerSecond) {
     cost.dispatchSeconds *= plan.memory.graphBytes > 0 ? 0.2 : 1;
+    cost.flops *= relativeAreaOf(plan.recipe) / static_cast<double>(resolutionsOf(plan.recipe).size());
     return cost.seconds(flopsPerSecond);
 }
 
@@ -26,7 +37,7 @@ TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes, double flops)
     const double step = stepSeconds(plan, plan.memory.stepCost, flops);
     return {step,
             static_cast<double>(costs.modelBytes) / readBytesPerSecond + 2 * step,
-            costs.encoding.seconds(flops),
+            costs.encoding.seconds(flops) * relativeAreaOf(plan.recipe),
             costs.sample.seconds(flops),
             costs.validationDraw.seconds(flops),
             static_cast<double>(checkpointBytes) / writtenBytesPerSecond};
@@ -152,18 +163,18 @@ RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes) {
 }
 
 LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
-    int64_t items = dataset.itemsPerEpoch();
+    Dataset slim; // Only the fields that holdOut() and Epoch read, since there may be 100,000 images.
     if (recipe.validate.holdOut > 0) {
-        Dataset slim; // Only the fields that holdOut() reads, since there may be 100,000 images.
         for (const DatasetImage& image : dataset.images)
             if (!image.leftOut)
-                slim.images.push_back({.info = image.info, .imageSettings = image.imageSettings});
+                slim.images.push_back(
+                    {.info = image.info, .imageSettings = image.imageSettings, .source = image.source});
         holdOut(slim, recipe.validate.holdOut);
-        items = slim.itemsPerEpoch();
     }
-    const LrSchedule schedule = planSchedule(recipe, items);
-    return {items, static_cast<double>(schedule.totalSteps) / static_cast<double>(stepsFor(items, recipe.batchSize)),
-            schedule};
+    const Epoch epoch(recipe.validate.holdOut > 0 ? slim : dataset, recipe);
+    const LrSchedule schedule = planSchedule(recipe, epoch.size());
+    const auto stepsPerEpoch = static_cast<double>(stepsFor(epoch.size(), recipe.batchSize));
+    return {epoch.size(), static_cast<double>(schedule.totalSteps) / stepsPerEpoch, schedule, epoch.shares()};
 }
 
 int64_t checkpointsKept(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {

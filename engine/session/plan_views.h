@@ -75,6 +75,7 @@ struct LengthPlan {
     int64_t itemsPerEpoch = 0; // Without those that are held out.
     double epochs = 0;
     LrSchedule schedule;
+    std::vector<double> shares; // Of the steps, for each item of `data`.
 };
 
 // Throws on the same errors as the trainer.

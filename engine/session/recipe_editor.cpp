@@ -19,6 +19,15 @@ std::vector<DataSource> parseRemovedDatasets(const std::string& yaml) {
 
 } // namespace
 
+DataSource withRegularisation(DataSource source, bool isRegularisation) {
+    if (isRegularisation && !source.prior) {
+        source.share = 0;
+        source.trigger.clear();
+    }
+    source.prior = isRegularisation;
+    return source;
+}
+
 RecipeEditor RecipeEditor::load(const OpenedPaths& paths, const Recipe& defaults) {
     RecipeDraft draft;
     if (paths.imported)
@@ -143,6 +152,15 @@ void RecipeEditor::setDatasets(std::vector<DataSource> sources) {
     }
     m_removedDatasets.erase(m_removedDatasets.begin(),
                             m_removedDatasets.end() - std::min(maxRemembered, std::ssize(m_removedDatasets)));
+    m_choices.setData(std::move(sources));
+    clearInvalidInputs("data.");
+}
+
+void RecipeEditor::editDatasets(size_t first, size_t count, const DatasetEdit& edit) {
+    beginEdit("data");
+    std::vector<DataSource> sources = datasets();
+    for (size_t index = first; index < std::min(first + count, sources.size()); ++index)
+        edit(sources[index]);
     m_choices.setData(std::move(sources));
     clearInvalidInputs("data.");
 }

@@ -20,6 +20,11 @@ struct SetupSnapshot {
     std::string removedDatasets; // As YAML.
 };
 
+// Regularisation images have no share of the steps, and must not teach the trigger.
+DataSource withRegularisation(DataSource source, bool isRegularisation);
+
+using DatasetEdit = std::function<void(DataSource&)>;
+
 // The recipe being edited, with its file, any invalid input, and the settings of models and datasets chosen earlier.
 class RecipeEditor {
 public:
@@ -48,6 +53,7 @@ public:
 
     // Remembers the settings of each dataset that this removes.
     void setDatasets(std::vector<DataSource> sources);
+    void editDatasets(size_t first, size_t count, const DatasetEdit& edit);
     // For the same datasets, once images have been left out or put back.
     void updateDatasets(std::vector<DataSource> sources) { m_choices.setData(std::move(sources)); }
     // With the trigger words, repeats and left-out images that it had when it was last removed.

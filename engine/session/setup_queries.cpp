@@ -78,7 +78,7 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
                       .kohyaFolders = source.kohyaFolders,
                       .prior = source.prior};
         try {
-            return scanDataset(sources, {.onProgress = onProgress}).itemsPerEpoch();
+            return scanDataset(sources, {.onProgress = onProgress}).countWithRepeats();
         } catch (const Error& error) {
             if (!error.isBadInput())
                 throw;

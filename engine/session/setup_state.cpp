@@ -31,15 +31,21 @@ void SetupState::openModelAndData(const OpenedPaths& paths, Datasets datasets) {
     if (paths.data.empty())
         return;
     const bool scanFailed = m_dataProblem && m_dataset == nullptr;
+    const bool isRegularisation = datasets == Datasets::AddRegularisation;
     std::set<fs::path> unseen(paths.data.begin(), paths.data.end());
     std::vector<DataSource> sources;
     for (const DataSource& source : scanFailed ? m_lastGoodData : m_editor.datasets())
-        if (unseen.erase(source.path) > 0 || datasets == Datasets::Add) // One that is chosen again keeps its settings.
+        if (unseen.erase(source.path) > 0) // One that is chosen again keeps its settings.
+            sources.push_back(isRegularisation ? withRegularisation(source, true) : source);
+        else if (datasets != Datasets::Replace)
             sources.push_back(source);
     const size_t kept = sources.size();
-    for (const fs::path& path : paths.data)
-        if (unseen.erase(path) > 0)
-            sources.push_back(m_editor.recallDataset(path));
+    for (const fs::path& path : paths.data) {
+        if (unseen.erase(path) == 0)
+            continue;
+        const DataSource source = m_editor.recallDataset(path);
+        sources.push_back(datasets == Datasets::Replace ? source : withRegularisation(source, isRegularisation));
+    }
     const bool adds = sources.size() > kept;
     setDatasets(std::move(sources));
     m_firstAdded = adds ? kept : 0;
@@ -49,6 +55,8 @@ void SetupState::removeDatasets(size_t first, size_t count) {
     m_lastGoodData = m_editor.datasets();
     const auto start = m_lastGoodData.begin() + static_cast<ptrdiff_t>(first);
     m_lastGoodData.erase(start, start + static_cast<ptrdiff_t>(count));
+    if (std::ranges::count(m_lastGoodData, false, &DataSource::prior) == 1) // It gets all the steps.
+        std::ranges::find(m_lastGoodData, false, &DataSource::prior)->share = 0;
     setDatasets(m_lastGoodData);
 }
 
@@ -128,7 +136,8 @@ void SetupState::onPlanFailed(const Error& error) {
 void SetupState::onScanned(const Dataset& dataset, std::vector<DataSource> sources) {
     if (const size_t added = std::exchange(m_firstAdded, 0); added > 0 && added < m_scanned.size()) {
         const fs::path path = m_scanned[added].path;
-        if (std::ranges::none_of(dataset.images, [&](const DatasetImage& image) { return image.source >= added; })) {
+        if (!m_scanned[added].prior && // An empty folder is for the base model to fill.
+            std::ranges::none_of(dataset.images, [&](const DatasetImage& image) { return image.source >= added; })) {
             m_lastGoodData.assign(m_scanned.begin(), m_scanned.begin() + static_cast<ptrdiff_t>(added));
             setDatasets(m_lastGoodData);
             m_effects.error =
@@ -165,7 +174,7 @@ void SetupState::updateLength() {
         return;
     m_dataProblem = m_dataset->refusal();
     try {
-        if (!m_plan.problem && m_dataset->itemsPerEpoch() > 0)
+        if (!m_plan.problem && m_dataset->countWithRepeats() > 0)
             m_length = planLength(m_plan.resolved.recipe, *m_dataset);
     } catch (const Error& error) {
         m_dataProblem = error;
@@ -180,11 +189,12 @@ std::optional<Error> SetupState::problem() const {
 
 std::string SetupState::dataName() const {
     constexpr size_t maxNamed = 3;
-    if (m_scanned.size() > maxNamed)
-        return concat(m_scanned.front().path.parent_path().filename(), " (", counted(std::ssize(m_scanned), "item"),
-                      ")");
-    std::vector<fs::path> names(m_scanned.size());
-    std::ranges::transform(m_scanned, names.begin(), [](const DataSource& source) { return source.path.filename(); });
+    std::vector<fs::path> names;
+    for (const DataSource& source : m_scanned)
+        if (!source.prior)
+            names.push_back(source.path.filename());
+    if (names.size() > maxNamed)
+        return concat(m_scanned.front().path.parent_path().filename(), " (", counted(std::ssize(names), "item"), ")");
     return join(names, ", ");
 }
 

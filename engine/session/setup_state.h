@@ -21,7 +21,7 @@ struct SetupEffects {
 // It never touches the disk: after each call, the owner carries out takeEffects() and reports the results back.
 class SetupState {
 public:
-    enum class Datasets : std::uint8_t { Add, Replace };
+    enum class Datasets : std::uint8_t { Add, AddRegularisation, Replace };
 
     SetupEffects takeEffects() { return std::exchange(m_effects, {}); }
 

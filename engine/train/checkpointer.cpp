@@ -103,7 +103,7 @@ Manifest Checkpointer::manifestOf(const TrainState& state) const {
         .step = progress.step,
         .totalSteps = m_plan.schedule.totalSteps,
         .position = progress.position,
-        .epochItems = m_plan.dataset->itemsPerEpoch(),
+        .epochItems = m_plan.itemsPerEpoch,
         .orderFingerprint = m_plan.orderFingerprint,
         .loss = m_folder.metrics().recentLoss(),
         .validation = progress.validation,

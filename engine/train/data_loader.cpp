@@ -9,7 +9,7 @@ namespace {
 
 // Which crops and captions of one image the run will use.
 struct UsedVariants {
-    std::vector<bool> crops;
+    std::set<std::pair<Size, size_t>> crops; // Each with its bucket.
     std::vector<bool> captions;
 };
 
@@ -25,7 +25,7 @@ CropInfo cropInfoOf(const DatasetImage& image, const Crop& crop) {
 
 DataLoader::DataLoader(const RunPlan& plan, const LoadedModel& model, uint64_t reserveBytes, Channel& channel)
     : m_plan(plan), m_model(*model.family), m_channel(channel), m_buckets(plan.recipe),
-      m_order(*plan.dataset, m_buckets, plan.recipe.seed), m_encodings(plan, model, reserveBytes, channel) {
+      m_order(*plan.dataset, plan.recipe), m_encodings(plan, model, reserveBytes, channel) {
     const LayerTable textLayers = model.family->layersOf(Role::TextEncoder);
     for (const MatchedGroup& group : model.groups)
         if (group.trainsAnyOf(textLayers))
@@ -43,8 +43,7 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
     std::vector<UsedVariants> usedVariants;
     usedVariants.reserve(images.size());
     for (const DatasetImage& image : images)
-        usedVariants.push_back(
-            {std::vector<bool>(countCrops(image)), std::vector<bool>(countCaptions(image, settings))});
+        usedVariants.push_back({.captions = std::vector<bool>(countCaptions(image, settings))});
 
     std::vector<EncodingCache::View> views;
     std::vector<std::string> captions;
@@ -57,14 +56,14 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
         const DataOrder::Slice slice = m_order.take(position, m_plan.recipe.batchSize);
         position = slice.next;
         for (size_t index = 0; index < slice.items.size(); ++index) {
-            const DatasetImage& image = images[slice.items[index]];
-            UsedVariants& used = usedVariants[slice.items[index]];
+            const SizedImage& item = slice.items[index];
+            const DatasetImage& image = images[item.image];
+            UsedVariants& used = usedVariants[item.image];
             const Variant variant = chooseVariant(image, settings, rngKeyAt(step, index));
-            if (!used.crops[variant.crop])
-                views.emplace_back(&image, cropOf(image, m_buckets, variant.crop));
+            if (used.crops.emplace(item.bucket, variant.crop).second)
+                views.emplace_back(&image, cropOf(image, item.bucket, variant.crop));
             if (!used.captions[variant.caption] && textIsUnchanged)
                 captions.push_back(captionOf(image, settings, variant.caption));
-            used.crops[variant.crop] = true;
             used.captions[variant.caption] = true;
         }
     }
@@ -124,11 +123,11 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
         m_encodings.invalidateTextEncoder();
     const DataOrder::Slice slice = m_order.take(position, m_plan.recipe.batchSize);
     Batch batch{.next = slice.next};
-    for (const size_t item : slice.items) {
-        const DatasetImage& image = m_plan.dataset->images[item];
+    for (const SizedImage& item : slice.items) {
+        const DatasetImage& image = m_plan.dataset->images[item.image];
         const RngKey rngKey = rngKeyAt(step, batch.examples.size());
         const Variant variant = chooseVariant(image, m_plan.recipe.captions, rngKey);
-        const Crop crop = cropOf(image, m_buckets, variant.crop);
+        const Crop crop = cropOf(image, item.bucket, variant.crop);
         const std::optional<at::Tensor> latents =
             source == Source::Cache ? m_encodings.cachedLatents({&image, crop}) : m_encodings.latents({&image, crop});
         if (!latents)

@@ -61,8 +61,7 @@ DiskForecast forecastDisk(const RunPlan& plan, const LoadedModel& model, const N
     const bool adaptersOnly = hasOnlyAddedTensors(trained);
 
     const Retention retention{plan.recipe.save, static_cast<int64_t>(forecast.freeBytes / forecast.checkpointBytes)};
-    const PlannedSaves saves =
-        plannedSaves(plan.recipe, plan.dataset->itemsPerEpoch(), plan.startStep, plan.schedule.totalSteps);
+    const PlannedSaves saves = plannedSaves(plan.recipe, plan.itemsPerEpoch, plan.startStep, plan.schedule.totalSteps);
     // One extra, since pruning follows the save, and one more for the best checkpoint.
     const int64_t beyondKept = plan.recipe.validate.holdOut > 0 ? 2 : 1;
     const int64_t planned =

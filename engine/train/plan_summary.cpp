@@ -1,6 +1,7 @@
 #include "train/plan_summary.h"
 
 #include "core/text.h"
+#include "data/dataset_report.h"
 #include "recipe/recipe_writer.h"
 
 #include <nlohmann/json.hpp>
@@ -59,9 +60,9 @@ std::string describeTraining(const RunPlan& plan) {
         "Training ", describeWhatIsTrained(plan.recipe), ". That is ", counted(countValues(tensors), "parameter"),
         " in ", counted(std::ssize(tensors), "tensor"), ", on ",
         counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
-        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", settled(plan.recipe.resolution),
-        " px, for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
-        std::min(plan.recipe.batchSize, plan.dataset->itemsPerEpoch()), ".",
+        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", describeResolutions(plan.recipe), ", for ",
+        counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
+        std::min(plan.recipe.batchSize, plan.itemsPerEpoch), ".",
         regularisationCount > 0
             ? concat(" Each image is paired with one of ", counted(regularisationCount, "regularisation image"), ".")
             : "",

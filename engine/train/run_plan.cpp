@@ -23,14 +23,15 @@ namespace {
 void resolveSizes(Recipe& recipe, const ModelInfo& info) {
     const int64_t resolution = recipe.resolution.value_or(info.resolution);
     const int64_t sampleSide = recipe.preview.size.value_or(resolution);
-    info.requireSide(resolution, "resolution");
+    recipe.resolution = resolution;
+    for (const int64_t side : resolutionsOf(recipe))
+        info.requireSide(side, "resolution");
     info.requireSide(sampleSide, "preview.size");
     for (const SamplePrompt& prompt : recipe.preview.prompts)
         for (const AutoNumber& side : {prompt.width, prompt.height})
             info.requireSide(side.value_or(sampleSide), "preview.prompts");
 
-    recipe.resolution = resolution;
-    settleBuckets(recipe.buckets, resolution, info.sizeMultiple);
+    settleBuckets(recipe, info.sizeMultiple);
     recipe.preview.size = sampleSide;
     recipe.model.prediction = info.prediction;
     if (recipe.microBatch)
@@ -89,20 +90,21 @@ void requireBucketsFitLpips(const Dataset& dataset, const Buckets& buckets) {
         if (std::min(bucket.width, bucket.height) < Lpips::minSide)
             throw badInput(concat("`loss.perceptual` needs images of at least ", Lpips::minSide,
                                   " px, but a bucket is ", bucket.width, " x ", bucket.height, "."),
-                           "Raise `resolution` or `buckets.min_side`.");
+                           "Raise `resolution` or `buckets.min_side`, and leave `buckets.upscale` on.");
 }
 
 void addDataAndSchedule(RunPlan& plan, const RunSource& source, Channel& channel) {
     plan.dataset = std::make_shared<Dataset>(loadDataset(plan.recipe, source, plan.device, channel));
-    const Buckets buckets(plan.recipe);
-    plan.orderFingerprint = DataOrder(*plan.dataset, buckets, plan.recipe.seed).fingerprint();
+    const DataOrder order(*plan.dataset, plan.recipe);
+    plan.itemsPerEpoch = order.itemsPerEpoch();
+    plan.orderFingerprint = order.fingerprint();
     if (const Manifest* resumed = source.resumed()) {
         plan.startStep = resumed->step;
         plan.startPosition = resumePosition(*resumed, plan.orderFingerprint, channel);
     }
-    plan.schedule = planSchedule(plan.recipe, plan.dataset->itemsPerEpoch(), source.resumed(), plan.startPosition);
+    plan.schedule = planSchedule(plan.recipe, plan.itemsPerEpoch, source.resumed(), plan.startPosition);
     if (plan.recipe.loss.perceptual > 0)
-        requireBucketsFitLpips(*plan.dataset, buckets);
+        requireBucketsFitLpips(*plan.dataset, Buckets(plan.recipe));
 }
 
 // 8-bit matmuls and the base's format imply each other. What a resume only inherits gives way to what it is told.

@@ -15,6 +15,7 @@ struct RunPlan {
     NumericsFingerprint numerics;
 
     std::shared_ptr<const Dataset> dataset = std::make_shared<Dataset>();
+    int64_t itemsPerEpoch = 0;
     std::string orderFingerprint;
     int64_t startStep = 0; // The steps that the source has already made.
     Position startPosition;

@@ -12,6 +12,7 @@ private Q_SLOTS:
     void foretellsTheRun_data();
     void foretellsTheRun();
     void countsRegularisationImages();
+    void showsResolutionsAndShares();
     void plansForACardOfAStatedSize();
     void takesOnlyHeadersFromTheHub();
     void namesWhatIsWrong_data();
@@ -45,6 +46,22 @@ void TestPlan::countsRegularisationImages() {
     fs::copy(burnish.scratch / "images", burnish.scratch / "class");
     QCOMPARE(burnish.run("plan --data images --data class --set data.1.prior=true"), 0);
     VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), "16 images, of which one is paired");
+}
+
+void TestPlan::showsResolutionsAndShares() {
+    Burnish burnish;
+    burnish.scratch.copy(exampleImages(), "more");
+    const QString share = " --set data.1.share=0.75 --set epochs=1 --set batch_size=8";
+    const nlohmann::json data = burnish.json("data images more --resolution 32,64" + share);
+    QCOMPARE(data.at("pictures").at(0).at("buckets").dump(), "[[32,32],[64,64]]");
+    QCOMPARE(data.at("shares").dump(), "[0.25,0.75]");
+    QCOMPARE(data.at("steps").get<int64_t>(), 16);
+
+    const QString plan = "plan --data images --data more --devices cpu" + share + " --set resolution=";
+    QCOMPARE(burnish.run(plan + "[32,64]"), 0);
+    VERIFY_CONTAINS(QString(burnish.process.readAllStandardOutput()), "16 at 32 and 64 px");
+    QCOMPARE(burnish.run(plan + "64 --set data.0.share=0.5"), 2);
+    VERIFY_CONTAINS(burnish.messages, "shares add up to 125.0 %");
 }
 
 void TestPlan::plansForACardOfAStatedSize() {

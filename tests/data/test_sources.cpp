@@ -246,9 +246,9 @@ void TestSources::pairsCaptionFiles() {
 
     const Scratch scratch;
     writeFiles(scratch, {{"a.png", png()}, {"a.txt", "a cat"}, {"b.png", png()}});
-    QCOMPARE(outlineOf(scanDataset({{scratch.path(), 2, "sks", "an animal"}})),
+    QCOMPARE(outlineOf(scanDataset({{.path = scratch.path(), .repeats = 2, .trigger = "sks", .caption = "an animal"}})),
              "a.png*2=sks, a cat; b.png*2=sks, an animal");
-    QCOMPARE(scanDataset({{scratch.path(), 1, "sks"}}).images.at(1).caption(), "sks");
+    QCOMPARE(scanDataset({{.path = scratch.path(), .trigger = "sks"}}).images.at(1).caption(), "sks");
 }
 
 void TestSources::notesWhatMayBeUnexpected() {
@@ -374,7 +374,7 @@ void TestSources::readsLooseFilesAndSeveralFolders() {
     std::vector<DataSource> sources;
     for (const char* name : {"one/a.png", "one/a.txt", "one/b.png", "one/bad.png", "two", "two/a.png", "none"})
         sources.push_back({scratch / name});
-    sources.push_back({scratch / "two", 2, "again"});
+    sources.push_back({.path = scratch / "two", .repeats = 2, .trigger = "again"});
     QCOMPARE(outlineOf(scanDataset(sources)), "a.png=cat; b.png=dog; a.png=; a.png*2=again; !none; !bad.png");
 }
 
@@ -388,7 +388,7 @@ void TestSources::aTableDroppedWithItsImagesCaptionsThem() {
         const Dataset dataset =
             scanDataset({{scratch / "a.png"}, {.path = scratch / "in", .leaveOut = {"b.png"}}, {scratch / table}});
         QCOMPARE(outlineOf(dataset), "a.png=cat; in/b.png=dog");
-        QCOMPARE(dataset.itemsPerEpoch(), 1);
+        QCOMPARE(dataset.countWithRepeats(), 1);
     }
     fs::rename(scratch / "labels.csv", scratch / "metadata.csv");
     for (const char* below : {"in", "in/b.png"})

@@ -13,6 +13,8 @@ class TestRecipe : public QObject {
 private Q_SLOTS:
     void aRunFromBeforeAKeyStillRepeats();
     void laterLayersWin();
+    void takesOneResolutionOrSeveral();
+    void aShareStandsAlone();
     void pathsFollowLinks();
     void readsBackWhatItWrites();
     void explainsMistakes_data();
@@ -49,6 +51,30 @@ void TestRecipe::laterLayersWin() {
     QCOMPARE(recipe.groups.at(0).learningRate, 2e-4);
     QCOMPARE(recipe.preview.steps, 9);
     QCOMPARE(recipe.preview.everySteps, 250); // The preset's.
+}
+
+void TestRecipe::takesOneResolutionOrSeveral() {
+    const Scratch scratch;
+    const auto written = [&](const std::string& text) {
+        return toYaml(resolve(scratch, "resolution: [64, 128]", {"resolution=" + text}), {"resolution"});
+    };
+    for (const char* text : {"[512, 768, 1024]", "1024,512,768", "512 768  1024", "512, 768, 1024, 512,"})
+        QCOMPARE(written(text), "resolution: [512, 768, 1024]\n");
+    for (const char* text : {"512", "[512]", "512,512"})
+        QCOMPARE(written(text), "resolution: 512\n");
+    QCOMPARE(written("auto"), "resolution: \"auto\"\n");
+    for (const char* text : {"[]", "[512, auto]", "512x768", "1,024", "[[512]]", "{a: 512}", "''"})
+        VERIFY_CONTAINS(errorOf([&] { written(text); }), "`resolution` cannot be");
+}
+
+void TestRecipe::aShareStandsAlone() {
+    const Scratch scratch;
+    const auto errorWith = [&](const char* setting) {
+        return errorOf([&] { requireTrainable(resolve(scratch, "data: [a, {path: b, share: 0.5}]", {setting})); });
+    };
+    VERIFY_CONTAINS(errorWith("data.1.repeats=2"), "b has both `repeats` and a `share`");
+    VERIFY_CONTAINS(errorWith("data.1.prior=true"), "b cannot have a `share`");
+    VERIFY_CONTAINS(errorWith("data.1.share=50"), "a number from 0 to 1");
 }
 
 void TestRecipe::pathsFollowLinks() {
@@ -150,12 +176,14 @@ void TestRecipe::manualListsEveryKey() {
 void TestRecipe::aRunFromBeforeAKeyStillRepeats() {
     Recipe recipe = RecipeDraft().resolve("sd");
     recipe.precision = Precision::Fp16; // As if `auto` had become that.
+    recipe.data = {{"/images"}};
     auto stored = nlohmann::ordered_json::parse(toStoredJson(recipe));
     auto settled = stored.at("settled");
     stored.erase("settled");
     for (auto* keys : {&stored, &settled["values"]})
         keys->erase("matmul");
     stored["memory"].erase("recompute_blocks");
+    stored["data"][0].erase("share");
     settled["checksum"] = Hasher().add(compactJson(stored)).hex();
     stored["settled"] = settled;
 

@@ -18,8 +18,10 @@ private Q_SLOTS:
     void usesEachVariant();
     void eachImageWeighsTheSameWhateverItsCompany();
     void theStepsShownAreTheStepsTaken();
+    void trainsAndCachesEveryResolution();
     void warmColdAndResumedRunsAreEqual_data();
     void warmColdAndResumedRunsAreEqual();
+    void resumesExactlyWithResolutionsAndShares();
     void anEpochInAnotherOrderStartsAgain();
     void rebuildsJustWhatAnEditAffects();
     void rebuildsADamagedEntry();
@@ -31,9 +33,14 @@ private Q_SLOTS:
 
 namespace {
 
+Recipe recipeAt(int64_t resolution, BucketSettings settings = {}, int64_t seed = 1) {
+    Recipe recipe{.data = {{}}, .resolution = resolution, .buckets = settings, .seed = seed};
+    settleBuckets(recipe, 8);
+    return recipe;
+}
+
 Buckets bucketsAt(int64_t resolution, BucketSettings settings = {}) {
-    settleBuckets(settings, resolution, 8);
-    return Buckets({.resolution = resolution, .buckets = settings});
+    return Buckets(recipeAt(resolution, settings));
 }
 
 // Five square images, three wide ones and a tall one, with captions of their own.
@@ -73,12 +80,12 @@ void TestDataLoader::bucketsAreKohyas() {
          {Size{448, 576}, {384, 640}, {320, 704}, {320, 768}, {256, 832}, {256, 896}, {256, 960}, {256, 1024}})
         expected.insert({size, {size.height, size.width}});
     const Buckets buckets = bucketsAt(512);
-    QCOMPARE(buckets.sizes(), std::vector(expected.begin(), expected.end()));
+    QCOMPARE(buckets.sizesAt(512), std::vector(expected.begin(), expected.end()));
     QCOMPARE(buckets.of({4000, 3000}), (Size{576, 448}));
     QCOMPARE(buckets.of({1080, 1920}), (Size{384, 640}));
     QCOMPARE(buckets.of({9000, 10}), (Size{1024, 256}));
-    QCOMPARE(bucketsAt(512, {.enabled = false}).sizes(), (std::vector<Size>{{512, 512}}));
-    QCOMPARE(bucketsAt(64).sizes().size(), 17);
+    QCOMPARE(bucketsAt(512, {.enabled = false}).sizesAt(512), (std::vector<Size>{{512, 512}}));
+    QCOMPARE(bucketsAt(64).sizesAt(64).size(), 17);
     VERIFY_CONTAINS(errorOf([] { bucketsAt(512, {.step = 60}); }), "a multiple of 8");
 }
 
@@ -91,13 +98,12 @@ void TestDataLoader::everyEpochUsesEveryImageWhateverTheBatch() {
             {.info = {.size = index % 3 == 0 ? oblong : Size{9, 9}}, .imageSettings = {index == 3 ? 4 : 1}});
         items.insert(items.end(), dataset.images.back().imageSettings.repeats, index);
     }
-    const Buckets buckets = bucketsAt(512);
     const auto epochOrder = [&](int64_t seed, int64_t epoch, int64_t batchSize) {
         std::vector<size_t> order;
-        DataOrder source(dataset, buckets, seed);
+        DataOrder source(dataset, recipeAt(512, {}, seed));
         for (Position position{epoch, 0}; position.epoch == epoch;) {
             const DataOrder::Slice slice = source.take(position, batchSize);
-            order.insert(order.end(), slice.items.begin(), slice.items.end());
+            std::ranges::transform(slice.items, std::back_inserter(order), &SizedImage::image);
             position = slice.next;
         }
         return order;
@@ -125,13 +131,12 @@ void TestDataLoader::usesEachVariant() {
                              .text = "a, b, c, d, e\nother",
                              .imageSettings = {.prefix = "sks, ", .flip = true, .randomCrop = true}};
     const CaptionSettings settings{.dropout = 0.25, .shuffle = true, .keepTags = 2};
-    const Buckets square = bucketsAt(64, {.enabled = false});
     std::map<std::string, int> captions;
     std::set<std::pair<int64_t, bool>> crops;
     for (int64_t step = 0; step < 8000; ++step) {
         const Variant variant = chooseVariant(image, settings, {1, step, 0});
         ++captions[captionOf(image, settings, variant.caption)];
-        const Crop crop = cropOf(image, square, variant.crop);
+        const Crop crop = cropOf(image, {64, 64}, variant.crop);
         crops.emplace(crop.left, crop.mirrored);
     }
     QCOMPARE_LT(std::abs(captions.extract("").mapped() - 2000), 150);
@@ -171,7 +176,7 @@ void TestDataLoader::eachImageWeighsTheSameWhateverItsCompany() {
 void TestDataLoader::theStepsShownAreTheStepsTaken() {
     MixedRun run({"data.0.repeats=2", "data.0.leave_out=[3.png, 9.png]", "batch_size=5"});
     const Recipe recipe = run.request.draft.resolve("sd");
-    QCOMPARE(plannedSteps(recipe, scanDataset(recipe.data).itemsPerEpoch()), 8);
+    QCOMPARE(plannedSteps(recipe, scanDataset(recipe.data).countWithRepeats()), 8);
     QCOMPARE(run.train(), "");
     QCOMPARE(readManifest(run.folder.checkpoint(8)).position, (Position{2, 0}));
     QCOMPARE(run.savedSteps(), std::vector<int64_t>{8});
@@ -179,10 +184,26 @@ void TestDataLoader::theStepsShownAreTheStepsTaken() {
     VERIFY_CONTAINS(run.notices(), "`leave_out` names 9.png");
 }
 
+void TestDataLoader::trainsAndCachesEveryResolution() {
+    const OwnCache cache;
+    MixedRun run({"resolution=[16, 32, 24]", "epochs=1"});
+    QCOMPARE(run.trainAfresh(), encoded(27, 9, 0));
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "9 images at 16, 24 and 32 px, for 7 steps");
+    VERIFY_CONTAINS(contentOf(run.folder.recipe()), "\nresolution: [16, 24, 32]\n");
+    QCOMPARE(readManifest(run.folder.checkpoint(7)).position, (Position{1, 0}));
+
+    // The squares of 50 px are trained once at 48 px, and the others once at 88 x 40.
+    run.trainAfresh({"resolution=[64, 96]", "buckets.upscale=false"});
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "for 3 steps");
+    QVERIFY(run.notices().find("upscaled") == std::string::npos);
+    VERIFY_CONTAINS(run.trainAfresh({"resolution=[17, 32]"}), "`resolution` is 17");
+}
+
 void TestDataLoader::warmColdAndResumedRunsAreEqual_data() {
     QTest::addColumn<QString>("setting");
     QTest::newRow("fp32") << "precision=fp32";
     QTest::newRow("bf16") << "precision=bf16";
+    QTest::newRow("tag dropout") << "captions.tag_dropout=0.3";
     QTest::newRow("the text encoder trains for a while")
         << "groups=[{name: a, match: '*.to_k'}, {name: t, match: '*.fc1', lr: 0.1, from_step: 1, until_step: 3}]";
 }
@@ -209,6 +230,21 @@ void TestDataLoader::warmColdAndResumedRunsAreEqual() {
     run.trainAfresh();
     VERIFY_CONTAINS(run.notices(), "goes on without caching");
     QVERIFY(run.stateAt(6) == cold);
+}
+
+void TestDataLoader::resumesExactlyWithResolutionsAndShares() {
+    MixedRun run({"resolution=[24, 56]", "buckets.upscale=false", "batch_size=7", "steps=9"});
+    run.scratch.write("few/a.png", png(20, {60, 60}));
+    run.request.draft.addData({run.scratch / "data", run.scratch / "few"});
+    run.request.draft.addAssignment("data.1.share=0.35");
+    QCOMPARE(run.train(), "");
+    QCOMPARE(readManifest(run.folder.checkpoint(9)).epochItems, 28); // 18 are 65 % of it.
+    const std::string unbroken = run.stateAt(9);
+
+    fs::remove_all(run.folder.root);
+    QCOMPARE(run.train(5), "");
+    QCOMPARE(run.resume(), "");
+    QVERIFY(run.stateAt(9) == unbroken && run.all<ResumeChangesFound>().empty());
 }
 
 void TestDataLoader::anEpochInAnotherOrderStartsAgain() {

@@ -233,11 +233,11 @@ void TestMethods::generatesRegularisationImagesAndLoadsThemInPairs() {
     QVERIFY(broken.stateAt(2) == unbroken.stateAt(2) && broken.all<ResumeChangesFound>().empty());
 
     const Dataset dataset = unbroken.folder.readData();
-    DataOrder order(dataset, Buckets(storedRecipe(unbroken.folder.root)), 1);
-    const std::vector<size_t> items = order.take({}, 6).items;
+    DataOrder order(dataset, storedRecipe(unbroken.folder.root));
+    const std::vector<SizedImage> items = order.take({}, 6).items;
     QCOMPARE(items.size(), 12);
     for (const size_t image : {16, 17, 18})
-        QCOMPARE(std::count(items.begin() + 6, items.end(), image), 2);
+        QCOMPARE(std::ranges::count(items.begin() + 6, items.end(), image, &SizedImage::image), 2);
 
     fs::rename(scratch / "class", scratch / "moved");
     VERIFY_CONTAINS(broken.resume({"epochs=2"}), "The images are not at");

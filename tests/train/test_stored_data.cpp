@@ -94,7 +94,9 @@ void TestStoredData::itsGivenTableMayBeInALegacyEncoding() {
     known.images[1].text = "zxy too, tea";
     for (DatasetImage& image : known.images)
         image.isFormat1 = true;
-    const Dataset dataset = rescanDataset({{scratch / "mine.csv", 3, "zxy"}, {scratch / "more", 1, "zxy too"}}, known);
+    const Dataset dataset = rescanDataset({{.path = scratch / "mine.csv", .repeats = 3, .trigger = "zxy"},
+                                           {.path = scratch / "more", .trigger = "zxy too"}},
+                                          known);
     QCOMPARE(outlineOf(dataset), "a.png*3=zxy, café; b.png=zxy too, tea");
     QCOMPARE(refusalOf(dataset), "");
 }

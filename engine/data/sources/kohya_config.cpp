@@ -148,8 +148,10 @@ void addSubset(KohyaConfig& config, const DataFile& file, SubsetSettings& settin
 
 std::string describeIgnoredKeys(const DataFile& file, const std::set<std::string>& keys) {
     static const std::map<std::string, std::string> recipeKeys{{"batch_size", "batch_size"},
+                                                               {"bucket_no_upscale", "buckets.upscale"},
                                                                {"bucket_reso_steps", "buckets.step"},
                                                                {"caption_dropout_rate", "captions.dropout"},
+                                                               {"caption_tag_dropout_rate", "captions.tag_dropout"},
                                                                {"enable_bucket", "buckets.enabled"},
                                                                {"keep_tokens", "captions.keep_tags"},
                                                                {"max_bucket_reso", "buckets.max_side"},
