@@ -31,11 +31,14 @@ public:
     Home() {
         for (const char* image : {"img/10_sks dog/a.png", "reg/1_dog/a.png"})
             write(image, "");
-        write("prompts.txt", "# A comment\na dog --n blurry --w 768 --s 28 --d 3\na cat --s 30\n");
+        write("prompts.txt", "# A comment\na dog --n blurry --w 768 --h 512 --s 28 --d 3\na cat --d 0 --s 30\n");
         write("set.toml", "[general]\nshuffle_caption = true\ncolor_aug = true\n"
                           "[[datasets]]\nresolution = [768, 768]\nbatch_size = 4\n"
                           "[[datasets.subsets]]\nimage_dir = 'img'\nkeep_tokens = 2\n"
                           "[[datasets.subsets]]\nimage_dir = 'reg'\nis_reg = true\nkeep_tokens = 1\n");
+        write("sizes.toml", "[general]\nresolution = 512\nenable_bucket = true\nbucket_no_upscale = true\n"
+                            "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'img'\ncaption_tag_dropout_rate = 0.1\n"
+                            "[[datasets]]\nresolution = 768\n[[datasets.subsets]]\nimage_dir = 'img'\n");
         write("training_concepts/concepts.json", R"([{"path": "reg", "enabled": false},
             {"path": "img", "balancing": 2.5, "image": {"enable_random_flip": true, "enable_random_hue": true},
              "text": {"enable_tag_shuffling": true}}])");
@@ -87,6 +90,10 @@ void TestImporters::convertsAndReports_data() {
     addRow("a dataset TOML", "a.toml", "dataset_config = 'set.toml'\nresolution = 512\nmax_train_steps = 100",
            "resolution=768 batch_size=2 steps=100 captions.shuffle=true captions.keep_tags=2 groups.1.method=full",
            "subsets.1.keep_tokens = 1: A recipe has one value");
+    addRow("datasets at two resolutions", "a.toml",
+           "dataset_config = 'sizes.toml'\nresolution = 256\nmax_train_epochs = 5\nsave_every_n_epochs = 4",
+           "resolution=[512,768] buckets.upscale=false captions.tag_dropout=0.1 steps=200 save.every_epochs=2",
+           "- max_train_epochs = 5: It is 200 steps");
     addRow("regularisation images", "a.toml", "train_data_dir = 'img'\nreg_data_dir = 'reg'\nprior_loss_weight = 0.5",
            "data.0.prior=false data.1.prior=true prior.weight=0.5 batch_size=1 steps=800", "half as many steps");
     addRow("counts of steps beside regularisation images", "a.toml",
@@ -104,7 +111,9 @@ void TestImporters::convertsAndReports_data() {
     addRow("Adafactor's own rate", "a.toml", "network_dim = 8\noptimizer_type = 'Adafactor'\nlearning_rate = 1.0",
            "optimizer.weight_decay=0 groups.0.lr=1e-04", "- optimizer_args.relative_step");
     addRow("prompts", "a.toml", "learning_rate = 1e-5\nsample_prompts = 'prompts.txt'\nsample_sampler = 'k_euler_a'",
-           "preview.negative=blurry preview.size=768 preview.steps=28 preview.sampler=euler_a preview.prompts.2=absent",
+           "preview.prompts.0.negative=blurry preview.prompts.0.width=768 preview.prompts.0.height=512 "
+           "preview.prompts.0.seed=3 preview.prompts.1.width=absent preview.negative= preview.size=auto "
+           "preview.steps=28 preview.sampler=euler_a preview.prompts.2=absent",
            "- sample_prompts.1.diffusion_steps = 30");
 
     addRow("the GUI's spellings", "a.json", R"({"LoRA_type": "Standard", "conv_dim": 8, "network_dim": "16",
@@ -131,6 +140,12 @@ void TestImporters::convertsAndReports_data() {
            "groups.1.until_step=1200 data.0.repeats=3 data.0.flip=true data.0.random_crop=true data.1=absent "
            "captions.keep_tags=1",
            "- concepts.1.image.enable_random_hue = true");
+    addRow("OneTrainer's tag dropout and samples", "a.json", R"({"training_method": "LORA",
+           "concepts": [{"path": "img", "text": {"tag_dropout_enable": true, "tag_dropout_probability": 0.2}}],
+           "samples": [{"prompt": "dog", "width": 640, "height": 384, "seed": 42, "negative_prompt": "cat"}]})",
+           "captions.tag_dropout=0.2 captions.keep_tags=1 captions.shuffle=false preview.prompts.0.height=384 "
+           "preview.prompts.0.seed=42 preview.prompts.0.negative=cat",
+           "Each tag is dropped on its own");
     addRow("OneTrainer, with all inside", "a.json", R"({"training_method": "LORA", "peft_type": "LOHA",
            "model_type": "STABLE_DIFFUSION_XL_10_BASE", "layer_filter": "attn1, ff", "text_encoder": {"train": false},
            "concepts": [{"path": "img"}], "samples": [{"prompt": "dog", "noise_scheduler": "DPMPP_KARRAS"}],
@@ -139,7 +154,7 @@ void TestImporters::convertsAndReports_data() {
            "optimizer": {"optimizer": "LION"}, "clip_grad_norm": null, "max_noising_strength": 0.8,
            "timestep_distribution": "LOGIT_NORMAL", "loss_weight_fn": "MIN_SNR_GAMMA"})",
            "groups.0.method=loha groups.0.match.1=unet.*ff* groups.0.lr=2e-04 groups.1.name=text_encoder_2 "
-           "groups.2.token=zxy data.0.masks=files resolution=1024 batch_size=4 schedule.warmup=100 "
+           "groups.2.token=zxy data.0.masks=files resolution=[768,1024] steps=1000 batch_size=4 schedule.warmup=100 "
            "optimizer.beta2=0.99 optimizer.clip=0 timesteps.max=800 timesteps.distribution=logit_normal "
            "loss.min_snr=5 preview.prompts.0=dog preview.sampler=dpmpp_2m_karras",
            "- unmasked_probability (its default)");

@@ -1,6 +1,7 @@
 #include "recipe/importers/conversion.h"
 
 #include "core/hub_cache.h"
+#include "recipe/recipe_writer.h"
 
 #include <cmath>
 #include <utility>
@@ -147,15 +148,28 @@ int64_t Conversion::importResolution(const std::string& key, double width, doubl
     if (width != height)
         foreign.markChanged(key,
                             concat("A resolution is the side of a square, so it is ", fitted, ", of about that area."));
-    put("resolution", fitted, key);
+    m_resolutions.insert(fitted);
+    put("resolution", join(m_resolutions, ", "), key);
     return fitted;
 }
 
-void Conversion::setLength(int64_t steps, int64_t epochs, int64_t batchSize) {
+// An epoch here takes each image at every resolution, and the other tools' take it at one.
+int64_t Conversion::ownEpochs(int64_t foreignEpochs) const {
+    const int64_t resolutions = std::max<int64_t>(std::ssize(m_resolutions), 1);
+    return (foreignEpochs + resolutions - 1) / resolutions;
+}
+
+void Conversion::setLength(int64_t steps, const std::string& epochsKey, int64_t epochs, int64_t batchSize) {
     m_steps = steps;
     m_epochs = epochs;
     m_batchSize = std::max<int64_t>(batchSize, 1);
-    put(epochs > 0 ? "epochs" : "steps", epochs > 0 ? epochs : steps);
+    const bool hasLongerEpochs = epochs > 0 && m_resolutions.size() > 1;
+    const bool isInSteps = epochs <= 0 || (hasLongerEpochs && totalSteps() > 0);
+    const int64_t length = isInSteps ? totalSteps() : ownEpochs(epochs);
+    put(isInSteps ? "steps" : "epochs", length);
+    if (hasLongerEpochs)
+        foreign.markChanged(epochsKey, concat("It is ", counted(length, isInSteps ? "step" : "epoch"),
+                                              ", since an epoch here has each image at every resolution."));
     put("batch_size", batchSize);
 }
 
@@ -266,17 +280,26 @@ std::string Conversion::commonKey(const std::vector<std::string>& items, const s
 void Conversion::importSamples(const std::vector<std::string>& items) {
     if (items.empty())
         return;
-    std::vector<std::string> prompts;
+    const auto numberAt = [&](const std::string& key, int64_t least) {
+        const int64_t number = foreign.integer(key, -1);
+        return number >= least ? AutoNumber(number) : std::nullopt;
+    };
+    Recipe samples;
     for (const std::string& item : items) {
-        prompts.push_back(foreign.text(item + "prompt"));
-        foreign.markUnsupportedIfOn(item + "seed", "The samples' seeds follow from the run's.");
+        const std::string negative = foreign.text(item + "negative_prompt");
+        samples.preview.prompts.push_back({foreign.text(item + "prompt"), numberAt(item + "width", 1),
+                                           numberAt(item + "height", 1), numberAt(item + "seed", 0),
+                                           negative.empty() ? std::nullopt : std::optional(negative)});
     }
-    draft.addList("preview.prompts", prompts, foreign.file());
-    if (const std::string negative = foreign.text(commonKey(items, "negative_prompt")); !negative.empty())
-        put("preview.negative", negative);
+    draft.addText(toYaml(samples, {"preview.prompts"}), foreign.file());
     copyNumber(commonKey(items, "diffusion_steps"), "preview.steps");
     copyNumber(commonKey(items, "cfg_scale"), "preview.guidance");
-    copyNumber(foreign.firstOfAgreeing({commonKey(items, "width"), commonKey(items, "height")}), "preview.size");
+}
+
+void Conversion::saveEveryEpochs(const std::string& key, int64_t epochs) {
+    put("save.every_epochs", ownEpochs(epochs), key);
+    if (m_resolutions.size() > 1)
+        foreign.markChanged(key, concat("It is ", ownEpochs(epochs), ", since epochs are longer here."));
 }
 
 void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {

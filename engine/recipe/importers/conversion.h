@@ -33,11 +33,12 @@ public:
     // Completes `data`. Paths from --data get the settings of `like`, which came from `keys`.
     void finishData(const DataSource& like, const std::string& keys);
     bool isDataGiven() const { return !m_request.data.empty(); }
-    // Returns the side of the square.
+    // Adds one to the run's resolutions, and returns the side of its square.
     int64_t importResolution(const std::string& key, double width, double height);
 
-    void setLength(int64_t steps, int64_t epochs, int64_t batchSize);
-    // These are 0 while the images are not known.
+    // Import the resolutions first.
+    void setLength(int64_t steps, const std::string& epochsKey, int64_t epochs, int64_t batchSize);
+    // By the other tool's epochs. These are 0 while the images are not known.
     int64_t stepsPerEpoch();
     int64_t totalSteps() { return m_epochs > 0 ? m_epochs * stepsPerEpoch() : m_steps; }
     // A value below 1 is a fraction of the total steps.
@@ -46,8 +47,9 @@ public:
     // Its arguments are under `section`, by PyTorch's names. Import the groups first. Returns `optimizer.name`.
     std::string importOptimizer(const std::string& key, const std::string& section);
     void importSampler(const std::string& key);
-    // Items with `prompt`, `negative_prompt`, `width`, `height`, `diffusion_steps` and `cfg_scale`.
+    // Items with `prompt`, `negative_prompt`, `width`, `height`, `seed`, `diffusion_steps` and `cfg_scale`.
     void importSamples(const std::vector<std::string>& items);
+    void saveEveryEpochs(const std::string& key, int64_t epochs);
     void sampleEveryEpochs(const std::string& key, int64_t epochs);
     // The full key in the first item that sets `key`. Items that differ are reported as changed.
     std::string commonKey(const std::vector<std::string>& items, const std::string& key);
@@ -59,11 +61,13 @@ public:
 
 private:
     std::optional<fs::path> find(const std::string& spelling) const;
+    int64_t ownEpochs(int64_t foreignEpochs) const;
     void importProdigy(const std::string& key, const std::string& section);
     void replaceRates(const std::string& key, double rate, const std::string& reason);
 
     ConfigRequest m_request;
     std::map<fs::path, std::string> m_spellings; // Each located path, as the config spells it.
+    std::set<int64_t> m_resolutions;
     int64_t m_steps = 0;
     int64_t m_epochs = 0;
     int64_t m_batchSize = 1;

@@ -77,7 +77,7 @@ bool isForSdxl(Conversion& conversion) {
     if (foreign.isOn("v2") || foreign.has("learning_rate_te"))
         return false;
     if (!family) { // No model is named, so guess from the resolution. The report asks for a check.
-        const std::vector<double> sides = foreign.numbers("resolution");
+        const std::vector<double> sides = foreign.numbers(kohyaResolutionKeys(foreign).front());
         return !sides.empty() && sides.front() >= 1024;
     }
     const bool isFull =
@@ -179,10 +179,11 @@ void importKohyaLoss(Conversion& conversion) {
 }
 
 void importKohyaSaves(Conversion& conversion) {
-    const ForeignSettings& foreign = conversion.foreign;
+    ForeignSettings& foreign = conversion.foreign;
     conversion.copyNumber("validate_every_n_steps", "validate.every_steps");
     conversion.copyNumber("save_every_n_steps", "save.every_steps");
-    conversion.copyNumber("save_every_n_epochs", "save.every_epochs");
+    if (foreign.isOn("save_every_n_epochs"))
+        conversion.saveEveryEpochs("save_every_n_epochs", foreign.integer("save_every_n_epochs"));
     if (foreign.isOn("save_every_n_steps") || foreign.isOn("save_every_n_epochs")) {
         conversion.put("save.every_minutes", 0);
         conversion.copyNumber("save_last_n_epochs", "save.keep", 0);

@@ -17,9 +17,9 @@ void importDatasetConfig(ForeignSettings& foreign, const fs::path& file) {
         return keys;
     };
     for (const std::string& key :
-         splitArguments("resolution batch_size enable_bucket min_bucket_reso max_bucket_reso "
+         splitArguments("batch_size enable_bucket min_bucket_reso max_bucket_reso "
                         "bucket_reso_steps bucket_no_upscale caption_dropout_rate shuffle_caption "
-                        "keep_tokens"))
+                        "caption_tag_dropout_rate keep_tokens"))
         foreign.rename(foreign.firstOfAgreeing(keysOf(key)), key == "batch_size" ? "train_batch_size" : key);
     for (const std::string& name :
          splitArguments("image_dir metadata_file num_repeats class_tokens caption_extension "
@@ -154,16 +154,33 @@ void importKohyaData(Conversion& conversion) {
         !ending.ends_with("txt") && !ending.ends_with("caption"))
         foreign.markUnsupported("caption_extension", "Captions are read from .txt and .caption files.");
     conversion.copyNumber("caption_dropout_rate", "captions.dropout");
+    conversion.copyNumber("caption_tag_dropout_rate", "captions.tag_dropout");
     if (foreign.flag("shuffle_caption"))
         conversion.put("captions.shuffle", "true");
     conversion.copyNumber("keep_tokens", "captions.keep_tags");
     conversion.copyNumber("validation_split", "validate.hold_out");
 }
 
+std::vector<std::string> kohyaResolutionKeys(const ForeignSettings& foreign) {
+    const std::string general = "dataset_config.general.resolution";
+    const std::string fallback = foreign.has(general) ? general : "resolution";
+    std::vector<std::string> keys;
+    for (const std::string& dataset : foreign.itemsOf("dataset_config.datasets"))
+        keys.push_back(foreign.has(dataset + "resolution") ? dataset + "resolution" : fallback);
+    return keys.empty() ? std::vector{fallback} : keys;
+}
+
 void importKohyaBuckets(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
-    const std::vector<double> sides = foreign.numbers("resolution");
-    const int64_t side = sides.empty() ? 0 : conversion.importResolution("resolution", sides.front(), sides.back());
+    std::set<int64_t> resolutions;
+    for (const std::string& key : kohyaResolutionKeys(foreign)) {
+        const std::vector<double> sides = foreign.numbers(key);
+        if (!sides.empty() &&
+            resolutions.insert(conversion.importResolution(key, sides.front(), sides.back())).second &&
+            resolutions.size() > 1)
+            foreign.markChanged(key, "Every dataset is trained at each of the resolutions.");
+    }
+    foreign.ignore("resolution dataset_config.general.resolution");
     if (!foreign.flag("enable_bucket")) {
         conversion.put("buckets.enabled", "false");
         return;
@@ -173,15 +190,17 @@ void importKohyaBuckets(Conversion& conversion) {
     else
         foreign.markChanged("bucket_reso_steps", "`buckets.step` is `auto`, since it must suit the model.");
     if (foreign.flag("bucket_no_upscale")) { // kohya then ignores the limits.
-        foreign.markUnsupported("bucket_no_upscale", "A small image is scaled up to its bucket.");
+        conversion.put("buckets.upscale", "false");
         return;
     }
     const int64_t minSide = foreign.integer("min_bucket_reso", 256);
     const int64_t maxSide = foreign.integer("max_bucket_reso", 1024);
-    conversion.put("buckets.min_side", side > 0 ? std::min(minSide, side) : minSide, "min_bucket_reso");
-    conversion.put("buckets.max_side", std::max(maxSide, side), "max_bucket_reso");
-    if (side > 0 && (minSide > side || maxSide < side))
-        foreign.markChanged(minSide > side ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
+    const int64_t least = resolutions.empty() ? minSide : std::min(minSide, *resolutions.begin());
+    const int64_t most = resolutions.empty() ? maxSide : std::max(maxSide, *resolutions.rbegin());
+    conversion.put("buckets.min_side", least, "min_bucket_reso");
+    conversion.put("buckets.max_side", most, "max_bucket_reso");
+    if (least != minSide || most != maxSide)
+        foreign.markChanged(least != minSide ? "min_bucket_reso" : "max_bucket_reso", "It is moved to the resolution.");
 }
 
 // Half of kohya's images are regularisation images, which come on top of the batch here.
@@ -201,7 +220,7 @@ void importKohyaLength(Conversion& conversion) {
                                                        isEven ? "the batch is half as large."
                                                               : "the same images take half as many steps."));
     }
-    conversion.setLength(steps, epochs, batchSize);
+    conversion.setLength(steps, "max_train_epochs", epochs, batchSize);
     if (foreign.has("seed"))
         conversion.copyNumber("seed", "seed", 0);
     foreign.markUnsupportedIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");

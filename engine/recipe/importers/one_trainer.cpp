@@ -175,7 +175,7 @@ bool importSaveTrigger(Conversion& conversion, const std::string& key, const std
     if (seconds.contains(unit))
         conversion.put("save.every_minutes", foreign.number(key, fallback) * seconds.at(unit) / 60, key);
     else if (unit == "EPOCH")
-        conversion.copyNumber(key, "save.every_epochs", fallback);
+        conversion.saveEveryEpochs(key, std::llround(foreign.number(key, fallback)));
     else
         conversion.put("save.every_steps", unit == "STEP" ? stepsOf(foreign, key) : 1, key);
     return true;
@@ -251,7 +251,8 @@ void convertOneTrainer(Conversion& conversion) {
     const std::string family = familyOf(foreign);
     importOneTrainerModel(conversion, family);
     importOneTrainerData(conversion);
-    conversion.setLength(0, foreign.integer("epochs", 100), foreign.integer("batch_size", 1) * accumulationOf(foreign));
+    conversion.setLength(0, "epochs", foreign.integer("epochs", 100),
+                         foreign.integer("batch_size", 1) * accumulationOf(foreign));
     importOneTrainerGroups(conversion, family == "sdxl");
     importOneTrainerOptimizer(conversion);
     importOneTrainerLoss(conversion);

@@ -46,6 +46,25 @@ DataSource sourceOf(Conversion& conversion, const std::string& item) {
     return source;
 }
 
+void importTagChanges(Conversion& conversion, const std::vector<std::string>& items) {
+    ForeignSettings& foreign = conversion.foreign;
+    const auto keyOf = [&](const char* name) { return conversion.commonKey(items, concat("text.", name)); };
+    const bool shuffles = foreign.flag(keyOf("enable_tag_shuffling"));
+    const bool drops = foreign.flag(keyOf("tag_dropout_enable"));
+    if (shuffles)
+        conversion.put("captions.shuffle", "true");
+    if (shuffles || drops)
+        conversion.copyNumber(keyOf("keep_tags_count"), "captions.keep_tags", 1);
+    if (!drops)
+        return;
+    conversion.copyNumber(keyOf("tag_dropout_probability"), "captions.tag_dropout");
+    if (const std::string mode = keyOf("tag_dropout_mode"); foreign.text(mode, "FULL") != "RANDOM")
+        foreign.markChanged(mode.empty() ? keyOf("tag_dropout_enable") : mode,
+                            "Each tag is dropped on its own, and all equally often.");
+    if (const std::string special = keyOf("tag_dropout_special_tags_mode"); foreign.text(special, "NONE") != "NONE")
+        foreign.markUnsupported(special, "Only the trigger and the kept tags are spared.");
+}
+
 void importConcepts(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
@@ -71,25 +90,21 @@ void importConcepts(Conversion& conversion) {
         foreign.ignore(item + "include_subdirectories");
     }
     conversion.finishData(first ? *first : sourceOf(conversion, "concepts.0."), "masked_training");
-    if (foreign.flag(conversion.commonKey(items, "text.enable_tag_shuffling"))) {
-        conversion.put("captions.shuffle", "true");
-        conversion.copyNumber(conversion.commonKey(items, "text.keep_tags_count"), "captions.keep_tags", 1);
-    }
+    importTagChanges(conversion, items);
     conversion.copyNumber("text_encoder.dropout_probability", "captions.dropout");
 }
 
-// "512", "768x512", or a list of those to choose from.
+// "512", "768x512", or a list such as "512,768".
 void importResolution(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     std::vector<double> sides = foreign.numbers("resolution");
     if (sides.empty())
         sides = {512};
-    const bool isList = foreign.peek("resolution").find(',') != std::string::npos;
-    if (isList) {
-        sides = {std::ranges::max(sides)};
-        foreign.markChanged("resolution", "A run has one resolution, which is the largest.");
-    }
-    conversion.importResolution("resolution", sides.front(), sides.back());
+    if (foreign.peek("resolution").find(',') == std::string::npos)
+        conversion.importResolution("resolution", sides.front(), sides.back());
+    else
+        for (const double side : sides)
+            conversion.importResolution("resolution", side, side);
     if (!foreign.flag("aspect_ratio_bucketing", true))
         conversion.put("buckets.enabled", "false");
 }
