@@ -127,6 +127,10 @@ void RunSetup::set(const std::string& key, const std::string& text, const std::o
     editRecipe([&](RecipeEditor& recipe) { recipe.set(key, text, before); });
 }
 
+void RunSetup::editDatasets(size_t first, size_t count, const DatasetEdit& edit) {
+    editRecipe([&](RecipeEditor& recipe) { recipe.editDatasets(first, count, edit); });
+}
+
 void RunSetup::reset(const std::string& key) {
     editRecipe([&](RecipeEditor& recipe) { recipe.reset(key); });
 }

@@ -28,6 +28,7 @@ public:
     void save(const fs::path& file);
     void setModel(const std::string& model);
     void removeDatasets(size_t first, size_t count);
+    void editDatasets(size_t first, size_t count, const DatasetEdit& edit);
     void revertDatasets();
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);

@@ -59,9 +59,7 @@ void TestPersistence::aSecondFolderIsAdded() {
     QVERIFY(awaitImages(studio, 17));
     QCOMPARE(chosenIn(studio).data, (std::vector{first, {second}}));
 
-    QMenu* datasets = studio.find<QPushButton>("removeDataset").menu();
-    emit datasets->aboutToShow();
-    datasets->actions().front()->trigger();
+    QVERIFY(studio.press("datasetRemove0"));
     QVERIFY(awaitImages(studio, 1));
 }
 

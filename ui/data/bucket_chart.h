@@ -9,7 +9,7 @@ class QCustomPlot;
 
 namespace burnish {
 
-// A bar for each bucket, from the tallest to the widest.
+// A bar for each bucket, in the order given.
 class BucketChart : public QWidget {
     Q_OBJECT
 

@@ -5,7 +5,6 @@
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
-#include <QMenu>
 #include <QProgressBar>
 
 namespace burnish {
@@ -35,37 +34,19 @@ DataHeader::DataHeader(RunSetup& setup)
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Add folder…"), "another");
     QPushButton* files = button(tr("Add files…"), "otherFiles");
-    QPushButton* remove = button(tr("Remove…"), "removeDataset");
-    remove->setToolTip(tr("Take a dataset out of the run. Its files stay."));
-    remove->setMenu(new QMenu(remove));
     files->setToolTip(tr("Choose images, an archive, a table of captions or a kohya config"));
-    setLayout(column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)},
-                           row({m_cancel, m_reload, folder, files, remove}, 8)}),
-                      m_progress},
-                     8));
+    setLayout(
+        column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)}, row({m_cancel, m_reload, folder, files}, 8)}),
+                m_progress},
+               8));
 
     connect(folder, &QPushButton::clicked, this, &DataHeader::folderRequested);
     connect(files, &QPushButton::clicked, this, &DataHeader::filesRequested);
-    connect(remove->menu(), &QMenu::aboutToShow, this, [this, remove] { listDatasets(*remove->menu()); });
-    connect(&setup, &RunSetup::changed, remove, [remove, &setup] { remove->setDisabled(setup.isLocked()); });
     connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::revertDatasets);
     connect(m_reload, &QPushButton::clicked, &setup.data(), &DatasetDocument::reload);
     connect(&setup, &RunSetup::changed, this, &DataHeader::showSummary);
     connect(&setup.data(), &DatasetDocument::progressed, this, &DataHeader::showProgress);
     connect(&setup.data(), &DatasetDocument::closed, this, [this] { showProgress(0, 0); });
-}
-
-void DataHeader::listDatasets(QMenu& menu) {
-    constexpr size_t maxListed = 20;
-    const std::vector<DataSource>& sources = m_setup.choices().recipe().data;
-    menu.clear();
-    for (size_t index = 0; index < std::min(sources.size(), maxListed); ++index)
-        menu.addAction(withoutMnemonic(fontMetrics().elidedText(toQt(sources[index].path), Qt::ElideLeft, 420)), this,
-                       [this, index] { m_setup.removeDatasets(index, 1); });
-    if (const size_t count = sources.size(); count > 1) {
-        menu.addSeparator();
-        menu.addAction(tr("All of them"), this, [this, count] { m_setup.removeDatasets(0, count); });
-    }
 }
 
 void DataHeader::showProgress(int done, int total) {
@@ -75,7 +56,7 @@ void DataHeader::showProgress(int done, int total) {
 }
 
 void DataHeader::showSummary() {
-    const bool scanning = m_setup.data().isScanning();
+    const bool scanning = m_setup.data().isScanning() || (m_setup.isChecking() && m_setup.data().images().empty());
     m_progress->setVisible(scanning);
     m_cancel->setVisible(scanning);
     m_reload->setVisible(!scanning);
@@ -87,13 +68,21 @@ void DataHeader::showSummary() {
         m_summary->setText(tr("Checking images…"));
         return;
     }
-    const int64_t used = std::ranges::count(dataset.images, false, &DatasetImage::leftOut);
-    QStringList parts{toQt(counted(used, "image")), describeCaptions(dataset)};
+    const int64_t regularisation = dataset.regularisationCount();
+    const int64_t used = std::ranges::count(dataset.images, false, &DatasetImage::leftOut) - regularisation;
+    QStringList parts{toQt(counted(used, "image"))};
+    if (regularisation > 0)
+        parts.front() = tr("%1 and %2").arg(parts.front(), toQt(counted(regularisation, "regularisation image")));
+    if (!dataset.images.empty())
+        parts << describeCaptions(dataset);
     if (!dataset.findings.problems.empty())
         parts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
     m_summary->setText(parts.join(", "));
     setStyleClass(m_plan, m_setup.problem() || m_setup.refusal() ? "invalid" : "quiet");
-    if (const std::optional<Error> problem = m_setup.problem())
+    if (const std::optional<Error> problem = m_setup.problem();
+        problem && (problem->isAbout("data") || dataset.images.empty()))
+        m_plan->setText(toSentence(problem->withRemedy()));
+    else if (problem)
         m_plan->setText(tr("Start is waiting for a change on the Set up page. %1").arg(toSentence(problem->problem())));
     else if (const std::optional<Error>& refusal = m_setup.refusal())
         m_plan->setText(tr("%1 The Set up page says what to change.").arg(toSentence(refusal->problem())));

@@ -5,7 +5,6 @@
 #include <QWidget>
 
 class QLabel;
-class QMenu;
 class QProgressBar;
 class QPushButton;
 
@@ -24,7 +23,6 @@ signals:
 
 private:
     void showSummary();
-    void listDatasets(QMenu& menu);
     void showProgress(int done, int total);
 
     RunSetup& m_setup;

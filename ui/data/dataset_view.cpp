@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "ui/data/bucket_chart.h"
+#include "ui/data/dataset_cards.h"
 #include "ui/data/filter_bar.h"
 #include "ui/data/image_details.h"
 #include "ui/data/image_grid.h"
@@ -54,7 +55,8 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     QFrame* side = card(column({tabs}));
     side->setFixedWidth(300);
     QFrame* middle = card(column({Grow{m_middle}, replaceBar, editingTools(replaceBar)}, 8));
-    setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({Grow{middle}, side})}})));
+    auto* cards = new DatasetCards(setup);
+    setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({cards, Grow{middle}, side})}})));
 
     const auto showSelection = [this] { m_details->showImages(selection()); };
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
@@ -69,6 +71,10 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     connect(m_details, &ImageDetails::editRequested, this, [this] {
         m_grid->scrollTo(m_grid->currentIndex());
         m_grid->edit(m_grid->currentIndex());
+    });
+    connect(cards, &DatasetCards::selectionChanged, this, [this](const std::optional<DatasetGroup>& group) {
+        m_model.setGroup(group);
+        m_filters->showCounts();
     });
     connect(tags, &TagList::chosen, m_filters, &FilterBar::searchForTag);
     connect(m_filters, &FilterBar::changed, this,

@@ -70,18 +70,21 @@ ImageDetails::ImageDetails(const DatasetDocument& dataset, const ImageListModel&
 
 QString ImageDetails::describe(const DatasetImage& image) const {
     const Size size = image.info.size;
-    const Size bucket = m_model.buckets().of(size);
+    std::vector<std::string> buckets;
+    for (const auto& [resolution, bucket] : m_model.buckets().allOf(size))
+        buckets.push_back(concat(bucket.width, "×", bucket.height));
     const int64_t cut = std::lround(100 * croppedFraction(size, m_model.buckets()));
     const int64_t tokens = m_model.tokens().count(image.caption());
     const int64_t chunks = m_model.tokens().chunksFor(tokens);
     const int64_t maxTokens = m_model.tokens().maxTokens;
     const ImageSettings& imageSettings = image.imageSettings;
-    return toQt(concat(size.width, "×", size.height, " → ", bucket.width, "×", bucket.height,
+    return toQt(concat(size.width, "×", size.height, " → ", join(buckets, ", "),
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
                        cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
                        chunks > 1 ? concat(" in ", chunks, " chunks") : "",
                        tokens > maxTokens ? concat(", but the model reads only ", counted(maxTokens, "token")) : "",
                        imageSettings.repeats > 1 ? concat(", ", counted(imageSettings.repeats, "repeat")) : "",
+                       imageSettings.isRegularisation ? ", for regularisation" : "",
                        imageSettings.flip ? ", flips" : "", imageSettings.randomCrop ? ", random crops" : "",
                        image.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
 }

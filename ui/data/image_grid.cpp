@@ -34,6 +34,20 @@ public:
     }
 };
 
+// A coloured frame with a label in its corner.
+void markAsRegularisation(QPainter& painter, const QRect& image, const QFont& font) {
+    const QString text = ImageGrid::tr("Regularisation");
+    const QRect badge(image.topLeft(), QFontMetrics(font).size(Qt::TextSingleLine, text) + QSize(10, 2));
+    painter.save();
+    painter.setPen(QPen(colour::series, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    painter.drawRect(image.adjusted(1, 1, -1, -1));
+    painter.fillRect(badge, colour::series);
+    painter.setFont(font);
+    painter.setPen(colour::surface);
+    painter.drawText(badge, Qt::AlignCenter, text);
+    painter.restore();
+}
+
 class ImageDelegate final : public QStyledItemDelegate {
 public:
     explicit ImageDelegate(QListView* view) : QStyledItemDelegate(view), m_view(view) {}
@@ -52,7 +66,11 @@ public:
         const QRect frame(option.rect.topLeft() + QPoint(inset, inset), QSize(side, side));
         const bool leftOut = index.data(ImageListModel::leftOutRole).toBool();
         painter->setOpacity(leftOut ? 0.3 : 1);
-        drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        const QRect drawn = drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        QFont small = option.font;
+        small.setPointSizeF(8.5);
+        if (index.data(ImageListModel::regularisationRole).toBool())
+            markAsRegularisation(*painter, drawn, small);
         painter->setOpacity(1);
 
         QRect line(frame.left(), frame.bottom() + 4, side, lineHeight);
@@ -65,8 +83,6 @@ public:
         const QString caption = index.data().toString();
         write(caption.isEmpty() ? ImageGrid::tr("No caption") : caption,
               caption.isEmpty() || leftOut ? colour::disabled : colour::ink);
-        QFont small = option.font;
-        small.setPointSizeF(8.5);
         painter->setFont(small);
         if (const bool unsaved = index.data(ImageListModel::unsavedRole).toBool(); unsaved || leftOut)
             write(unsaved ? ImageGrid::tr("Saving…") : ImageGrid::tr("Left out"), colour::accent);
@@ -122,7 +138,7 @@ private:
 
 } // namespace
 
-ImageGrid::ImageGrid() : TileView(Tiles::Single, 124, 2 * lineHeight + 2 * inset + 6) {
+ImageGrid::ImageGrid() : TileView(Tiles::Single, 112, 2 * lineHeight + 2 * inset + 6) {
     setObjectName("images");
     setAccessibleName(tr("Images"));
     setItemDelegate(new ImageDelegate(this));

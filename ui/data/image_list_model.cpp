@@ -41,6 +41,11 @@ void ImageListModel::setFilter(ImageFilter filter, const QString& search) {
     refilter();
 }
 
+void ImageListModel::setGroup(const std::optional<DatasetGroup>& group) {
+    m_group = group;
+    refilter();
+}
+
 bool ImageListModel::passes(const DatasetImage& image, ImageFilter filter) const {
     switch (filter) {
     case ImageFilter::NoCaption:
@@ -71,10 +76,11 @@ bool ImageListModel::matchesSearch(const DatasetImage& image) const {
 
 int64_t ImageListModel::count(ImageFilter filter) const {
     if (filter != ImageFilter::NearDuplicates)
-        return std::ranges::count_if(m_data.images(), [&](const DatasetImage& each) { return passes(each, filter); });
+        return std::ranges::count_if(m_data.images(),
+                                     [&](const DatasetImage& each) { return isInGroup(each) && passes(each, filter); });
     int64_t count = 0;
     for (const std::vector<size_t>& group : m_data.nearDuplicates())
-        count += std::ssize(group);
+        count += std::ranges::count_if(group, [&](size_t image) { return isInGroup(m_data.images()[image]); });
     return count;
 }
 
@@ -88,7 +94,9 @@ std::vector<size_t> ImageListModel::select(size_t firstImage) const {
             if (passes(m_data.images()[image], m_filter))
                 chosen.push_back(image);
     }
-    std::erase_if(chosen, [&](size_t image) { return !matchesSearch(m_data.images()[image]); });
+    std::erase_if(chosen, [&](size_t image) {
+        return !isInGroup(m_data.images()[image]) || !matchesSearch(m_data.images()[image]);
+    });
     return chosen;
 }
 
@@ -156,6 +164,8 @@ QVariant ImageListModel::data(const QModelIndex& index, int role) const {
         return infoOf(image);
     case leftOutRole:
         return image.leftOut;
+    case regularisationRole:
+        return image.imageSettings.isRegularisation;
     case unsavedRole:
         return m_editor.isUnsaved(imageIndex);
     default:

@@ -3,6 +3,7 @@
 #include "data/buckets.h"
 #include "session/dataset_preview.h"
 #include "ui/data/dataset_editor.h"
+#include "ui/data/dataset_groups.h"
 #include "ui/data/thumbnail_cache.h"
 
 #include <QAbstractListModel>
@@ -20,12 +21,15 @@ public:
     static constexpr int infoRole = Qt::UserRole + 1; // A line on its bucket, tokens and repeats.
     static constexpr int leftOutRole = Qt::UserRole + 2;
     static constexpr int unsavedRole = Qt::UserRole + 3;
+    static constexpr int regularisationRole = Qt::UserRole + 4;
 
     ImageListModel(const DatasetDocument& data, DatasetEditor& editor);
 
     void setRecipe(const ResolvedRecipe& resolved);
     // The search is for captions and names. In double quotes, it is for a whole tag.
     void setFilter(ImageFilter filter, const QString& search);
+    // Narrows the rows and the counts to one dataset.
+    void setGroup(const std::optional<DatasetGroup>& group);
 
     const Buckets& buckets() const { return m_buckets; }
     const TokenCounter& tokens() const { return m_tokens; }
@@ -39,6 +43,7 @@ public:
 
 private:
     bool passes(const DatasetImage& image, ImageFilter filter) const;
+    bool isInGroup(const DatasetImage& image) const { return !m_group || m_group->contains(image.source); }
     bool matchesSearch(const DatasetImage& image) const;
     std::vector<size_t> select(size_t firstImage) const;
     QString infoOf(const DatasetImage& image) const;
@@ -52,6 +57,7 @@ private:
     TokenCounter m_tokens;
     ImageFilter m_filter = ImageFilter::All;
     QString m_search;
+    std::optional<DatasetGroup> m_group;
     std::vector<size_t> m_rows; // Each row's image.
     size_t m_imagesSeen = 0;
     mutable ThumbnailCache m_thumbnails;

@@ -8,7 +8,7 @@ namespace burnish {
 
 class WelcomePage;
 
-// The images that the next run will train on, or the welcome page while there are none.
+// The images that the next run will train on, or the welcome page while it has no dataset.
 class DataPage : public QStackedWidget {
     Q_OBJECT
 
@@ -19,6 +19,7 @@ public:
 
 signals:
     void openRequested(const std::vector<fs::path>& paths);
+    void regularisationRequested(const std::vector<fs::path>& paths);
 
 private:
     void browseFolders();
