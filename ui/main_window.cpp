@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "ui/checkpoints/checkpoint_browser.h"
+#include "ui/data/drop_targets.h"
 #include "ui/dialogs/config_report_dialog.h"
 #include "ui/dialogs/cuda_dialog.h"
 #include "ui/dialogs/dialog.h"
@@ -36,14 +37,6 @@ namespace {
 
 constexpr int frameAllowance = 40; // For the title bar, whose height is not known before the window is shown.
 constexpr int messageMilliseconds = 5000;
-
-std::vector<fs::path> localPaths(const QMimeData& data) {
-    std::vector<fs::path> paths;
-    for (const QUrl& url : data.urls())
-        if (url.isLocalFile())
-            paths.push_back(toPath(url.toLocalFile()));
-    return paths;
-}
 
 QToolButton* railButton(QAction* page) {
     QToolButton* entry = named(new QToolButton, page->objectName());
@@ -133,6 +126,7 @@ void MainWindow::connectPages() {
     const WelcomePage* welcome = &m_dataPage->welcome();
     const CheckpointBrowser* browser = &m_checkpointsPage->browser();
     connect(m_dataPage, &DataPage::openRequested, &m_workspace, &Workspace::open);
+    connect(m_dataPage, &DataPage::regularisationRequested, &m_workspace, &Workspace::addRegularisation);
     connect(&m_workspace.library, &RunLibrary::listed, welcome, &WelcomePage::showRuns);
     connect(welcome, &WelcomePage::resumeRequested, this, &MainWindow::resume);
     connect(welcome, &WelcomePage::exampleRequested, &m_workspace, &Workspace::openExample);
@@ -168,9 +162,8 @@ void MainWindow::connectWorkspace() {
         statusBar()->showMessage(tr("Saved %1").arg(toQt(file)), messageMilliseconds);
     });
     connect(&m_workspace.setup, &RunSetup::datasetAdded, this, [this](const fs::path& path) {
-        statusBar()->showMessage(
-            tr("Added %1 to the other datasets. Remove, on the Data page, takes one out.").arg(toQt(path.filename())),
-            2 * messageMilliseconds);
+        statusBar()->showMessage(tr("Added %1 to the other datasets").arg(toQt(path.filename())),
+                                 2 * messageMilliseconds);
     });
     connect(&m_workspace, &Workspace::queued, this, [this](int count) {
         statusBar()->showMessage(count == 1 ? tr("Added to the queue") : tr("Added %L1 runs to the queue").arg(count),

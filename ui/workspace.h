@@ -36,6 +36,9 @@ public:
     void open(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Add); }
     // The command line's paths. Its datasets replace those of the restored set-up.
     void openAtLaunch(const std::vector<fs::path>& paths) { openWith(paths, SetupState::Datasets::Replace); }
+    void addRegularisation(const std::vector<fs::path>& paths) {
+        openWith(paths, SetupState::Datasets::AddRegularisation);
+    }
     // Loads that run's chosen settings into the set-up.
     void reuseSettings(const fs::path& runFolder);
     void openExample();
