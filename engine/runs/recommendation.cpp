@@ -20,14 +20,12 @@ ScoreHistory judgedScores(const RunFolder& run) {
     return history;
 }
 
-struct Onset {
-    int64_t step = 0;
-    std::string sign; // A clause.
-};
+using Signs = std::map<int64_t, std::string>; // A clause for each overtrained step.
 
-// The first step at which a quarter of the samples are past the copy limit, not counting those that were at step 0.
-std::optional<Onset> findOvertraining(const ScoreHistory& history) {
+// The steps at which a quarter of the samples are past the copy limit, not counting those that were at step 0.
+Signs signsOfOvertraining(const ScoreHistory& history) {
     const StepScores untrained = history.contains(0) ? history.at(0) : StepScores();
+    Signs signs;
     for (const auto& [step, round] : history) {
         const auto countPastLimit = [&](std::optional<double> Scores::* cosine) {
             const auto isPast = [&](const Scores& scores) { return scores.*cosine > scores.copyLimit; };
@@ -39,11 +37,19 @@ std::optional<Onset> findOvertraining(const ScoreHistory& history) {
         // A stop can cut a step's samples short.
         const auto all = static_cast<int64_t>(std::max(round.size(), history.begin()->second.size()));
         if (const int64_t copies = countPastLimit(&Scores::nearness); 4 * copies >= all)
-            return Onset{step, concat(copies, " of ", counted(all, "sample"), copies == 1 ? " copies" : " copy",
-                                      " a training image")};
-        if (4 * countPastLimit(&Scores::sameness) >= all)
-            return Onset{step, "different prompts give nearly the same image"};
+            signs[step] =
+                concat(copies, " of ", counted(all, "sample"), copies == 1 ? " copies" : " copy", " a training image");
+        else if (4 * countPastLimit(&Scores::sameness) >= all)
+            signs[step] = "different prompts give nearly the same image";
     }
+    return signs;
+}
+
+// The first sign that most of the steps from there on share. Early in a run, samples can pass through a phase.
+std::optional<int64_t> onsetOf(const Signs& signs, const ScoreHistory& history) {
+    for (auto sign = signs.begin(); sign != signs.end(); ++sign)
+        if (2 * std::distance(sign, signs.end()) > std::distance(history.find(sign->first), history.end()))
+            return sign->first;
     return std::nullopt;
 }
 
@@ -91,17 +97,20 @@ std::optional<Recommendation> recommendCheckpoint(const RunFolder& run) {
     if (steps.empty())
         return std::nullopt;
 
-    const std::optional<Onset> onset = findOvertraining(history);
-    if (onset && onset->step <= steps.front())
-        return Recommendation{steps.front(), concat("It is the earliest checkpoint with samples, and already at step ",
-                                                    onset->step, ", ", onset->sign, ".")};
-    if (onset)
-        steps.erase(std::ranges::lower_bound(steps, onset->step), steps.end());
+    const Signs signs = signsOfOvertraining(history);
+    const std::optional<int64_t> onset = onsetOf(signs, history);
+    const int64_t earliest = steps.front();
+    std::erase_if(steps, [&](int64_t step) { return signs.contains(step) || step > onset.value_or(INT64_MAX); });
+    if (steps.empty()) {
+        const auto& [step, sign] = *signs.begin();
+        return Recommendation{earliest, concat("It is the earliest checkpoint with samples, and already at step ", step,
+                                               ", ", sign, ".")};
+    }
     const int64_t step = mostLike(history, steps);
     return Recommendation{step, concat("Its samples are as like the dataset as any (",
                                        formatFixed(*meanOf(history.at(step)).likeness, 2), ")",
-                                       onset ? concat(" before step ", onset->step, ", where ", onset->sign, ".")
-                                             : ", and the run shows no sign of copying.")};
+                                       onset ? concat(" before step ", *onset, ", where ", signs.at(*onset), ".")
+                                             : ", and show no sign of copying.")};
 }
 
 } // namespace burnish

@@ -220,15 +220,16 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
 
 void TestFlux::samplesTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
-    const WeightPlacements placements = placementsForInference({settings}, {}, 100'000, 60'000);
+    const WeightPlacements placements = placementsForInference({.model = settings}, {}, 100'000, 60'000);
     QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);
     QCOMPARE(placementOf(placements, "text_encoder_2.shared").place, Place::File);
     QVERIFY(std::ranges::any_of(placements, [](const auto& each) { return each.second.place == Place::Host; }));
-    for (const auto& [name, placement] : placementsForInference({settings}, {}, 1'000'000, 0))
+    for (const auto& [name, placement] : placementsForInference({.model = settings}, {}, 1'000'000, 0))
         QCOMPARE(placement.place, Place::Device);
     const WeightDelta large{.tensors = {{"transformer.proj_out.weight", LazyTensor::zeros({500, 500}, at::kHalf)}}};
-    QCOMPARE(placementOf(placementsForInference({settings}, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
-             Place::File);
+    QCOMPARE(
+        placementOf(placementsForInference({.model = settings}, {large}, 1'000'000, 0), "text_encoder_2.shared").place,
+        Place::File);
 
     const auto lean = openModel(settings, at::kCPU);
     for (const Role role : allRoles)

@@ -237,7 +237,7 @@ void TestLikeness::recommends_data() {
     QTest::addColumn<int>("step");
     QTest::addColumn<QString>("reason");
     const QList rising{0.2, 0.4, 0.5, 0.6};
-    QTest::newRow("still improving") << rising << ".... .... .... ...." << 0.8 << 0 << 300 << "(0.60), and the run";
+    QTest::newRow("still improving") << rising << ".... .... .... ...." << 0.8 << 0 << 300 << "(0.60), and show";
     QTest::newRow("past its peak") << QList{0.2, 0.4, 0.6, 0.5} << ".... .... .... ...." << 0.8 << 0 << 200 << "(0.60)";
     QTest::newRow("level, but for noise")
         << QList{0.2, 0.4, 0.6, 0.599} << ".... .... .... ...." << 0.8 << 0 << 300 << "no sign";
@@ -248,6 +248,8 @@ void TestLikeness::recommends_data() {
     QTest::newRow("collapsing") << rising << ".... .... .ss. .sss" << 0.8 << 0 << 100 << "different prompts";
     QTest::newRow("alike before training") << rising << ".ss. .ss. .ss. .ss." << 0.8 << 0 << 300 << "no sign";
     QTest::newRow("copying at once") << rising << ".... cccc cccc cccc" << 0.8 << 0 << 100 << "earliest";
+    QTest::newRow("a passing phase") << rising << ".... .ss. .... ...." << 0.8 << 0 << 300 << "no sign";
+    QTest::newRow("a lucky last step") << rising << ".... cccc cccc ...." << 0.8 << 0 << 100 << "earliest";
     QTest::newRow("pruned") << rising << ".... .... .... cc.." << 0.8 << 200 << 100 << "before step 300";
 }
 
