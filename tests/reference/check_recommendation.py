@@ -38,6 +38,6 @@ def recommended_step(name: str, steps: int, every_steps: int, lr: float) -> int:
 (FOLDER / "data").mkdir(parents=True)
 for file in sorted((ROOT / "tests/fixtures/second-grade").iterdir())[:8]:
     shutil.copy(file, FOLDER / "data")
-mild, overtrained = recommended_step("mild", 100, 25, 3e-4), recommended_step("overtrained", 600, 50, 3e-3)
-if mild < 100 or overtrained == 600:
+mild, overtrained = recommended_step("mild", 100, 25, 3e-4), recommended_step("overtrained", 400, 25, 1e-3)
+if mild < 100 or overtrained == 400:
     raise SystemExit("Only the overtrained run should get an earlier checkpoint.")

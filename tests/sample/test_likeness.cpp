@@ -100,7 +100,8 @@ void TestLikeness::runsScoreEverySampleAndTrainTheSame() {
     TinyRun resumed(settings);
     TinyRun unscored(settings);
     unscored.request.draft.addAssignment("preview.likeness=false");
-    QCOMPARE(run.train() + resumed.train(2) + resumed.resume() + unscored.train(), "");
+    QCOMPARE(run.train() + resumed.train(2) + unscored.train(), "");
+    QCOMPARE(resumed.resume(), "");
     QVERIFY(hasLikenessThroughout(run.folder));
     QVERIFY(readScoreHistory(run.folder) == readScoreHistory(resumed.folder));
     QVERIFY(!meanOf(readScoreHistory(unscored.folder).at(4)).likeness);
