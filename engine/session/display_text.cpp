@@ -66,7 +66,7 @@ std::string describe(const Scores& scores) {
 
 std::string describeBriefly(const Scores& scores) {
     if (scores.leadsWithLikeness() && scores.nearness)
-        return concat(formatFixed(*scores.likeness, 2), " / ", formatFixed(*scores.nearness, 2));
+        return concat(formatFixed(*scores.likeness, 2), "/", formatFixed(*scores.nearness, 2));
     return scores.psnr ? formatFixed(*scores.psnr, 1) + " dB" : "";
 }
 

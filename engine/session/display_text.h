@@ -20,7 +20,7 @@ std::string describe(const HealthVerdict& verdict);
 // "Likeness 0.712, nearness 0.884" or "PSNR 31.2 dB, SSIM 0.981, LPIPS 0.012", whichever says more. Empty without
 // either.
 std::string describe(const Scores& scores);
-// Likewise, as "0.71 / 0.88" or "31.2 dB".
+// Likewise, as "0.71/0.88" or "31.2 dB".
 std::string describeBriefly(const Scores& scores);
 // All of them, with the nearest image's name.
 std::string describeFully(const Scores& scores);

@@ -207,12 +207,15 @@ void TestTrainPage::judgesASubjectByLikeness() {
     QCOMPARE(studio.tile("samples", TileView::targetRole), toQt(*own.nearestImage));
     const Scores caption = readScoreHistory(run.folder).at(4).at(0);
     QCOMPARE(tiles.index(2, 0).data(TileView::valueRole).toString(),
-             toQString(concat(formatFixed(*caption.likeness, 2), " / ", formatFixed(*caption.nearness, 2))));
+             toQString(concat(formatFixed(*caption.likeness, 2), "/", formatFixed(*caption.nearness, 2))));
 
     studio.selectTab("runViews", 1);
     const Scores mean = meanOf(readScoreHistory(run.folder).at(4));
     QTRY_COMPARE_WITH_TIMEOUT(legendOf(studio, "likenessChart"), shortly(*mean.likeness), patience);
-    QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "nearnessChart").contains("Mean " + shortly(*mean.nearness)), patience);
+    const double highest = *std::ranges::max(readSamples(run.folder, 4), {}, [](const SavedSample& each) {
+                                return each.scores.nearness;
+                            }).scores.nearness;
+    QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "nearnessChart").contains("Highest " + shortly(highest)), patience);
     const auto topOf = [&](const char* chart) { return studio.find<QWidget>(chart).parentWidget()->y(); };
     QVERIFY(topOf("likenessChart") < topOf("psnrChart"));
 
@@ -317,7 +320,7 @@ void TestTrainPage::runsTrainerCommands() {
     // Nothing of a live run is removed.
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("trash") == nullptr, patience);
     QVERIFY(studio.press("play"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QLineEdit>("playPrompt") != nullptr, patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPlainTextEdit>("playPrompt") != nullptr, patience);
 }
 
 void TestTrainPage::theLogFollowsOnlyAtItsEnd() {

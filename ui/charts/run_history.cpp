@@ -86,7 +86,10 @@ void RunHistory::addScores(int64_t step) {
     plot(Metric::Ssim, mean.ssim);
     plot(Metric::Lpips, mean.lpips);
     plot(Metric::Likeness, mean.likeness);
-    plot(Metric::Nearness, mean.nearness, tr("Mean"));
+    std::optional<double> highest; // A mean would hide the few samples that copy.
+    for (const auto& [slot, scores] : m_scores.at(step))
+        highest = std::max(highest, scores.nearness);
+    plot(Metric::Nearness, highest, tr("Highest"));
     plot(Metric::Nearness, mean.copyLimit, tr("Copy limit"));
     m_leadsWithLikeness |= mean.leadsWithLikeness();
 }

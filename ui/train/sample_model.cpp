@@ -153,7 +153,7 @@ QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int r
     if (orientation == Qt::Horizontal)
         return role == Qt::DisplayRole ? QString("%L1").arg(stepOf(section)) : QVariant();
     if (role == SampleGridView::pinnedRole)
-        return QVariant::fromValue(QList{targetOf(section), startOf(section)});
+        return QVariant::fromValue(QList{startOf(section), targetOf(section)});
     if (role == Qt::ToolTipRole)
         return plainTooltip(promptOf(section));
     return role == Qt::DisplayRole ? promptOf(section) : QVariant();

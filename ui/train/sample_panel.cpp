@@ -99,7 +99,7 @@ void SamplePanel::showStep() {
         return;
     }
     m_export->setStep(*m_step, m_checkpoints.contains(*m_step));
-    m_legend->setText((m_showsNearest ? tr("Step %L1 beside the nearest training image, with likeness / nearness")
+    m_legend->setText((m_showsNearest ? tr("Step %L1 beside the nearest training image, with likeness/nearness")
                                       : tr("Step %L1 on the left, its target on the right"))
                           .arg(*m_step));
 }

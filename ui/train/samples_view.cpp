@@ -26,14 +26,14 @@ QImage croppedLike(const QImage& image, QSize frame) {
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
     : m_model(&model),
-      m_table(named(new SampleGridView({tr("Target"), tr("Step 0")}), "sampleGrid", tr("Samples by prompt and step"))),
+      m_table(named(new SampleGridView({tr("Step 0"), tr("Target")}), "sampleGrid", tr("Samples by prompt and step"))),
       m_empty(centred(
           paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
       m_prompt(named(elidedLabel("heading", Qt::ElideRight), "chosenPrompt")),
       m_scores(named(elidedLabel("quiet", Qt::ElideRight), "chosenScores")),
       m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
       m_mode(comboBox(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
-      m_against(comboBox(tr("What it is compared with"), "against", {tr("Nearest image"), tr("Target"), tr("Step 0")})),
+      m_against(comboBox(tr("What it is compared with"), "against", {tr("Nearest"), tr("Target"), tr("Step 0")})),
       m_wipe(m_viewer->makeWipeSlider(tr("Wipe"), "sampleWipe")),
       m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))), m_export(new ExportStepButton("exportStep")) {
     m_table->setModel(&model);
@@ -74,7 +74,7 @@ QWidget* SamplesView::viewerCard() {
     m_time->setPageStep(5);
     m_wipe->hide();
     m_mode->setMinimumWidth(130);
-    m_against->setMinimumWidth(140);
+    m_against->setMinimumWidth(110);
     QPushButton* out = button("−", "zoomOut", "chip");
     QPushButton* in = button("+", "zoomIn", "chip");
     QLabel* zoom = centred(label("1×", "quiet"));
