@@ -41,9 +41,8 @@ void WelcomePage::showRuns(const std::vector<RunSummary>& runs) {
                 continue;
             const Choice resume{tr("Resume"), "recover", [this, folder = run.folder] { emit resumeRequested(folder); }};
             const Choice watch{tr("Watch"), "watch", [this, folder = run.folder] { emit viewRequested(folder); }};
-            QBoxLayout* labels = column({paragraph(toQt(run.folder.filename()), "heading"),
-                                         label(toQt(describe(run, run.newestIntact())), "quiet")},
-                                        2);
+            QBoxLayout* labels = column(
+                {paragraph(toQt(run.name), "heading"), label(toQt(describe(run, run.newestIntact())), "quiet")}, 2);
             m_offers->addWidget(
                 card(row({Grow{labels}, choiceButton(status == RunStatus::Interrupted ? resume : watch, "primary")})));
         }
