@@ -31,7 +31,7 @@ public:
     Home() {
         for (const char* image : {"img/10_sks dog/a.png", "reg/1_dog/a.png"})
             write(image, "");
-        write("prompts.txt", "# A comment\na dog --n blurry --w 768 --h 512 --s 28 --d 3\na cat --d 0 --s 30\n");
+        write("prompts.txt", "# A comment\na dog --n blurry --w 768 --h 515 --s 28 --d 3\na cat --d 0 --s 30\n");
         write("set.toml", "[general]\nshuffle_caption = true\ncolor_aug = true\n"
                           "[[datasets]]\nresolution = [768, 768]\nbatch_size = 4\n"
                           "[[datasets.subsets]]\nimage_dir = 'img'\nkeep_tokens = 2\n"

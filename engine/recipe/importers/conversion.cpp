@@ -280,15 +280,18 @@ std::string Conversion::commonKey(const std::vector<std::string>& items, const s
 void Conversion::importSamples(const std::vector<std::string>& items) {
     if (items.empty())
         return;
-    const auto numberAt = [&](const std::string& key, int64_t least) {
-        const int64_t number = foreign.integer(key, -1);
-        return number >= least ? AutoNumber(number) : std::nullopt;
+    const auto sideAt = [&](const std::string& key) { // The tools round it too.
+        const int64_t side = foreign.integer(key) / 8 * 8;
+        if (side != foreign.integer(key))
+            foreign.markChanged(key, concat("It is ", side, ", a multiple of 8."));
+        return side > 0 ? AutoNumber(side) : std::nullopt;
     };
     Recipe samples;
     for (const std::string& item : items) {
+        const int64_t seed = foreign.integer(item + "seed", -1);
         const std::string negative = foreign.text(item + "negative_prompt");
-        samples.preview.prompts.push_back({foreign.text(item + "prompt"), numberAt(item + "width", 1),
-                                           numberAt(item + "height", 1), numberAt(item + "seed", 0),
+        samples.preview.prompts.push_back({foreign.text(item + "prompt"), sideAt(item + "width"),
+                                           sideAt(item + "height"), seed >= 0 ? AutoNumber(seed) : std::nullopt,
                                            negative.empty() ? std::nullopt : std::optional(negative)});
     }
     draft.addText(toYaml(samples, {"preview.prompts"}), foreign.file());
