@@ -1,7 +1,6 @@
 #include "support/datasets.h"
 #include "support/studio.h"
 #include "ui/data/image_list_model.h"
-#include "ui/pages/data_page.h"
 #include "ui/theme.h"
 
 using namespace burnish;
@@ -138,10 +137,6 @@ void TestDatasetCards::aDragShowsWhereItLands() {
     QVERIFY(studio.add({studio.folderOf("dog", 2)}, 2));
     const fs::path folder = studio.folderOf("class", 3);
     const QPoint right(1100, 400);
-    connect(&studio.find<DataPage>(), &DataPage::regularisationRequested, this,
-            [&](const std::vector<fs::path>& paths) { // UNTIL MainWindow connects it.
-                studio.workspace().setup.open({.data = paths}, SetupState::Datasets::AddRegularisation);
-            });
     auto& field = studio.find<QWidget>("datasetTrigger0");
     studio.drag(QEvent::DragEnter, folder, field.mapTo(&studio.window, field.rect().center()));
     QCOMPARE(studio.litTarget(), "dropDataset");
