@@ -98,6 +98,7 @@ def main() -> int:
     if not options.cpu and not device.uuid:
         parser.error("PyTorch finds no GPU here; --cpu makes a dry run without one")
     options.out.mkdir(parents=True, exist_ok=True)
+    os.environ["BURNISH_DINOV2"] = "none"  # The kit needs no network, and the peer scores nothing.
     stage_seconds, all_seconds = (float(os.environ[name]) for name in ("KIT_STAGE_SECONDS", "KIT_SECONDS"))
     kit = Kit(Path(os.environ["KIT_FOLDER"]), device, sizes, Log(options.out / "log.txt"), stage_seconds)
     results = [run_stage(kit, number, stage, min(time.monotonic() + stage_seconds, start + all_seconds), options.out / f"stage-{number}.json")

@@ -33,7 +33,7 @@ void await(const std::function<bool()>& condition) {
 
 class Photographer : public Studio {
 public:
-    explicit Photographer(QString folder) : m_folder(std::move(folder)) { window.resize(1280, 720); }
+    Photographer(QString folder, int width) : m_folder(std::move(folder)) { window.resize(width, width * 9 / 16); }
 
     void take(const QString& name, QWidget* dialog = nullptr) {
         for (const bool dark : {true, false}) {
@@ -89,8 +89,8 @@ public:
         require(press("setup"));
         take("setup-locked");
         require(press("unlock") && type("settingSearch", ""));
-        for (const auto& [name, more] : {std::pair("kanji, goal subject", "goal: subject\nsteps: 200"),
-                                         {"kanji, resolution 30", "resolution: 30"}})
+        for (const auto& [name, more] :
+             {std::pair("kanji-goal-subject", "goal: subject\nsteps: 200"), {"kanji-resolution-30", "resolution: 30"}})
             workspace().enqueue(
                 {{name, concat("data: ", workspace().setup.choices().recipe().data.front().path, "\n", more)}});
         require(press("train"));
@@ -114,6 +114,8 @@ public:
     void compare() {
         drop(m_run.root);
         require(awaitStatus("Finished"));
+        selectTab("runViews", 0);
+        take("train-done");
         selectTab("runViews", 1);
         await([&] { return workspace().overlays.rowCount() == 1; });
         workspace().run.chartState().setCursor(150);
@@ -189,7 +191,7 @@ int main(int argc, char** argv) {
     QLocale::setDefault(QLocale::English);
     applyTheme();
     try {
-        Photographer studio(QApplication::arguments().value(1));
+        Photographer studio(QApplication::arguments().value(1), QApplication::arguments().value(2, "1280").toInt());
         studio.emptyPages();
         studio.setUp();
         studio.train();

@@ -100,7 +100,7 @@ void TestQueueScheduler::namesAndFoldersAreUnique() {
     QueueScheduler queue({{"a", "", QueuedRun::State::Failed, scratch / "run"}});
     queue.add({"a"});
     queue.add({"a"});
-    QCOMPARE(queue.runs()[2].name, "a 3");
+    QCOMPARE(queue.runs()[2].name, "a-3");
     const QueueScheduler::Location location = queue.locate(1, scratch / "run");
     QVERIFY(location.folder == scratch / "run-3" && !location.status);
 }

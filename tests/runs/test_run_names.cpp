@@ -52,7 +52,7 @@ void TestRunNames::exportsCarryTheNameAndTheSettings() {
         QCOMPARE(metadata.at(key), value);
     QCOMPARE(std::stod(metadata.at("ss_learning_rate")), 0.003);
     QCOMPARE(std::stod(metadata.at("ss_text_encoder_lr")), 0.0005);
-    VERIFY_CONTAINS(TinyRun({"name=../up"}).train(), "fit for a file");
+    VERIFY_CONTAINS(TinyRun({"name=../up"}).train(), "`name` cannot be `../up`");
 }
 
 void TestRunNames::aNewNameOutlivesAResume() {

@@ -78,6 +78,7 @@ void TestLoraLoop::aSweepIsComparedExportedAndReused() {
                                  {"prompt 0", "[trigger], rain"}}));
         studio.openSection("Samples");
         QVERIFY(typeAll(studio, {{"preview.steps field", "2"}, {"preview.pictures field", "1"}}));
+        studio.openSection("Essentials");
         QVERIFY(studio.press("vary") && studio.type("varyValues", "1e-3\n3e-3\n1e-2") && studio.press("confirm"));
         pauseAfter(studio, "mochi-lr-1e-2", 2);
         QVERIFY(studio.press("toggleQueue") && studio.awaitStatus("Paused"));

@@ -211,8 +211,8 @@ void TestSetupPage::thePlanNamesTheModelAndSuitsAnotherCard() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedTime").startsWith('~'), patience);
     VERIFY_CONTAINS(studio.text("planWords"), "mini-sd (Stable Diffusion 1.x, v-prediction, 64 px)");
     const QString here = studio.text("plannedMemory");
-    QTest::keyClicks(&studio.find<QComboBox>("planCard"), "For a 8");
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").contains(QRegularExpression("of [67]\\.. GiB")), patience);
+    QTest::keyClick(&studio.find<QComboBox>("planCard"), Qt::Key_Down);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("plannedMemory").contains(" of 5."), patience);
     QCOMPARE(studio.text("plannedTime"), "–");
     QTest::keyClick(&studio.find<QComboBox>("planCard"), Qt::Key_Home);
     QCOMPARE(studio.text("plannedMemory"), here);
