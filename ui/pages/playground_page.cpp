@@ -17,13 +17,13 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
       m_runName(named(elidedLabel("heading", Qt::ElideMiddle), "chosenRun")),
       m_title(named(elidedLabel("quiet", Qt::ElideRight), "chosenImage")),
       m_stop(button(tr("Stop generating"), "stopGenerating")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
-      m_save(button(tr("Save…"), "saveImage")), m_pin(button(tr("Pin as winner"), "pinWinner")),
+      m_save(button(tr("Save…"), "saveImage")), m_pin(button(tr("Pin"), "pinWinner")),
       m_export(button(tr("Export…"), "exportWinner")) {
     m_form->setFixedWidth(288);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
     addWidget(
-        widgetWithLayout(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 2, viewerCard(), 1)}}))));
+        widgetWithLayout(padded(row({m_form, Grow{splitter("playgroundSplit", sheetCard(), 7, viewerCard(), 3)}}))));
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
         setCurrentIndex(m_form->hasRuns() ? 1 : 0);

@@ -49,6 +49,7 @@ void CheckpointPicker::showRuns(const std::vector<RunSummary>& runs) {
         QFont font = m_list->font();
         font.setWeight(entry.isRun ? QFont::DemiBold : QFont::Normal);
         item->setFont(font);
+        item->setData(entry.isRun ? 0 : 20, indentRole);
         item->setCheckable(true);
         item->setToolTip(plainTooltip(entry.text));
         m_rows.setItem(index++, item);

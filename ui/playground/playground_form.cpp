@@ -4,6 +4,7 @@
 #include "session/setup_queries.h"
 #include "ui/playground/sampling_fields.h"
 #include "ui/qt_conversions.h"
+#include "ui/theme.h"
 #include "ui/widgets/factories.h"
 
 #include <QPlainTextEdit>
@@ -28,12 +29,13 @@ PlaygroundForm::PlaygroundForm(RunLibrary& library)
     m_contactSheet->setToolTip(tr("Generates with checkpoints from across the run, at several strengths"));
     QPushButton* more = button(tr("Sampling settings"), "samplingSettings", "chip");
     more->setCheckable(true);
+    more->setIcon(themedIcon("chevron"));
     m_sampling->hide();
     setStyleClass(this, "card");
     setLayout(
         padded(column({Grow{titledField(m_picker), 5}, Grow{titledField(m_prompts), 2},
                        column({row({Grow{titledField(m_seeds), 2}, Grow{titledField(m_strengths), 3}}, 8), m_help}, 3),
-                       more, m_sampling, row({Grow{m_contactSheet}, Grow{m_generate}}, 8)},
+                       row({more, Grow()}), m_sampling, row({Grow{m_contactSheet}, Grow{m_generate}}, 8)},
                       8),
                16, 12));
 

@@ -113,6 +113,8 @@ void PromptList::showRecipe() {
         others << tr("%1 from the dataset").arg(toQt(counted(preview.images, "caption")));
     m_others->setText(others.isEmpty() ? QString()
                                        : tr("Yours come first. Also sampled: %1.").arg(others.join(tr(", and "))));
+    if (m_setup->choices().recipe().save.withSamples && preview.everySteps > 0)
+        m_others->setText((m_others->text() + ' ' + tr("Each step with samples is saved.")).trimmed());
     m_others->setToolTip(preview.scenes.empty() ? QString() : plainTooltip(toQt(join(preview.scenes, "\n"))));
 }
 

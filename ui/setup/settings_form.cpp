@@ -44,7 +44,7 @@ SettingsForm::SettingsForm(RunSetup& setup, QLayout* header)
     m_sections->addItem(tr("Essentials"));
     m_sections->setCurrentRow(0);
     m_grid->setHorizontalSpacing(12);
-    m_grid->setVerticalSpacing(4);
+    m_grid->setVerticalSpacing(10);
     for (int cell = 0; cell < gridCells; ++cell)
         m_grid->setColumnStretch(cell, 1);
     QBoxLayout* rows = column({m_grid, m_none, Grow()}, 0);

@@ -90,7 +90,8 @@ void RunBar::refresh() {
     }
     const QString name = m_setup->choices().recipe().name.empty() ? m_setup->dataName() : m_workspace->nextRunName();
     // A run that has settings of its own must not be taken to have these.
-    const bool isForNextRun = m_controller->state() != RunState::Idle && !m_setup->isLocked();
+    const bool isForNextRun =
+        (m_controller->state() != RunState::Idle && !m_setup->isLocked()) || (m_isOverTrainPage && shown.hasEnded());
     if (name.isEmpty())
         m_title->setText("Burnish");
     else

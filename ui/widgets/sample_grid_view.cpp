@@ -13,10 +13,8 @@ namespace {
 
 constexpr int cellGap = 6;
 constexpr int cellTextHeight = 22;
-constexpr int plainHeaderWidth = 104;
 
-QRect imageIn(const QRect& cell) {
-    const int side = cell.height() - cellTextHeight - cellGap;
+QRect imageIn(const QRect& cell, int side) {
     return {cell.left(), cell.top() + cellGap, side, side};
 }
 
@@ -33,8 +31,8 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         if (!index.flags().testFlag(Qt::ItemIsEnabled))
             return;
-        const QRect imageRect =
-            drawFitted(*painter, imageIn(option.rect), index.data(Qt::DecorationRole).value<QImage>());
+        const QRect imageRect = drawFitted(*painter, imageIn(option.rect, option.rect.width() - cellGap),
+                                           index.data(Qt::DecorationRole).value<QImage>());
         if (option.state.testFlag(QStyle::State_Selected))
             drawFocus(*painter, imageRect);
         painter->setPen(option.state.testFlag(QStyle::State_HasFocus) ? colour::accent : colour::quiet);
@@ -50,7 +48,7 @@ protected:
     void paintSection(QPainter* painter, const QRect& rect, int row) const override {
         const auto images = model()->headerData(row, Qt::Vertical, SampleGridView::pinnedRole).value<QList<QImage>>();
         const QString text = model()->headerData(row, Qt::Vertical).toString();
-        QRect frame = imageIn(rect);
+        QRect frame = imageIn(rect, rect.height() - cellTextHeight - cellGap);
         for (const QImage& image : images) {
             if (!image.isNull())
                 drawFitted(*painter, frame, image);
@@ -58,8 +56,7 @@ protected:
         }
         painter->setPen(colour::ink);
         if (images.empty()) {
-            painter->drawText(rect.adjusted(0, cellGap, -cellGap, -cellTextHeight), Qt::AlignVCenter | Qt::TextWordWrap,
-                              text);
+            painter->drawText(rect.adjusted(0, cellGap, -cellGap, 0), Qt::AlignVCenter | Qt::TextWordWrap, text);
         } else {
             writeUnder(*painter, rect, text);
             painter->fillRect(rect.right() - cellGap - 1, rect.top(), 1, rect.height(), colour::edge);
@@ -110,22 +107,24 @@ void SampleGridView::fitTiles() {
     const QString heading = model()->headerData(0, Qt::Horizontal).toString();
     const int headingHeight =
         heading.isEmpty() ? 0 : cellTextHeight + static_cast<int>(heading.count('\n')) * fontMetrics().lineSpacing();
-    const int labelWidth = pinned > 0 || model()->headerData(0, Qt::Vertical).toString().isEmpty()
-                               ? 0
-                               : std::clamp(width() / 7, plainHeaderWidth, 2 * plainHeaderWidth);
+    int labelWidth = 0;
+    for (int row = 0; pinned == 0 && row < model()->rowCount(); ++row)
+        if (const QString text = model()->headerData(row, Qt::Vertical).toString(); !text.isEmpty())
+            labelWidth = std::max(labelWidth, fontMetrics().size(0, text).width() + 2 * cellGap);
+    labelWidth = std::min(labelWidth, width() / 5);
+    const int textHeight = pinned > 0 || heading.isEmpty() ? cellTextHeight : 0; // Headings label a plain grid.
     const int columns =
         std::clamp(pinned + model()->columnCount() - horizontalHeader()->hiddenSectionCount(), 1, maxColumns);
     const int rows = std::clamp(model()->rowCount(), 1, maxRows);
-    const int side =
-        std::max(minSide, std::min((width() - labelWidth - scrollBar - 2 * cellGap) / columns - cellGap,
-                                   (height() - headingHeight - scrollBar) / rows - cellGap - cellTextHeight));
+    const int side = std::max(minSide, std::min((width() - labelWidth - scrollBar - 2 * cellGap) / columns - cellGap,
+                                                (height() - headingHeight - scrollBar) / rows - cellGap - textHeight));
     const int headerWidth = pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : labelWidth;
     if (horizontalHeader()->defaultSectionSize() == side + cellGap && verticalHeader()->maximumWidth() == headerWidth &&
         horizontalHeader()->maximumHeight() == headingHeight)
         return;
     horizontalHeader()->setFixedHeight(headingHeight);
     horizontalHeader()->setDefaultSectionSize(side + cellGap);
-    verticalHeader()->setDefaultSectionSize(side + cellGap + cellTextHeight);
+    verticalHeader()->setDefaultSectionSize(side + cellGap + textHeight);
     verticalHeader()->setFixedWidth(headerWidth);
     for (int index = 0; index < pinned; ++index)
         m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
