@@ -47,7 +47,7 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint, const QString& 
     m_comfy->setToolTip(tr("Say once where ComfyUI is, and exports for it go there"));
     connect(m_comfy, &QPushButton::clicked, this, [this] {
         const auto useIt = [this] {
-            m_out->clear();
+            m_out->setText({}); // Unlike clear(), this does not count as the user's edit.
             showOutcome({}, "");
             onFormatChanged();
         };
