@@ -142,8 +142,7 @@ DeviceProblem probeDevice(at::Device device) {
     } catch (const c10::Error& error) {
         if (isOutOfMemory(error))
             return {concat("other programs have filled the memory of the ", deviceModelName(device)), true};
-        return {
-            concat(deviceModelName(device), " cannot run LibTorch's kernels (", split(error.msg(), '\n').front(), ")")};
+        return {concat(deviceModelName(device), " cannot run LibTorch's kernels (", firstLine(error.msg()), ")")};
     }
 }
 

@@ -222,6 +222,9 @@ std::string textOf(PlanCaveat caveat) {
     case PlanCaveat::LrMeantForProdigy:
         return "An `lr` of 1 is for Prodigy, and will ruin the weights with this optimiser. `burnish sweep` suggests "
                "one.";
+    case PlanCaveat::PromptsLackTrigger:
+        return "There are no trigger words for `[trigger]`, so scenes that need them are not sampled, and your prompts "
+               "keep it. Set `data.0.trigger`.";
     case PlanCaveat::PatienceWithoutHoldOut:
         return "With no `validate.hold_out`, early stopping sees when learning ends, but not when overfitting begins.";
     }

@@ -153,7 +153,7 @@ struct PromptTruncated {
 struct DecodedInTiles {};
 
 // A run's plan.
-enum class PlanCaveat : std::uint8_t { LrMeantForProdigy, PatienceWithoutHoldOut };
+enum class PlanCaveat : std::uint8_t { LrMeantForProdigy, PatienceWithoutHoldOut, PromptsLackTrigger };
 enum class ImageFlaw : std::uint8_t { Uncaptioned, Upscaled, HeldOutAfterTraining };
 struct ImagesFlawed {
     ImageFlaw flaw;

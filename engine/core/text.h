@@ -25,6 +25,9 @@ std::optional<uint64_t> parseBytes(const std::string& size);
 std::string formatDuration(double seconds);
 // "1 image", "1,600 images".
 std::string counted(int64_t count, std::string_view noun);
+inline std::string firstLine(const std::string& text) {
+    return text.substr(0, text.find('\n'));
+}
 std::string zeroPadded(int64_t number, size_t digits);
 
 template <class Part>

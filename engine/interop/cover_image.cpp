@@ -1,22 +1,28 @@
 #include "interop/cover_image.h"
 
 #include "runs/samples.h"
+#include "sample/training_samples.h"
 
 namespace burnish {
 namespace {
 
-// Of the user's first prompt, or else of a scene. That of a dataset's caption comes last, as it may be a near copy.
+// Of the user's own prompt, or else of a scene, or else of a caption. Never one that copies a training image.
 Image sampleFor(const std::optional<Checkpoint>& checkpoint) {
     if (const auto run = checkpoint ? RunFolder::containing(checkpoint->folder) : std::nullopt) {
         const auto rounds = run->sampleFolders();
         const auto later = rounds.upper_bound(checkpoint->manifest.step);
         const int64_t step = later == rounds.begin() ? 0 : std::prev(later)->first;
-        if (const std::vector<SavedSample> samples = readSamples(*run, step); step > 0 && !samples.empty()) {
-            const size_t own = checkpoint->manifest.draft().resolveStored().preview.prompts.size();
-            return samples[samples.size() - std::clamp<size_t>(own, 1, samples.size())].file.image;
-        }
+        const std::vector<TrainingSample> planned =
+            trainingSamplesOf(checkpoint->manifest.draft().resolveStored(), run->readData());
+        std::vector<SavedSample> samples = readSamples(*run, step, 0, planned.size());
+        std::erase_if(samples, [](const SavedSample& sample) { return sample.scores.isCopy(); });
+        const auto rank = [&](const SavedSample& sample) {
+            return std::pair(!planned[sample.slot].isOwn, planned[sample.slot].target.has_value());
+        };
+        if (step > 0 && !samples.empty())
+            return std::ranges::min_element(samples, {}, rank)->file.image;
     }
-    throw badInput("There is no sample of these weights to make a cover image of.",
+    throw badInput("These weights have no sample to make a cover of, or only copies of training images.",
                    "Export without a cover, or from an image in the playground.");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compute/activations.h"
+#include "compute/convolution.h"
 #include "compute/gradient_checkpointing.h"
 #include "compute/norms.h"
 #include "nn/nan_trace.h"
@@ -146,12 +147,12 @@ at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
 
 // [batch, channels, height, width] -> [batch, height * width, channels]
 inline at::Tensor toTokens(const at::Tensor& image) {
-    return image.permute({0, 2, 3, 1}).flatten(1, 2);
+    return toChannelsLast(image).flatten(1, 2);
 }
 
 // The reverse of toTokens, to the height and width of `like`. It is a channels-last view.
 inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
-    return tokens.unflatten(1, like.sizes().slice(2)).permute({0, 3, 1, 2});
+    return toChannelsFirst(tokens.unflatten(1, like.sizes().slice(2)));
 }
 
 // [batch, channels, height, width] -> [batch, 4 * channels, height / 2, width / 2], in the order (channel, dy, dx).

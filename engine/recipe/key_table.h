@@ -12,8 +12,8 @@ struct FamilySpec;
 
 // Where the settings form shows a key.
 enum class FormLevel : std::uint8_t {
-    Basic,    // Always shown.
-    Advanced, // Under "Show all", or when it is searched for.
+    Basic,    // Among the essentials.
+    Advanced, // In its section, or when it is searched for.
     None,     // It has a control of its own.
 };
 

@@ -7,7 +7,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <set>
 
 namespace burnish {
@@ -102,7 +101,7 @@ Key<Recipe> resolutionKey(KeyInfo<Recipe> info) {
             return;
         std::set<int64_t> sides;
         for (const Value& side : value.words())
-            sides.insert(side.integer(8, 4096));
+            sides.insert(side.integer(minImageSide, maxImageSide));
         if (sides.empty())
             throw value.mustBe(description);
         recipe.resolution = *sides.rbegin();
@@ -303,11 +302,11 @@ const KeyTable<SamplePrompt>& promptKeys() {
     static const KeyTable<SamplePrompt> table{
         key("prompt", &SamplePrompt::text, text(),
             {.title = "Prompt", .help = "The text. `[trigger]` stands for the trigger words."}),
-        key("width", &SamplePrompt::width, autoOr(integer(8, 4096)),
+        key("width", &SamplePrompt::width, autoOr(integer(minImageSide, maxImageSide)),
             {.title = "Width", .help = "`auto` is `preview.size`."}),
-        key("height", &SamplePrompt::height, autoOr(integer(8, 4096)),
+        key("height", &SamplePrompt::height, autoOr(integer(minImageSide, maxImageSide)),
             {.title = "Height", .help = "`auto` is `preview.size`."}),
-        key("seed", &SamplePrompt::seed, autoOr(integer(0, std::numeric_limits<uint32_t>::max())),
+        key("seed", &SamplePrompt::seed, autoOr(integer(0, maxSeed)),
             {.title = "Seed", .help = "`auto` is the run's seed plus the sample's number."}),
         key("negative", &SamplePrompt::negative, autoOr(text()),
             {.title = "Negative", .help = "`auto` is `preview.negative`.", .aliases = "negative_prompt"}),
@@ -423,7 +422,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("micro_batch", &Recipe::microBatch, autoOr(integer(1, 65'536)),
             {.title = "Micro-batch", .help = "Images in one pass; gradient accumulation makes up the batch. `auto` takes as many as fit and are any faster.",
              .aliases = "gradient_accumulation_steps vram"}),
-        key("seed", &Recipe::seed, integer(0, std::numeric_limits<uint32_t>::max()),
+        key("seed", &Recipe::seed, integer(0, maxSeed),
             {.title = "Seed", .help = "Decides the data order, the noise, the adapters' start and the samples' seeds.",
              .aliases = "training_seed"}),
         key("precision", &Recipe::precision,
@@ -606,7 +605,7 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Sample prompts", .help = "Your own prompts. Each is text, or has the keys below.",
              .aliases = "sample_prompts", .level = FormLevel::Basic}),
         key("preview.scenes", &Recipe::preview, &PreviewSettings::scenes, texts(),
-            {.title = "Scenes", .help = "Prompts for what the images do not show, which a subject's or a style's preset gives. They take the trigger words as captions do, and one with `[trigger]` is left out if there are none.",
+            {.title = "Scenes", .help = "Prompts for what the images do not show, which a subject's or a style's preset gives. They take the trigger words as captions do, or a short tag that starts all captions. Without either, one with `[trigger]` is left out.",
              .aliases = "default prompts", .family = hasTextEncoder}),
         key("preview.sampler", &Recipe::preview, &PreviewSettings::sampler, text(),
             {.title = "Sampler", .help = "`ddim`, `ddpm`, `euler`, `euler_a` or `dpmpp_2m`. The last three may end in `_karras`, for that spacing. FLUX takes only `euler`.",
@@ -620,7 +619,7 @@ const KeyTable<Recipe>& recipeKeys() {
         key("preview.negative", &Recipe::preview, &PreviewSettings::negative, text(),
             {.title = "Negative prompt", .help = "What CFG steers away from.",
              .aliases = "negative_prompt", .family = hasTextEncoder}),
-        key("preview.size", &Recipe::preview, &PreviewSettings::size, autoOr(integer(8, 4096)),
+        key("preview.size", &Recipe::preview, &PreviewSettings::size, autoOr(integer(minImageSide, maxImageSide)),
             {.title = "Size", .help = "The side of a sample. `auto` is the resolution, or the bucket of a caption's image.",
              .aliases = "width height"}),
         key("preview.lpips", &Recipe::preview, &PreviewSettings::lpips, autoOr(flag()),

@@ -22,6 +22,9 @@ inline constexpr const char* autoFamily = "auto";
 
 inline constexpr int64_t maxSteps = 99'999'999; // Folder names have eight digits.
 inline constexpr int64_t maxRank = 1024;
+inline constexpr int64_t minImageSide = 8;
+inline constexpr int64_t maxImageSide = 4096;
+inline constexpr int64_t maxSeed = UINT32_MAX;
 
 // A number that a recipe may leave as `auto`, to be settled before step 1.
 using AutoNumber = std::optional<int64_t>;

@@ -22,24 +22,28 @@ ScoreHistory judgedScores(const RunFolder& run) {
 
 using Signs = std::map<int64_t, std::string>; // A clause for each overtrained step.
 
-// The steps at which a quarter of the samples are past the copy limit, not counting those that were at step 0.
+// The steps at which a quarter of the samples are past the copy limit, not counting those that were at step 0. Those of
+// the dataset's captions are the first to copy, so they are counted apart from the others.
 Signs signsOfOvertraining(const ScoreHistory& history) {
     const StepScores untrained = history.contains(0) ? history.at(0) : StepScores();
     Signs signs;
     for (const auto& [step, round] : history) {
-        const auto countPastLimit = [&](std::optional<double> Scores::* cosine) {
+        // A stop can cut a step's samples short.
+        const StepScores& whole = round.size() < history.begin()->second.size() ? history.begin()->second : round;
+        const auto countPastLimit = [&](std::optional<double> Scores::* cosine, bool ofCaptions) -> int64_t {
+            const auto isInGroup = [&](const auto& sample) { return sample.second.psnr.has_value() == ofCaptions; };
             const auto isPast = [&](const Scores& scores) { return scores.*cosine > scores.copyLimit; };
-            return std::ranges::count_if(round, [&](const auto& sample) {
-                return isPast(sample.second) &&
+            const int64_t count = std::ranges::count_if(round, [&](const auto& sample) {
+                return isInGroup(sample) && isPast(sample.second) &&
                        !(untrained.contains(sample.first) && isPast(untrained.at(sample.first)));
             });
+            return 4 * count >= std::ranges::count_if(whole, isInGroup) ? count : 0;
         };
-        // A stop can cut a step's samples short.
-        const auto all = static_cast<int64_t>(std::max(round.size(), history.begin()->second.size()));
-        if (const int64_t copies = countPastLimit(&Scores::nearness); 4 * copies >= all)
-            signs[step] =
-                concat(copies, " of ", counted(all, "sample"), copies == 1 ? " copies" : " copy", " a training image");
-        else if (4 * countPastLimit(&Scores::sameness) >= all)
+        if (const int64_t copies = countPastLimit(&Scores::nearness, true) + countPastLimit(&Scores::nearness, false);
+            copies > 0)
+            signs[step] = concat(copies, " of ", counted(std::ssize(whole), "sample"),
+                                 copies == 1 ? " copies" : " copy", " a training image");
+        else if (countPastLimit(&Scores::sameness, true) + countPastLimit(&Scores::sameness, false) > 0)
             signs[step] = "different prompts give nearly the same image";
     }
     return signs;
@@ -107,10 +111,11 @@ std::optional<Recommendation> recommendCheckpoint(const RunFolder& run) {
                                                ", ", sign, ".")};
     }
     const int64_t step = mostLike(history, steps);
-    return Recommendation{step, concat("Its samples are as like the dataset as any (",
-                                       formatFixed(*meanOf(history.at(step)).likeness, 2), ")",
-                                       onset ? concat(" before step ", *onset, ", where ", signs.at(*onset), ".")
-                                             : ", and show no sign of copying.")};
+    const bool someCopy = std::ranges::any_of(history.at(step) | std::views::values, &Scores::isCopy);
+    const char* verdict = someCopy ? ", and few of them are near a training image." : ", and show no sign of copying.";
+    return Recommendation{
+        step, concat("Its samples are as like the dataset as any (", formatFixed(*meanOf(history.at(step)).likeness, 2),
+                     ")", onset ? concat(" before step ", *onset, ", where ", signs.at(*onset), ".") : verdict)};
 }
 
 } // namespace burnish

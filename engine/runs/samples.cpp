@@ -45,9 +45,13 @@ void restoreCaption(PngText& text, const std::string& caption) {
 
 } // namespace
 
-void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption) {
+void writeTargetCaption(const RunFolder& run, size_t slot, const std::string& caption) {
     createFolder(run.targetsFolder());
     writeDurably(run.targetCaption(slot), caption);
+}
+
+void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption) {
+    writeTargetCaption(run, slot, caption);
     writePng(run.target(slot), image, {});
 }
 

@@ -20,6 +20,7 @@ using ScoreHistory = std::map<int64_t, StepScores>; // By step.
 // Users share these PNGs, so none embeds a caption of the dataset. A target's caption is in a file beside it, and its
 // samples embed a hash, from which readSamples() restores their `prompt`.
 void writeTarget(const RunFolder& run, size_t slot, const Image& image, const std::string& caption);
+void writeTargetCaption(const RunFolder& run, size_t slot, const std::string& caption);
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 

@@ -1,27 +1,10 @@
 #include "sample/training_samples.h"
 
 #include "data/buckets.h"
+#include "data/trigger.h"
 #include "models/vae_tiling.h"
 
-#include <set>
-
 namespace burnish {
-namespace {
-
-// The first dataset's, or else a short tag that starts all of its captions, as kohya's folders give.
-std::string triggerOf(const Recipe& recipe, const Dataset& dataset) {
-    constexpr size_t maxWords = 4;
-    for (const DataSource& source : recipe.data)
-        if (!source.prior && !source.trigger.empty())
-            return source.trigger;
-    std::set<std::string> leadingTags;
-    for (const DatasetImage& image : dataset.images)
-        if (!image.imageSettings.isRegularisation && !image.heldOut && leadingTags.size() < 2)
-            leadingTags.emplace(trimmed(image.caption().substr(0, image.caption().find(','))));
-    return leadingTags.size() == 1 && split(*leadingTags.begin(), ' ').size() <= maxWords ? *leadingTags.begin() : "";
-}
-
-} // namespace
 
 std::vector<DatasetImage> sampledImages(const Dataset& dataset, const PreviewSettings& settings) {
     std::vector<const DatasetImage*> trained;
@@ -40,30 +23,25 @@ SamplePrompt captionPrompt(const Recipe& recipe, const DatasetImage& image) {
     return {image.caption(), size.width, size.height};
 }
 
-std::vector<SamplePrompt> scenePrompts(const Recipe& recipe, const Dataset& dataset) {
-    CaptionSyntax syntax = literalSyntax();
-    syntax.trigger = triggerOf(recipe, dataset);
-    std::vector<SamplePrompt> prompts;
-    for (const std::string& scene : recipe.preview.scenes)
-        if (!syntax.trigger->empty() || findPlaceholder(scene).empty())
-            prompts.push_back({finaliseCaption(scene, syntax)});
-    return prompts;
+TrainingSample ownSample(SamplePrompt prompt, const Recipe& recipe, const Dataset& dataset) {
+    const std::string_view placeholder = findPlaceholder(prompt.text);
+    const bool isOfFormat1 = !dataset.images.empty() && dataset.images.front().isFormat1; // It had no placeholders.
+    const Trigger trigger = placeholder.empty() || isOfFormat1 ? Trigger() : triggerOf(recipe.data, dataset);
+    if (!trigger.words.empty())
+        prompt.text = join(split(prompt.text, placeholder), trigger.words);
+    return {.prompt = std::move(prompt), .isOwn = true, .quotesDataset = trigger.isFromCaptions};
 }
 
-SamplePrompt withTrigger(SamplePrompt prompt, const Recipe& recipe, const Dataset& dataset) {
-    if (const std::string_view placeholder = findPlaceholder(prompt.text); !placeholder.empty())
-        prompt.text = join(split(prompt.text, placeholder), triggerOf(recipe, dataset));
-    return prompt;
-}
-
-std::vector<SamplePrompt> samplePromptsOf(const Recipe& recipe, const Dataset& dataset) {
-    std::vector<SamplePrompt> prompts;
+std::vector<TrainingSample> trainingSamplesOf(const Recipe& recipe, const Dataset& dataset) {
+    std::vector<TrainingSample> samples;
     for (const DatasetImage& image : sampledImages(dataset, recipe.preview))
-        prompts.push_back(captionPrompt(recipe, image));
-    std::ranges::move(scenePrompts(recipe, dataset), std::back_inserter(prompts));
+        samples.push_back({.prompt = captionPrompt(recipe, image), .target = image, .quotesDataset = true});
+    const Trigger trigger = triggerOf(recipe.data, dataset);
+    for (const std::string& scene : fillScenes(recipe.preview.scenes, trigger))
+        samples.push_back({.prompt = {scene}, .quotesDataset = trigger.isFromCaptions});
     for (const SamplePrompt& prompt : recipe.preview.prompts)
-        prompts.push_back(withTrigger(prompt, recipe, dataset));
-    return prompts;
+        samples.push_back(ownSample(prompt, recipe, dataset));
+    return samples;
 }
 
 SampleSettings sampleSettingsOf(const Recipe& recipe, const SamplePrompt& prompt, size_t slot) {

@@ -27,8 +27,8 @@ std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
     recipe.preview.images = std::max<int64_t>(recipe.preview.images, recipe.preview.prompts.empty() ? 1 : 0);
     const auto run = RunFolder::containing(checkpoint.folder);
     std::vector<SampleSettings> slots;
-    for (const SamplePrompt& prompt : samplePromptsOf(recipe, run ? run->readData() : Dataset()))
-        slots.push_back(sampleSettingsOf(recipe, prompt, slots.size()));
+    for (const TrainingSample& sample : trainingSamplesOf(recipe, run ? run->readData() : Dataset()))
+        slots.push_back(sampleSettingsOf(recipe, sample.prompt, slots.size()));
     if (slots.empty())
         slots.push_back(sampleSettingsOf(recipe, {}, 0));
     return slots;

@@ -66,9 +66,7 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
     const at::Device device = options.device.device;
     const auto numericsText = [&](const Recipe& recipe) -> std::string {
-        if (options.vramBytes)
-            return describePrecision(recipe) + ".";
-        return device.is_cpu() && recipe.precision == Precision::Fp32 ? "" : describeNumerics(recipe);
+        return options.vramBytes ? describePrecision(recipe) + "." : describeNumerics(recipe, device);
     };
     Channel channel;
     try {

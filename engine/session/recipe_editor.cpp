@@ -1,6 +1,7 @@
 #include "session/recipe_editor.h"
 
 #include "recipe/recipe_writer.h"
+#include "runs/run_folder.h"
 
 #include <algorithm>
 
@@ -34,6 +35,8 @@ RecipeEditor RecipeEditor::load(const OpenedPaths& paths, const Recipe& defaults
         draft.addText(paths.imported->yaml, paths.recipe);
     else
         draft.addFile(paths.recipe);
+    if (const RunFolder run{paths.recipe.parent_path()}; paths.recipe == run.recipe() && isFile(run.nameFile()))
+        draft.addLiteral("name", run.name(), run.nameFile()); // It may have been renamed.
     RecipeEditor editor({draft, defaults});
     editor.m_hasEdits = paths.imported.has_value();
     if (!paths.imported && !draft.startsFromStored()) // Save must not overwrite another tool's config, or a run's own.

@@ -66,7 +66,8 @@ private:
         m_eta = {};
         m_savedStep = lastKey(m_run.checkpoints());
         m_recipeStamp = stampOf(m_run.recipe());
-        const Recipe recipe = storedRecipe(m_run.root);
+        Recipe recipe = storedRecipe(m_run.root);
+        recipe.preview.images = 0; // The targets are read from the folder.
         RunStarted start = readRunSoFar(m_run, m_readBytes);
         start.summary = concat("Opened ", m_run.root, ", a run of ", describeWhatIsTrained(recipe), ".");
         m_totalSteps = start.totalSteps;
@@ -76,10 +77,8 @@ private:
         for (size_t slot = 0; isFile(m_run.target(slot)); ++slot)
             start.sampleSlots.push_back({readTargetCaption(m_run, slot), readImage(m_run.target(slot)).image});
         m_dataset = start.dataset;
-        for (const SamplePrompt& scene : scenePrompts(recipe, *m_dataset))
-            start.sampleSlots.push_back({scene.text});
-        for (const std::string& prompt : ownPromptsOf(recipe))
-            start.sampleSlots.push_back({.prompt = prompt, .isOwn = true});
+        for (const TrainingSample& sample : trainingSamplesOf(recipe, *m_dataset))
+            start.sampleSlots.push_back({.prompt = sample.prompt.text, .isOwn = sample.isOwn});
         m_slots = start.sampleSlots.size();
         m_prompts = recipe.preview.prompts.size();
         m_channel->post(std::move(start));
@@ -104,8 +103,10 @@ private:
 
     void catchUpOnSamples() {
         if (const FileStamp stamp = stampOf(m_run.recipe()); std::exchange(m_recipeStamp, stamp) != stamp)
-            for (const auto prompts = storedPrompts(); m_prompts < prompts.size(); ++m_prompts, ++m_slots)
-                m_channel->post(PromptAdded{prompts[m_prompts]});
+            for (const Recipe recipe = storedOrEmpty(); m_prompts < recipe.preview.prompts.size();
+                 ++m_prompts, ++m_slots)
+                m_channel->post(
+                    PromptAdded{ownSample(recipe.preview.prompts[m_prompts], recipe, *m_dataset).prompt.text});
         const auto rounds = m_run.sampleFolders();
         for (auto round = rounds.lower_bound(m_sampleStep); round != rounds.end(); ++round) {
             if (std::exchange(m_sampleStep, round->first) != round->first)
@@ -114,18 +115,10 @@ private:
         }
     }
 
-    std::vector<std::string> ownPromptsOf(const Recipe& recipe) const {
-        std::vector<std::string> texts;
-        texts.reserve(recipe.preview.prompts.size());
-        for (const SamplePrompt& prompt : recipe.preview.prompts)
-            texts.push_back(withTrigger(prompt, recipe, *m_dataset).text);
-        return texts;
-    }
-
     // The user may be editing run.yaml, which must not end the watch.
-    std::vector<std::string> storedPrompts() const {
+    Recipe storedOrEmpty() const {
         try {
-            return ownPromptsOf(storedRecipe(m_run.root));
+            return storedRecipe(m_run.root);
         } catch (const Error&) {
             return {};
         }

@@ -52,15 +52,16 @@ bool isAtLastStep(const fs::path& runOrCheckpoint) {
     return manifest.step == manifest.totalSteps;
 }
 
-std::vector<std::string> suggestedPrompts(const RunFolder& run) {
-    const Recipe recipe = storedRecipe(run.root);
+std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run) {
+    Recipe recipe = storedRecipe(run.root);
+    recipe.preview.images = 0;
     const Dataset dataset = run.readData();
-    std::vector<std::string> prompts;
-    for (const SamplePrompt& prompt :
-         recipe.preview.prompts.empty() ? scenePrompts(recipe, dataset) : recipe.preview.prompts)
-        prompts.push_back(withTrigger(prompt, recipe, dataset).text);
+    std::vector<SuggestedPrompt> prompts;
+    for (const TrainingSample& sample : trainingSamplesOf(recipe, dataset))
+        if (sample.isOwn || recipe.preview.prompts.empty())
+            prompts.push_back({sample.prompt.text, sample.quotesDataset});
     if (prompts.empty())
-        prompts.push_back(dataset.images.empty() ? "" : dataset.images.front().caption());
+        prompts.push_back({dataset.images.empty() ? "" : dataset.images.front().caption(), true});
     return prompts;
 }
 

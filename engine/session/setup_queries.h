@@ -21,8 +21,13 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint);
 // Whether a resume from it has no step left to make.
 bool isAtLastStep(const fs::path& runOrCheckpoint);
 
+struct SuggestedPrompt {
+    std::string text;
+    bool quotesDataset = false;
+};
+
 // The user's sample prompts, or else the scenes, or else a caption from the run's dataset. Never empty.
-std::vector<std::string> suggestedPrompts(const RunFolder& run);
+std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run);
 
 bool isRecipeFile(const fs::path& path);
 

@@ -85,7 +85,8 @@ void DataLoader::preparePrompts() {
     if (settings.everySteps == 0)
         return;
     std::vector<Prompt> prompts{{settings.negative, true}};
-    for (const SamplePrompt& prompt : samplePromptsOf(m_plan.recipe, *m_plan.dataset)) {
+    for (const TrainingSample& sample : trainingSamplesOf(m_plan.recipe, *m_plan.dataset)) {
+        const SamplePrompt& prompt = sample.prompt;
         prompts.push_back({prompt.text});
         if (prompt.negative)
             prompts.push_back({*prompt.negative, true});

@@ -35,7 +35,7 @@ Error currentError() {
             return outOfMemory(ErrorKind::OutOfHostMemory);
         // Another library's report may have another cause after all, so it is passed on.
         const bool isCertain = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr;
-        return outOfMemory(ErrorKind::OutOfGpuMemory, isCertain ? "" : split(error.msg(), '\n').front());
+        return outOfMemory(ErrorKind::OutOfGpuMemory, isCertain ? "" : firstLine(error.msg()));
     } catch (const std::bad_alloc&) {
         return outOfMemory(ErrorKind::OutOfHostMemory);
     } catch (const std::filesystem::filesystem_error& error) {

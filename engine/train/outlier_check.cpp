@@ -53,7 +53,7 @@ std::vector<std::string> findLayersWithOutliers(const RunPlan& plan, const Loade
     } catch (const c10::Error& error) {
         if (isOutOfMemory(error))
             throw;
-        channel.notify(notices::FastPathFailed{notices::FastPath::EightBitMatmuls, split(error.msg(), '\n').front()});
+        channel.notify(notices::FastPathFailed{notices::FastPath::EightBitMatmuls, firstLine(error.msg())});
         const auto names = layers | std::views::keys;
         return {names.begin(), names.end()};
     }

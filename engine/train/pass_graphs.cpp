@@ -80,7 +80,7 @@ NamedTensors PassGraphs::runAndCapture(Graph& graph, const Pass& pass) {
     try {
         graph.replay = m_recorder->capture([&] { graph.outputs = runWithInputGradients(pass, graph.inputs); });
     } catch (const c10::Error& error) {
-        m_problem = concat("a step could not be captured (", split(error.msg(), '\n').front(), ")");
+        m_problem = concat("a step could not be captured (", firstLine(error.msg()), ")");
     }
     return copiesOf(outputs);
 }

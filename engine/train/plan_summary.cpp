@@ -56,18 +56,17 @@ std::string describeTraining(const RunPlan& plan) {
     const Shapes& tensors = plan.trainedShapes;
     const int64_t heldOut = plan.dataset->heldOutCount();
     const int64_t regularisationCount = plan.dataset->regularisationCount();
-    return concat(
-        "Training ", describeWhatIsTrained(plan.recipe), ". That is ", counted(countValues(tensors), "parameter"),
-        " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-        counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
-        heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", describeResolutions(plan.recipe), ", for ",
-        counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
-        std::min(plan.recipe.batchSize, plan.itemsPerEpoch), ".",
-        regularisationCount > 0
-            ? concat(" Each image is paired with one of ", counted(regularisationCount, "regularisation image"), ".")
-            : "",
-        plan.device.device.is_cpu() && plan.recipe.precision == Precision::Fp32 ? ""
-                                                                                : " " + describeNumerics(plan.recipe));
+    const std::string numerics = describeNumerics(plan.recipe, plan.device.device);
+    return concat("Training ", describeWhatIsTrained(plan.recipe), ". That is ",
+                  counted(countValues(tensors), "parameter"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
+                  counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
+                  heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", describeResolutions(plan.recipe),
+                  ", for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
+                  std::min(plan.recipe.batchSize, plan.itemsPerEpoch), ".",
+                  regularisationCount > 0 ? concat(" Each image is paired with one of ",
+                                                   counted(regularisationCount, "regularisation image"), ".")
+                                          : "",
+                  numerics.empty() ? "" : " " + numerics);
 }
 
 std::string describeMemory(const RunPlan& plan) {
@@ -103,7 +102,9 @@ std::string describePrecision(const Recipe& recipe) {
     return "It computes in " + toJson(recipe).at("precision").get<std::string>();
 }
 
-std::string describeNumerics(const Recipe& recipe) {
+std::string describeNumerics(const Recipe& recipe, at::Device device) {
+    if (device.is_cpu() && recipe.precision == Precision::Fp32)
+        return "";
     return concat(describePrecision(recipe),
                   recipe.deterministic.value()
                       ? " with deterministic kernels, so it repeats and resumes to the last bit."

@@ -11,8 +11,8 @@ std::string describeStart(const OpenedRun& run);
 std::string describeRun(const RunPlan& plan);
 // "It computes in bf16", without a full stop.
 std::string describePrecision(const Recipe& recipe);
-// A sentence or two on precision and determinism, for a GPU.
-std::string describeNumerics(const Recipe& recipe);
+// A sentence or two on precision and determinism, or nothing for a CPU in fp32.
+std::string describeNumerics(const Recipe& recipe, at::Device device);
 // A sentence after a space, or nothing.
 std::string describeGraphs(const MemoryPlan& plan);
 

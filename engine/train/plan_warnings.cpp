@@ -1,6 +1,7 @@
 #include "train/plan_warnings.h"
 
 #include "data/dataset_report.h"
+#include "data/trigger.h"
 
 namespace burnish {
 
@@ -15,6 +16,13 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
 
     if (!model.info().readsNegative && !plan.recipe.preview.negative.empty())
         channel.notify(notices::SettingHasNoEffect{notices::Ineffective::PreviewNegative});
+    const PreviewSettings& preview = plan.recipe.preview;
+    const auto needsTrigger = [](const std::string& prompt) { return !findPlaceholder(prompt).empty(); };
+    if (preview.everySteps > 0 &&
+        (std::ranges::any_of(preview.scenes, needsTrigger) ||
+         std::ranges::any_of(preview.prompts, needsTrigger, &SamplePrompt::text)) &&
+        triggerOf(plan.recipe.data, *plan.dataset).words.empty())
+        channel.notify(notices::PlanCaveat::PromptsLackTrigger);
     const int64_t maxTokens = model.info().maxTokens;
     const auto isCut = [&](const DatasetImage& image) {
         return maxTokens < INT64_MAX && model.countTokens(image.caption()) > maxTokens;

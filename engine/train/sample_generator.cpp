@@ -6,7 +6,6 @@
 #include "data/image_file.h"
 #include "runs/samples.h"
 #include "sample/image_similarity.h"
-#include "sample/training_samples.h"
 #include "train/exception_to_error.h"
 #include "train/memory/memory_recovery.h"
 
@@ -37,33 +36,26 @@ SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, 
                                  EncodedPrompts encoded, Channel& channel)
     : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)),
       m_likeness(plan, channel) {
+    for (const TrainingSample& sample : trainingSamplesOf(plan.recipe, *plan.dataset))
+        if (!sample.target || plan.recipe.preview.everySteps > 0)
+            add(sample);
     const RunFolder& paths = folder.folder();
-    PreviewSettings settings = plan.recipe.preview;
-    if (settings.everySteps == 0)
-        settings.images = 0;
-    for (const DatasetImage& image : sampledImages(*plan.dataset, settings)) {
-        const size_t slot = m_slots.size();
-        m_prompts.push_back(captionPrompt(plan.recipe, image));
-        Image target = prepareImage(image, cropToCover(image.info.size, settings.sizeOf(m_prompts.back())));
-        writeTarget(paths, slot, target, image.caption());
-        folder.tensorBoard().addTarget(slot);
-        m_slots.push_back({image.caption(), std::move(target)});
-    }
-    for (size_t stale = m_slots.size(); isFile(paths.target(stale)); ++stale) {
+    const auto targets = std::ranges::count_if(m_slots, [](const SampleSlot& slot) { return slot.target.has_value(); });
+    for (size_t stale = targets; isFile(paths.target(stale)); ++stale) {
         removeQuietly(paths.target(stale));
         removeQuietly(paths.targetCaption(stale));
     }
-    for (const SamplePrompt& scene : scenePrompts(plan.recipe, *plan.dataset)) {
-        m_prompts.push_back(scene);
-        m_slots.push_back({scene.text});
-    }
-    for (const SamplePrompt& prompt : settings.prompts)
-        addPrompt(prompt);
 }
 
-void SampleGenerator::addPrompt(const SamplePrompt& prompt) {
-    m_prompts.push_back(withTrigger(prompt, m_plan.recipe, *m_plan.dataset));
-    m_slots.push_back({.prompt = m_prompts.back().text, .isOwn = true});
+void SampleGenerator::add(const TrainingSample& sample) {
+    SampleSlot slot{.prompt = sample.prompt.text, .isOwn = sample.isOwn};
+    if (const std::optional<DatasetImage>& image = sample.target) {
+        slot.target = prepareImage(*image, cropToCover(image->info.size, m_plan.recipe.preview.sizeOf(sample.prompt)));
+        writeTarget(m_folder.folder(), m_slots.size(), *slot.target, slot.prompt);
+        m_folder.tensorBoard().addTarget(m_slots.size());
+    }
+    m_samples.push_back(sample);
+    m_slots.push_back(std::move(slot));
 }
 
 bool SampleGenerator::isDueAt(int64_t step) const {
@@ -126,9 +118,12 @@ void SampleGenerator::write(const Image& image, const SampleSettings& settings) 
     if (const auto& [caption, target, isOwn] = m_slots[m_nextSlot];
         target && !isFile(m_folder.folder().target(m_nextSlot)))
         writeTarget(m_folder.folder(), m_nextSlot, *target, caption); // The run's first folder has been deleted.
+    const TrainingSample& sample = m_samples[m_nextSlot];
+    if (sample.quotesDataset && !sample.target)
+        writeTargetCaption(m_folder.folder(), m_nextSlot, sample.prompt.text);
     if (m_scores.contains(m_nextSlot))
         writeScores(m_folder.folder(), m_step, m_scores);
-    writePng(path, image, m_slots[m_nextSlot].target ? withCaptionHashed(settings.asText()) : settings.asText());
+    writePng(path, image, sample.quotesDataset ? withCaptionHashed(settings.asText()) : settings.asText());
     m_folder.tensorBoard().addSample(m_step, m_nextSlot);
     if (!m_scores.empty() && m_nextSlot + 1 == m_slots.size())
         m_folder.tensorBoard().addScores(m_step, m_scores);
@@ -157,7 +152,8 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
         m_channel.post(StageReached{"Generating samples", static_cast<int64_t>(slot), std::ssize(m_slots)});
         try {
             const std::optional<Image>& target = m_slots[slot].target;
-            const SampleSettings settings = sampleSettingsOf(recovery.currentPlan().recipe, m_prompts[slot], slot);
+            const SampleSettings settings =
+                sampleSettingsOf(recovery.currentPlan().recipe, m_samples[slot].prompt, slot);
             Image image = generateImage(*m_model.family, settings, poll, m_encoded);
             stage = "scoring";
             const Lpips* lpips = m_plan.recipe.preview.lpips.value_or(true) ? m_model.lpips.get() : nullptr;

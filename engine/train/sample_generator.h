@@ -2,6 +2,7 @@
 
 #include "runs/locked_run.h"
 #include "sample/sampler.h"
+#include "sample/training_samples.h"
 #include "train/likeness_scorer.h"
 #include "train/loaded_model.h"
 
@@ -17,7 +18,7 @@ public:
                     Channel& channel);
 
     const std::vector<SampleSlot>& slots() const { return m_slots; }
-    void addPrompt(const SamplePrompt& prompt);
+    void addPrompt(const std::string& prompt) { add(ownSample({prompt}, m_plan.recipe, *m_plan.dataset)); }
     bool isDoneAt(int64_t step) const { return step == m_step && m_nextSlot == m_slots.size(); }
     bool isDueAt(int64_t step) const;
     // Posts the newest samples that the run has on disk, and returns whether all those of `step` are among them.
@@ -28,6 +29,7 @@ public:
     double generate(int64_t step, MemoryRecovery& recovery);
 
 private:
+    void add(const TrainingSample& sample);
     void prepareLikeness();
     void scoreEarlierStep(int64_t step);
     void write(const Image& image, const SampleSettings& settings);
@@ -38,7 +40,7 @@ private:
     Channel& m_channel;
     EncodedPrompts m_encoded;
     std::vector<SampleSlot> m_slots;
-    std::vector<SamplePrompt> m_prompts; // By slot.
+    std::vector<TrainingSample> m_samples; // By slot.
     LikenessScorer m_likeness;
     std::set<int64_t> m_unscoredSteps; // Sampled while DINOv2 was being downloaded.
 

@@ -273,7 +273,7 @@ void TrainLoop::sampleOnCommand() {
 void TrainLoop::addPrompt(const std::string& prompt) {
     if (!m_checkpointer.storePrompt(prompt))
         return;
-    m_samples.addPrompt({prompt});
+    m_samples.addPrompt(prompt);
     m_channel.post(PromptAdded{m_samples.slots().back().prompt});
     sampleOnCommand();
 }

@@ -1,4 +1,4 @@
-"""Compares `burnish score` with transformers on the published DINOv2, or with --record writes tests/golden/tiny-dinov2.
+"""Compares `burnish score` with transformers on the published DINOv2, or with --record writes tests/golden/random-dinov2.
 
     check_likeness.py [--record]
 """
@@ -61,7 +61,7 @@ def write_photographs(folder: Path, sizes: list[tuple[int, int]], suffix: str) -
 
 
 if "--record" in sys.argv:
-    record(ROOT / "tests/golden/tiny-dinov2")
+    record(ROOT / "tests/golden/random-dinov2")
 else:
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "data"

@@ -17,6 +17,7 @@ private Q_SLOTS:
     void aCoverIsTheUsersOwnSample();
     void scenesTakeTheTrigger_data();
     void scenesTakeTheTrigger();
+    void aTriggerFromTheCaptionsStaysOutOfSamples();
     void comfyFolderIsFoundFromNearIt();
 };
 
@@ -84,8 +85,12 @@ void TestRunNames::aCoverIsTheUsersOwnSample() {
 
     fs::remove(request.out);
     VERIFY_CONTAINS(exportError(request), "dog.v1.preview.png already exists");
-    fs::remove_all(run.folder.samplesFolder());
     request.overwrite = true;
+    writeScores(run.folder, 4, {{2, {.nearness = 0.99, .copyLimit = 0.9}}});
+    QCOMPARE(exportError(request), "");
+    QVERIFY(readImage(run.scratch / "dog.v1.preview.png").image == readImage(run.folder.sample(4, 3)).image);
+    fs::remove(request.out);
+    fs::remove_all(run.folder.samplesFolder());
     VERIFY_CONTAINS(exportError(request), "no sample");
     QVERIFY(!isFile(request.out));
 }
@@ -109,6 +114,20 @@ void TestRunNames::scenesTakeTheTrigger() {
     const std::vector<SampleSlot> sampled = run.all<RunStarted>().front().sampleSlots;
     QTEST(sampled.empty() ? "" : toQString(sampled.front().prompt), "firstScene");
     QCOMPARE(readSamples(run.folder, 1).size(), sampled.size());
+    QCOMPARE(run.notices().find("no trigger words") != std::string::npos, sampled.empty());
+}
+
+void TestRunNames::aTriggerFromTheCaptionsStaysOutOfSamples() {
+    TinyRun run({"steps=1", "goal=subject", "preview.pictures=0", "preview.prompts=['[trigger] asleep', rain]"});
+    for (const fs::path& file : entriesOf(run.scratch.copy(exampleImages(), "jane")))
+        if (file.extension() == ".txt")
+            run.scratch.write(file, "Jane Doe, " + contentOf(file));
+    run.request.draft.addData({run.scratch / "jane"});
+    QCOMPARE(run.train(), "");
+    QCOMPARE(readSamples(run.folder, 1).at(3).file.text["prompt"], "Jane Doe asleep");
+    for (const size_t slot : {0, 3})
+        QVERIFY(!readImage(run.folder.sample(1, slot)).text.contains("prompt"));
+    QCOMPARE(readImage(run.folder.sample(1, 4)).text["prompt"], "rain");
 }
 
 void TestRunNames::comfyFolderIsFoundFromNearIt() {

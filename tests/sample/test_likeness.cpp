@@ -54,7 +54,7 @@ void stallWeights(LocalHub& hub) {
 
 void TestLikeness::scoreMatchesTransformers() {
     const UsingDinov2 tiny;
-    const auto golden = nlohmann::json::parse(contentOf(testsFolder() / "golden/tiny-dinov2/scores.json"));
+    const auto golden = nlohmann::json::parse(contentOf(testsFolder() / "golden/random-dinov2/scores.json"));
     std::string command = "score --data images";
     for (const auto& [name, scores] : golden.items())
         command += concat(" \"", testsFolder() / name, "\"");
@@ -142,7 +142,7 @@ void TestLikeness::captionsOfAFullFineTuneAreNotJudged() {
 void TestLikeness::weightsAreFetchedOnceAndNotForTheStarter() {
     LocalHub hub;
     const UsingDinov2 fromHub("");
-    hub.publish(dinov2Id, filesIn(tinyModel("tiny-dinov2")));
+    hub.publish(dinov2Id, filesIn(tinyModel("random-dinov2")));
     TinyRun starter({"steps=1", "model=starter"});
     QCOMPARE(starter.train(), "");
     QVERIFY(hub.server.requests().empty() && !hasLikenessThroughout(starter.folder));
@@ -170,7 +170,7 @@ void TestLikeness::aRunGoesOnWithoutTheWeights() {
     const std::string row = QTest::currentDataTag();
     LocalHub hub;
     const UsingDinov2 fromHub("");
-    RepositoryFiles files = filesIn(tinyModel("tiny-dinov2"));
+    RepositoryFiles files = filesIn(tinyModel("random-dinov2"));
     if (row == "damaged")
         files["model.safetensors"].resize(1000);
     hub.publish(dinov2Id, files);
@@ -194,7 +194,7 @@ void TestLikeness::aRunGoesOnWithoutTheWeights() {
 void TestLikeness::lateWeightsScoreEarlierSamples() {
     LocalHub hub;
     const UsingDinov2 fromHub("");
-    hub.publish(dinov2Id, filesIn(tinyModel("tiny-dinov2")));
+    hub.publish(dinov2Id, filesIn(tinyModel("random-dinov2")));
     TinyRun late({ownPrompt, "steps=2"});
     TinyRun prompt({ownPrompt, "steps=2"});
     Channel channel;
@@ -215,7 +215,7 @@ void TestLikeness::lateWeightsScoreEarlierSamples() {
 void TestLikeness::stopDoesNotWaitForTheNetwork() {
     LocalHub hub;
     const UsingDinov2 fromHub("");
-    hub.publish(dinov2Id, filesIn(tinyModel("tiny-dinov2")));
+    hub.publish(dinov2Id, filesIn(tinyModel("random-dinov2")));
     stallWeights(hub);
     const TinyRun run;
     Channel channel;
@@ -245,7 +245,9 @@ void TestLikeness::recommends_data() {
     QTest::newRow("copying") << rising << ".... .... .... cc.." << 0.8 << 0 << 200
                              << "step 300, where 2 of 4 samples copy";
     QTest::newRow("a dataset of similar images") << rising << ".... .... .... cc.." << 0.9 << 0 << 300 << "no sign";
-    QTest::newRow("one copy in six") << rising << "...... ...... ...... c....." << 0.8 << 0 << 300 << "(0.60)";
+    QTest::newRow("one copy in six") << rising << "...... ...... ...... c....." << 0.8 << 0 << 300 << "few of them";
+    QTest::newRow("the one caption among four prompts")
+        << rising << "T.... T.... T.... C...." << 0.8 << 0 << 200 << "1 of 5 samples copies";
     QTest::newRow("collapsing") << rising << ".... .... .ss. .sss" << 0.8 << 0 << 100 << "different prompts";
     QTest::newRow("alike before training") << rising << ".ss. .ss. .ss. .ss." << 0.8 << 0 << 300 << "no sign";
     QTest::newRow("copying at once") << rising << ".... cccc cccc cccc" << 0.8 << 0 << 100 << "earliest";
@@ -266,8 +268,9 @@ void TestLikeness::recommends() {
     for (int64_t index = 0; const QString& round : rounds.split(' ')) {
         StepScores scores;
         for (int slot = 0; slot < round.size(); ++slot)
-            scores[slot] = {.likeness = likeness[index] + ((slot + index) % 2 == 0 ? 0.01 : -0.01),
-                            .nearness = round[slot] == 'c' ? 0.85 : 0.7,
+            scores[slot] = {.psnr = round[slot].isUpper() ? std::optional(20.0) : std::nullopt, // It has a target.
+                            .likeness = likeness[index] + ((slot + index) % 2 == 0 ? 0.01 : -0.01),
+                            .nearness = round[slot].toLower() == 'c' ? 0.85 : 0.7,
                             .sameness = round[slot] == 's' ? 0.85 : 0.3,
                             .copyLimit = limit};
         const int64_t sampled = 100 * index++;

@@ -206,6 +206,8 @@ void TestLoraLoop::aFinishedRunOffersTheNextSteps() {
     QVERIFY(studio.press("train") && studio.press("trainMore") && studio.press("continue") && studio.press("confirm"));
     QVERIFY(awaitText(studio, "status", "Finished 6 steps"));
     QCOMPARE(run.name(), "R&D dog");
+    QVERIFY(studio.press("reuseRun") && awaitText(studio, "barTitle", "R&D dog") && studio.awaitReady());
+    QTRY_COMPARE_WITH_TIMEOUT(studio.workspace().nextRunName(), "R&D dog", patience);
 }
 
 void TestLoraLoop::runsLiveWhereTheUserChooses() {

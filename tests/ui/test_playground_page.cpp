@@ -38,6 +38,13 @@ void TestPlaygroundPage::generatesASheetAndPinsTheWinner() {
     QVERIFY(studio.press("generate"));
     QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 1, patience);
     QCOMPARE(sheet.imageAt(sheet.index(0, 0)).text("prompt"), ""); // It is a caption of the dataset.
+    QTest::keyClick(&studio.find<QPlainTextEdit>("playPrompt"), Qt::Key_End);
+    QTest::keyClick(&studio.find<QPlainTextEdit>("playPrompt"), Qt::Key_Return);
+    QTest::keyClicks(&studio.find<QPlainTextEdit>("playPrompt"), "mine");
+    QVERIFY(studio.press("generate"));
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 2, patience);
+    QCOMPARE(sheet.imageAt(sheet.index(0, 0)).text("prompt"), "");
+    QCOMPARE(sheet.grid().variationLabels(true), (QStringList{"Prompt 1", "mine"}));
     QVERIFY(studio.type("strengths", "0,5"));
     VERIFY_CONTAINS(studio.text("playHelp"), "a point for decimals");
     QVERIFY(studio.shown<QPushButton>("generate") == nullptr);

@@ -37,6 +37,10 @@ const RunSummary* RunLibrary::find(const fs::path& run) const {
     return found != m_runs.end() ? &*found : nullptr;
 }
 
+const CheckpointSummary* RunLibrary::resultOf(const fs::path& run) const {
+    return find(run) != nullptr ? find(run)->recommendedOrNewest() : nullptr;
+}
+
 QString RunLibrary::nameOf(const fs::path& run) const {
     return toQt(find(run) != nullptr ? find(run)->name : run.filename().string());
 }

@@ -18,6 +18,7 @@ public:
     // As last listed. find() is null for a run that is not.
     const std::vector<RunSummary>& runs() const { return m_runs; }
     const RunSummary* find(const fs::path& run) const;
+    const CheckpointSummary* resultOf(const fs::path& run) const; // Its recommended or newest checkpoint, or null.
     QString nameOf(const fs::path& run) const;
     // For a new run: named `name`, with a number if a listed run or one of `reserved` has that. It reads no disk.
     fs::path newFolder(const QString& name, const std::vector<fs::path>& reserved = {}) const;

@@ -35,6 +35,7 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
     connect(&m_sheet, &XyGridModel::changed, this, &PlaygroundPage::showSheet);
     connect(&m_sheet, &XyGridModel::modelReset, this, [this] { m_table->setCurrentIndex(m_sheet.index(0, 0)); });
     connect(m_table->selectionModel(), &QItemSelectionModel::currentChanged, this, &PlaygroundPage::showSheet);
+    connect(m_form, &PlaygroundForm::failed, this, &PlaygroundPage::failed);
     connect(&m_saving, &BackgroundJob::failed, this, &PlaygroundPage::failed);
     showSheet();
 }

@@ -75,9 +75,11 @@ QLayout* QueuePage::commands() {
          addCommand(
              tr("Remove"), "removeQueued", [&queue](int row) { return row >= 0 && !queue.isTraining(row); },
              [this](int current) {
-                 std::set<int, std::greater<>> rows{current};
+                 std::set<int, std::greater<>> rows;
                  for (const QModelIndex& index : m_table->selectionModel()->selectedRows())
                      rows.insert(index.row());
+                 if (rows.empty())
+                     rows.insert(current);
                  for (const int each : rows)
                      m_queue->remove(each);
              },

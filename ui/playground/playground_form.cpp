@@ -46,6 +46,10 @@ PlaygroundForm::PlaygroundForm(RunLibrary& library)
         if (!m_isComparisonDue)
             suggestPrompts();
     });
+    connect(&m_suggesting, &BackgroundJob::failed, this, [this](const Error& error) {
+        m_isComparisonDue = false;
+        emit failed(error);
+    });
     connect(m_prompts, &QPlainTextEdit::textChanged, this, &PlaygroundForm::refresh);
     connect(m_sampling, &SamplingFields::changed, this, &PlaygroundForm::refresh);
     connect(m_generate, &QPushButton::clicked, this, [this] { emit submitted(grid()); });
@@ -67,16 +71,20 @@ void PlaygroundForm::compare(const std::vector<fs::path>& runsOrCheckpoints) {
 
 void PlaygroundForm::suggestPrompts() {
     const std::vector<XyGrid::Checkpoint> ticked = m_picker->ticked();
+    m_isComparisonDue &= !ticked.empty();
     if (ticked.empty() || std::exchange(m_suggestedFor, runOf(ticked.front().folder)) == runOf(ticked.front().folder))
         return;
     m_suggesting.start([run = RunFolder{m_suggestedFor}](const auto&) { return suggestedPrompts(run); },
-                       [this](const std::vector<std::string>& prompts) {
+                       [this](const std::vector<SuggestedPrompt>& prompts) {
                            QStringList lines;
-                           for (const std::string& prompt : prompts)
-                               lines << toQt(prompt).simplified();
+                           for (const SuggestedPrompt& prompt : prompts) {
+                               lines << toQt(prompt.text).simplified();
+                               if (prompt.quotesDataset)
+                                   m_privatePrompts << lines.back();
+                           }
                            if (!m_prompts->document()->isModified())
                                m_prompts->setPlainText(lines.join('\n'));
-                           if (std::exchange(m_isComparisonDue, false))
+                           if (std::exchange(m_isComparisonDue, false) && isVisible())
                                m_generate->click();
                        });
 }
@@ -85,7 +93,7 @@ XyGrid PlaygroundForm::grid() const {
     XyGrid asked{.checkpoints = m_picker->ticked(),
                  .strengths = parseNumbers(m_strengths->text(), -maxStrength, maxStrength),
                  .settings = m_sampling->settings().value_or(SampleRequest()),
-                 .arePromptsOwn = m_prompts->document()->isModified()};
+                 .privatePrompts = m_privatePrompts};
     for (const QString& line : m_prompts->toPlainText().split('\n'))
         if (!line.trimmed().isEmpty())
             asked.prompts << line.trimmed();

@@ -26,6 +26,7 @@ public:
 
 signals:
     void submitted(const XyGrid& grid);
+    void failed(const Error& error);
 
 private:
     XyGrid grid() const;
@@ -45,6 +46,7 @@ private:
     QPushButton* m_contactSheet;
     BackgroundJob m_suggesting;
     fs::path m_suggestedFor;
+    QStringList m_privatePrompts;
     bool m_isComparisonDue = false;
 };
 

@@ -44,8 +44,8 @@ std::optional<SampleRequest> SamplingFields::settings() const {
     };
     SampleRequest request{.steps = read(m_steps, 1L, 999L),
                           .guidance = read(m_guidance, 0.0, 100.0),
-                          .width = read(m_width, 8L, 4096L),
-                          .height = read(m_height, 8L, 4096L),
+                          .width = read(m_width, minImageSide, maxImageSide),
+                          .height = read(m_height, minImageSide, maxImageSide),
                           .useEma = m_ema->isChecked()};
     if (!m_negative->text().isEmpty())
         request.negative = m_negative->text().trimmed().toStdString();

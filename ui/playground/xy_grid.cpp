@@ -29,14 +29,16 @@ QStringList XyGrid::checkpointLabels() const {
     return labels;
 }
 
-QStringList XyGrid::variationLabels(bool withPrompts) const {
+QStringList XyGrid::variationLabels(bool forSharing) const {
     QStringList labels;
     for (int number = 1; const QString& prompt : distinctParts(prompts)) {
         for (const uint64_t seed : seeds) {
             for (const double strength : strengths) {
                 QStringList parts;
                 if (prompts.size() > 1)
-                    parts << (withPrompts ? prompt : QObject::tr("Prompt %L1").arg(number));
+                    parts << (forSharing && privatePrompts.contains(prompts[number - 1])
+                                  ? QObject::tr("Prompt %L1").arg(number)
+                                  : prompt);
                 if (seeds.size() > 1)
                     parts << QObject::tr("Seed %1").arg(seed);
                 if (strengths.size() > 1)

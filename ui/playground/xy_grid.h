@@ -18,9 +18,8 @@ struct XyGrid {
     QStringList prompts;
     std::vector<uint64_t> seeds;
     std::vector<double> strengths;
-    SampleRequest settings; // What all images share.
-    // False for suggested ones. They may be dataset captions, which are kept out of images that may be shared.
-    bool arePromptsOwn = false;
+    SampleRequest settings;     // What all images share.
+    QStringList privatePrompts; // They quote a dataset's captions, and are kept out of images, which may be shared.
 
     int checkpointCount() const { return static_cast<int>(checkpoints.size()); }
     int variationCount() const { return static_cast<int>(prompts.size() * seeds.size() * strengths.size()); }
@@ -29,7 +28,7 @@ struct XyGrid {
 
     // Only what tells each from the others, a line for each part.
     QStringList checkpointLabels() const;
-    QStringList variationLabels(bool withPrompts = true) const;
+    QStringList variationLabels(bool forSharing = false) const;
     QString titleOf(int checkpoint, int variation) const;
 };
 

@@ -54,13 +54,13 @@ void XyGridModel::generateNext() {
         const SampleRequest request =
             m_grid.requestFor(number / m_grid.variationCount(), number % m_grid.variationCount());
         m_generating.start(
-            [request, session = m_session,
-             isPromptOwn = m_grid.arePromptsOwn](const BackgroundJob::Progress& progress) {
+            [request, session = m_session, isPrivate = m_grid.privatePrompts.contains(toQt(request.prompt))](
+                const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(session->mutex);
                 const ImageFile generated = session->inference.generate(request, [&](const Event&) { progress(0, 0); });
                 QImage image = toQt(generated.image);
                 for (const auto& [key, text] : generated.text)
-                    if (isPromptOwn || key != "prompt")
+                    if (!isPrivate || key != "prompt")
                         image.setText(toQt(key), toQt(text));
                 return image;
             },
@@ -112,7 +112,7 @@ QImage XyGridModel::asImage() const {
     painter.setFont(font);
 
     QStringList title;
-    if (m_grid.arePromptsOwn && m_grid.prompts.size() == 1)
+    if (m_grid.prompts.size() == 1 && !m_grid.privatePrompts.contains(m_grid.prompts.front()))
         title << tr("“%1”").arg(m_grid.prompts.front());
     if (!m_checkpointLabels.front().contains('\n'))
         title << m_grid.checkpoints.front().runName;
@@ -123,7 +123,7 @@ QImage XyGridModel::asImage() const {
     painter.drawText(gap, line + gap / 2,
                      painter.fontMetrics().elidedText(title.join(", "), Qt::ElideMiddle, sheet.width() - 2 * gap));
 
-    const QStringList variations = m_grid.variationLabels(m_grid.arePromptsOwn);
+    const QStringList variations = m_grid.variationLabels(true);
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < m_columns; ++column) {
             const QRect frame(origin + QPoint(column * cell.width(), row * cell.height()), tile);

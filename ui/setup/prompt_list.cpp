@@ -1,6 +1,7 @@
 #include "ui/setup/prompt_list.h"
 
 #include "core/text.h"
+#include "data/trigger.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
@@ -19,9 +20,9 @@ struct PromptNumber {
 };
 
 std::array<PromptNumber, 3> promptNumbers() {
-    return {{{"width", PromptList::tr("Width"), &SamplePrompt::width, 8, 4096},
-             {"height", PromptList::tr("Height"), &SamplePrompt::height, 8, 4096},
-             {"seed", PromptList::tr("Seed"), &SamplePrompt::seed, 0, UINT32_MAX}}};
+    return {{{"width", PromptList::tr("Width"), &SamplePrompt::width, minImageSide, maxImageSide},
+             {"height", PromptList::tr("Height"), &SamplePrompt::height, minImageSide, maxImageSide},
+             {"seed", PromptList::tr("Seed"), &SamplePrompt::seed, 0, maxSeed}}};
 }
 
 std::vector<SamplePrompt> withoutBlank(std::vector<SamplePrompt> prompts) {
@@ -68,7 +69,7 @@ void PromptList::addLine() {
     });
     for (const PromptNumber& number : promptNumbers()) {
         QLineEdit* field = line.numbers.emplace_back(add(lineEdit(number.title, {}), number.name, number.title));
-        field->setFixedWidth(number.max > 4096 ? 104 : 68);
+        field->setFixedWidth(number.max > maxImageSide ? 104 : 68);
         field->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,10}"), field));
         connect(field, &QLineEdit::textEdited, this, [=, this](const QString& text) {
             edit(index, [&](SamplePrompt& prompt) {
@@ -106,16 +107,28 @@ void PromptList::showRecipe() {
         m_prompts = preview.prompts;
         showLines(true);
     }
+    showOtherSamples();
+}
+
+void PromptList::showOtherSamples() {
+    const Recipe& recipe = m_setup->choices().recipe();
+    const PreviewSettings& preview = recipe.preview;
+    const std::vector<std::string> scenes =
+        fillScenes(preview.scenes, triggerOf(recipe.data, m_setup->data().dataset()));
     QStringList others;
-    if (!preview.scenes.empty())
-        others << tr("%1 that your images do not show").arg(toQt(counted(std::ssize(preview.scenes), "scene")));
+    if (!scenes.empty())
+        others << tr("%1 that your images do not show").arg(toQt(counted(std::ssize(scenes), "scene")));
     if (preview.images > 0)
         others << tr("%1 from the dataset").arg(toQt(counted(preview.images, "caption")));
-    m_others->setText(others.isEmpty() ? QString()
-                                       : tr("Yours come first. Also sampled: %1.").arg(others.join(tr(", and "))));
-    if (m_setup->choices().recipe().save.withSamples && preview.everySteps > 0)
-        m_others->setText((m_others->text() + ' ' + tr("Each step with samples is saved.")).trimmed());
-    m_others->setToolTip(preview.scenes.empty() ? QString() : plainTooltip(toQt(join(preview.scenes, "\n"))));
+    QStringList sentences;
+    if (!others.isEmpty())
+        sentences << tr("Also sampled: %1.").arg(others.join(tr(", and ")));
+    if (scenes.size() < preview.scenes.size())
+        sentences << tr("With trigger words, so are scenes that your images do not show.");
+    if (recipe.save.withSamples)
+        sentences << tr("Each step with samples is saved.");
+    m_others->setText(preview.everySteps > 0 ? sentences.join(' ') : tr("Samples are turned off."));
+    m_others->setToolTip(scenes.empty() ? QString() : plainTooltip(toQt(join(scenes, "\n"))));
 }
 
 void PromptList::showLines(bool withTexts) {

@@ -30,6 +30,7 @@ private:
     void edit(size_t index, const std::function<void(SamplePrompt&)>& change);
     void submit();
     void showRecipe();
+    void showOtherSamples();
     void showLines(bool withTexts);
 
     RunSetup* m_setup;

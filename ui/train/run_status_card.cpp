@@ -75,13 +75,11 @@ void RunStatusCard::showFigures() {
 }
 
 void RunStatusCard::showResult() {
-    const RunSummary* run = m_run->hasEnded() ? m_library->find(m_run->history().folder) : nullptr;
-    const CheckpointSummary* result = run != nullptr ? run->recommendedOrNewest() : nullptr;
+    const CheckpointSummary* result = m_run->hasEnded() ? m_library->resultOf(m_run->history().folder) : nullptr;
     m_result->setVisible(result != nullptr);
     if (result == nullptr)
         return;
-    m_recommendation->setText(
-        tr("Step %L1 is recommended. %2").arg(result->step).arg(toSentence(result->recommendation)));
+    m_recommendation->setText(toSentence(describe(Recommendation{result->step, result->recommendation})));
     m_recommendation->setVisible(!result->recommendation.empty());
     m_resultFile = result->exportFile.empty() ? result->folder : result->exportFile;
     QString sentence = tr("Its checkpoint is %1");

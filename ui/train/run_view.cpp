@@ -48,8 +48,7 @@ RunView::RunView(Workspace& workspace, RunViewModel& run, OverlayModel& overlays
 }
 
 const CheckpointSummary* RunView::result() const {
-    const RunSummary* summary = m_workspace->library.find(m_run->history().folder);
-    return summary != nullptr && m_run->hasEnded() ? summary->recommendedOrNewest() : nullptr;
+    return m_run->hasEnded() ? m_workspace->library.resultOf(m_run->history().folder) : nullptr;
 }
 
 QLayout* RunView::tools() {

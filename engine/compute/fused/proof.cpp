@@ -133,7 +133,7 @@ std::string compareFusedKernels(at::Device device) {
     } catch (const c10::Error& error) {
         if (isOutOfMemory(error))
             throw;
-        return split(error.msg(), '\n').front();
+        return firstLine(error.msg());
     } catch (const std::runtime_error& error) {
         return split(error.what(), '\n').front();
     }
