@@ -195,7 +195,8 @@ void MainWindow::showPage(QWidget* page) {
         if (other != page)
             other->hide();
     page->show();
-    m_runBar->setOverTrainPage(page == m_trainPage);
+    const RunBar::Page queueOrOther = page == m_queuePage ? RunBar::Page::Queue : RunBar::Page::Other;
+    m_runBar->setPage(page == m_trainPage ? RunBar::Page::Train : queueOrOther);
     QAction* action = m_pageActions.at(m_pages.indexOf(page));
     action->setChecked(true);
     m_workspace.preferences.setPage(action->objectName());

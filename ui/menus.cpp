@@ -7,7 +7,9 @@
 #include "ui/dialogs/manual_dialog.h"
 #include "ui/widgets/file_dialogs.h"
 
+#include <QCoreApplication>
 #include <QFormLayout>
+#include <QStatusTipEvent>
 
 namespace burnish {
 
@@ -45,7 +47,12 @@ void Menus::addFileMenu() {
     file->addAction(tr("&ComfyUI's folder…"), this,
                     [this] {
                         askForComfyFolder(
-                            m_window, m_workspace->preferences, [] {},
+                            m_window, m_workspace->preferences,
+                            [this] {
+                                QStatusTipEvent message(
+                                    tr("ComfyUI is in %1").arg(toQt(m_workspace->preferences.comfyFolder())));
+                                QCoreApplication::sendEvent(m_window, &message);
+                            },
                             [this](const Error& error) { emit m_workspace->failed(error); });
                     })
         ->setObjectName("comfyFolder");

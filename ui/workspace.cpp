@@ -94,6 +94,7 @@ void Workspace::restore() {
     connect(&library, &RunLibrary::listed, this, &Workspace::reopenLastRun);
     connect(&controller, &RunController::sessionStarted, this, [this] {
         m_lastWatchedRun.clear();
+        m_yamlAtStop.reset();
         if (!queue.isTraining())
             viewOwn();
     });
@@ -111,7 +112,11 @@ void Workspace::connectCommands() {
     };
     on(commands.start, [this] { start(); });
     on(commands.pause, [this] { controller.togglePause(); });
-    on(commands.stop, [this] { controller.stop(); });
+    on(commands.stop, [this] {
+        m_yamlAtStop = setup.choices().yaml();
+        viewOwn();
+        controller.stop();
+    });
     on(commands.sampleNow, [this] { controller.ask({TrainerCommand::Kind::Sample}); });
     on(commands.saveNow, [this] { controller.ask({TrainerCommand::Kind::Save}); });
     on(commands.enqueue, [this] { enqueue({{nextRunName().toStdString(), setup.choices().yaml()}}); });
@@ -146,9 +151,10 @@ void Workspace::reuseSettings(const fs::path& runFolder) {
     setup.open(paths);
 }
 
-bool Workspace::isSetUpAs(const fs::path& runFolder) const {
+bool Workspace::isSetUpForRun() const {
     const StartedRun started = preferences.startedRun();
-    return runFolder == started.folder && setup.choices().yaml() == started.yaml;
+    const std::string yaml = setup.choices().yaml();
+    return yaml == m_yamlAtStop || (run.history().folder == started.folder && yaml == started.yaml);
 }
 
 // Edits that change the model are taken to be for the next run, and are ignored.

@@ -55,8 +55,8 @@ public:
     // While a run trains, the queue then starts after it.
     void enqueue(const std::vector<QueuedRun>& runs);
 
-    // Whether the set-up started this run, and has not changed since.
-    bool isSetUpAs(const fs::path& runFolder) const;
+    // Whether the set-up is as it was when it started `run`, or when that was stopped.
+    bool isSetUpForRun() const;
     // Empty unless the set-up started this run, or the run of this checkpoint.
     SetupEdits editsSince(const fs::path& runOrCheckpoint) const;
 
@@ -105,6 +105,7 @@ private:
         1000, [this] { saveChartSettings(); }}; // A slider that is dragged must not write a file at every step.
     DelayedCall m_saveSetup{1000, [this] { preferences.setSetup(setup.snapshot()); }};
     fs::path m_lastWatchedRun; // The one that was watched at the last quit, until the runs are listed.
+    std::optional<std::string> m_yamlAtStop;
     bool m_busy = false;
     bool m_viewsOther = false;
 };

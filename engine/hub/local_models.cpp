@@ -80,6 +80,7 @@ bool hasFamilyKeyword(const fs::path& file) {
 void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfyFolder) {
     std::set<fs::path> seen; // People link one collection into several programs.
     const auto addProgram = [&](const fs::path& program) {
+        const std::string note = concat("Among the models of ", program.filename(), ".");
         // The folders of lone denoisers hold those of many other families too.
         for (const auto& [folder, holdsDenoisers] : {std::pair{"models/checkpoints", false},
                                                      {"models/Stable-diffusion", false},
@@ -88,10 +89,12 @@ void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfy
             for (const fs::path& file : weightsUnder(program / folder, maxFolderLevels))
                 if (std::error_code ignored; (!holdsDenoisers || hasFamilyKeyword(file.lexically_relative(program))) &&
                                              seen.insert(fs::canonical(file, ignored)).second)
-                    models.push_back({.base = file,
-                                      .name = file.stem(),
-                                      .note = concat("Among the models of ", program.filename(), "."),
-                                      .bytes = stampOf(file).bytes});
+                    models.push_back({.base = file, .name = file.stem(), .note = note, .bytes = stampOf(file).bytes});
+        for (const fs::path& folder : sortedEntries(program / "models/diffusers"))
+            if (std::error_code ignored;
+                isFile(folder / "model_index.json") && seen.insert(fs::canonical(folder, ignored)).second)
+                models.push_back(
+                    {.base = folder, .name = folder.filename(), .note = note, .bytes = bytesInModel(folder)});
     };
     if (!comfyFolder.empty())
         addProgram(comfyFolder);

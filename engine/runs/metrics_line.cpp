@@ -30,8 +30,11 @@ StepMetrics fromJson(const Json& line) {
     if (line.contains("val_loss"))
         metrics.validation = {numberOrNan(line["val_loss"]), line.value("val_set", 0U)};
     const Json groups = line.value("groups", Json::object());
-    for (const auto& [name, group] : groups.items())
+    for (const auto& [name, group] : groups.items()) {
         metrics.groups.push_back({name, numberOrNan(group.at("grad_norm")), numberOrNan(group.at("update_ratio"))});
+        if (group.contains("lr"))
+            metrics.groups.back().learningRate = numberOrNan(group["lr"]);
+    }
     for (const Json& example : line.value("examples", Json::array()))
         metrics.examples.push_back({example.at(0), example.at(1), example.at(2)});
     return metrics;
@@ -52,9 +55,12 @@ std::string formatLine(const StepMetrics& metrics) {
         line["new_data"] = true;
     if (metrics.validation)
         line.update({{"val_loss", metrics.validation->loss}, {"val_set", metrics.validation->set}});
-    for (const GroupMetrics& group : metrics.groups)
+    for (const GroupMetrics& group : metrics.groups) {
         line["groups"][group.name] = {{"grad_norm", rounded(group.gradientNorm)},
                                       {"update_ratio", rounded(group.updateRatio)}};
+        if (group.learningRate)
+            line["groups"][group.name]["lr"] = rounded(*group.learningRate);
+    }
     for (const ExampleMetrics& example : metrics.examples)
         line["examples"].push_back({example.image, rounded(example.timestep), rounded(example.error)});
     return compactJson(line);

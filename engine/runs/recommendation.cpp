@@ -78,16 +78,27 @@ LikenessGain gainBetween(const StepScores& from, const StepScores& to) {
     return {mean, std::sqrt(squares / (count - 1) / count)};
 }
 
-// Of steps whose likeness is within the samples' noise of the highest, the last, which has learnt the most.
 int64_t mostLike(const ScoreHistory& history, const std::vector<int64_t>& steps) {
     int64_t best = steps.front();
     for (const int64_t step : steps)
         if (gainBetween(history.at(best), history.at(step)).mean > 0)
             best = step;
+    return best;
+}
+
+// Of steps whose likeness is within the samples' noise of the highest, the last has learnt the most.
+int64_t lastLevelWith(int64_t best, const ScoreHistory& history, const std::vector<int64_t>& steps) {
     return *std::ranges::find_if(steps.rbegin(), steps.rend(), [&](int64_t step) {
         const LikenessGain gain = gainBetween(history.at(best), history.at(step));
         return gain.mean >= -gain.standardError;
     });
+}
+
+std::string describeLikeness(const ScoreHistory& history, int64_t step, int64_t best) {
+    const auto likenessAt = [&](int64_t sampled) { return formatFixed(*meanOf(history.at(sampled)).likeness, 2); };
+    return concat("Its likeness (", likenessAt(step), ")",
+                  history.contains(0) ? concat(", from ", likenessAt(0), " untrained,") : "",
+                  step == best ? " is the highest" : concat(" is within the samples' noise of step ", best, "'s peak"));
 }
 
 } // namespace
@@ -110,12 +121,14 @@ std::optional<Recommendation> recommendCheckpoint(const RunFolder& run) {
         return Recommendation{earliest, concat("It is the earliest checkpoint with samples, and already at step ", step,
                                                ", ", sign, ".")};
     }
-    const int64_t step = mostLike(history, steps);
-    const bool someCopy = std::ranges::any_of(history.at(step) | std::views::values, &Scores::isCopy);
-    const char* verdict = someCopy ? ", and few of them are near a training image." : ", and show no sign of copying.";
-    return Recommendation{
-        step, concat("Its samples are as like the dataset as any (", formatFixed(*meanOf(history.at(step)).likeness, 2),
-                     ")", onset ? concat(" before step ", *onset, ", where ", signs.at(*onset), ".") : verdict)};
+    const int64_t best = mostLike(history, steps);
+    const int64_t step = lastLevelWith(best, history, steps);
+    std::string ending = ", and its samples show no sign of copying.";
+    if (onset)
+        ending = concat(" before step ", *onset, ", where ", signs.at(*onset), ".");
+    else if (std::ranges::any_of(history.at(step) | std::views::values, &Scores::isCopy))
+        ending = ", and few of its samples copy.";
+    return Recommendation{step, describeLikeness(history, step, best) + ending};
 }
 
 } // namespace burnish

@@ -5,6 +5,7 @@
 #include "runs/format_version.h"
 #include "runs/recommendation.h"
 #include "runs/run_lock.h"
+#include "runs/samples.h"
 
 #include <algorithm>
 #include <cmath>
@@ -55,11 +56,17 @@ void markBest(std::vector<CheckpointSummary>& checkpoints) {
         best->best = std::isfinite(scoreOf(*best));
 }
 
-RunSummary withRecommendation(RunSummary run) {
-    if (const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder}))
-        for (CheckpointSummary& checkpoint : run.checkpoints)
-            if (checkpoint.step == recommended->step)
-                checkpoint.recommendation = recommended->reason;
+RunSummary withScores(RunSummary run) {
+    const ScoreHistory history = readScoreHistory({run.folder});
+    const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder});
+    for (CheckpointSummary& checkpoint : run.checkpoints) {
+        if (recommended && checkpoint.step == recommended->step)
+            checkpoint.recommendation = recommended->reason;
+        if (const auto round = history.find(checkpoint.step); round != history.end()) {
+            checkpoint.likeness = meanOf(round->second).likeness;
+            checkpoint.nearness = highestNearness(round->second);
+        }
+    }
     return run;
 }
 
@@ -163,7 +170,7 @@ std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::p
     std::vector<RunSummary> runs;
     for (const fs::path& folder : folders)
         if (isRun(folder))
-            runs.push_back(withRecommendation(summariseRun({folder})));
+            runs.push_back(withScores(summariseRun({folder})));
     std::ranges::sort(runs, std::greater(),
                       [](const RunSummary& run) { return std::tie(run.record.startedAt, run.folder); });
     return runs;

@@ -23,6 +23,8 @@ struct CheckpointSummary {
     int64_t rank = 0;  // The highest among its adapters.
     bool best = false; // By the validation loss on held-out images.
     Notes notes;
+    std::optional<double> likeness; // Its samples' mean, and their highest nearness. Only from listRuns().
+    std::optional<double> nearness;
     fs::path exportFile;        // The one in the run's `exports`, if it is there.
     std::string recommendation; // Why listRuns() recommends this one. Empty for the others.
     std::string problem;        // Empty if it is intact.

@@ -117,6 +117,13 @@ Scores meanOf(const StepScores& scores) {
     return mean;
 }
 
+std::optional<double> highestNearness(const StepScores& scores) {
+    std::optional<double> highest;
+    for (const auto& [slot, each] : scores)
+        highest = std::max(highest, each.nearness);
+    return highest;
+}
+
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot, size_t slotLimit) {
     std::vector<SavedSample> samples;
     for (size_t slot = firstSlot; slot < slotLimit && isFile(run.sample(step, slot)); ++slot) {

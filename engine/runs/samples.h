@@ -33,6 +33,7 @@ void writeScores(const RunFolder& run, int64_t step, const StepScores& scores);
 ScoreHistory readScoreHistory(const RunFolder& run);
 // Each score is the mean over the samples that have it.
 Scores meanOf(const StepScores& scores);
+std::optional<double> highestNearness(const StepScores& scores); // A mean would hide the few samples that copy.
 
 // The samples of one step, up to the first that is missing or damaged.
 std::vector<SavedSample> readSamples(const RunFolder& run, int64_t step, size_t firstSlot = 0,

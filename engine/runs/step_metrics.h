@@ -19,8 +19,9 @@ struct ExampleMetrics {
 
 struct GroupMetrics {
     std::string name;
-    double gradientNorm = 0; // Before clipping.
-    double updateRatio = 0;  // The norm of the update over that of the group's tensors.
+    double gradientNorm = 0;            // Before clipping.
+    double updateRatio = 0;             // The norm of the update over that of the group's tensors.
+    std::optional<double> learningRate; // Earlier releases did not record it.
 };
 
 struct Validation {

@@ -41,6 +41,14 @@ std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& 
     return std::nullopt;
 }
 
+// With the trigger words of the checkpoint's run in place of `[trigger]`.
+TrainingSample withTriggerOf(const std::optional<Checkpoint>& checkpoint, const std::string& prompt) {
+    if (!checkpoint || findPlaceholder(prompt).empty())
+        return {{prompt}};
+    const auto run = RunFolder::containing(checkpoint->folder);
+    return ownSample({prompt}, checkpoint->manifest.draft().resolveStored(), run ? run->readData() : Dataset());
+}
+
 // On a GPU, `auto` is the recipe's precision, to match the run's samples. On the CPU it is the fastest.
 Precision precisionFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
     const at::Device device = model.device();
@@ -211,8 +219,10 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     recipe.precision = precisionFor(request, recipe, *m_model);
     const DeviceLease lease(choice.device, DeviceLease::Holder::Sample,
                             {isDeterministic(choice.device, recipe), recipe.tf32});
-    const SampleSettings settings =
+    SampleSettings settings =
         settingsFor(request, recipe, *m_model, checkpoint ? trainedSize(request, *checkpoint) : std::nullopt);
+    const TrainingSample filled = withTriggerOf(checkpoint, request.prompt);
+    settings.prompt = filled.prompt.text;
     const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
     warnAboutPrompts(settings, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
@@ -239,6 +249,8 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     generated.image = generateImage(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
+    if (filled.quotesDataset)
+        generated.text["prompt"] = request.prompt;
     if (request.strength != 1)
         generated.text["strength"] = toText(request.strength);
     return generated;

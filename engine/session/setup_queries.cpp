@@ -59,9 +59,9 @@ std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run) {
     std::vector<SuggestedPrompt> prompts;
     for (const TrainingSample& sample : trainingSamplesOf(recipe, dataset))
         if (sample.isOwn || recipe.preview.prompts.empty())
-            prompts.push_back({sample.prompt.text, sample.quotesDataset});
+            prompts.push_back({sample.prompt, sample.quotesDataset});
     if (prompts.empty())
-        prompts.push_back({dataset.images.empty() ? "" : dataset.images.front().caption(), true});
+        prompts.push_back({{dataset.images.empty() ? "" : dataset.images.front().caption()}, true});
     return prompts;
 }
 

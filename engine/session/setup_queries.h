@@ -22,7 +22,7 @@ Recipe storedRecipe(const fs::path& runOrCheckpoint);
 bool isAtLastStep(const fs::path& runOrCheckpoint);
 
 struct SuggestedPrompt {
-    std::string text;
+    SamplePrompt prompt;
     bool quotesDataset = false;
 };
 

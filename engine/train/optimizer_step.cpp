@@ -75,7 +75,8 @@ UpdateResult applyGradients(const TrainedParameters& parameters, Optimizer& opti
     for (size_t index = 0; index < groups.size() && onHost[0].item<bool>(); ++index) {
         const double* ofUpdate = onHost[3].const_data_ptr<double>() + 2 * index;
         result.groups.push_back({groups[index].name, onHost[2].const_data_ptr<double>()[index],
-                                 std::sqrt(ofUpdate[0] / std::max(ofUpdate[1], 1e-60))});
+                                 std::sqrt(ofUpdate[0] / std::max(ofUpdate[1], 1e-60)),
+                                 groups[index].learningRate * settings.lrFactor * result.lrGain});
     }
     return result;
 }

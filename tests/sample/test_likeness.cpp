@@ -238,14 +238,16 @@ void TestLikeness::recommends_data() {
     QTest::addColumn<int>("step");
     QTest::addColumn<QString>("reason");
     const QList rising{0.2, 0.4, 0.5, 0.6};
-    QTest::newRow("still improving") << rising << ".... .... .... ...." << 0.8 << 0 << 300 << "(0.60), and show";
+    QTest::newRow("still improving") << rising << ".... .... .... ...." << 0.8 << 0 << 300
+                                     << "(0.60), from 0.20 untrained, is the highest, and";
     QTest::newRow("past its peak") << QList{0.2, 0.4, 0.6, 0.5} << ".... .... .... ...." << 0.8 << 0 << 200 << "(0.60)";
     QTest::newRow("level, but for noise")
-        << QList{0.2, 0.4, 0.6, 0.599} << ".... .... .... ...." << 0.8 << 0 << 300 << "no sign";
+        << QList{0.2, 0.4, 0.6, 0.599} << ".... .... .... ...." << 0.8 << 0 << 300 << "noise of step 200";
     QTest::newRow("copying") << rising << ".... .... .... cc.." << 0.8 << 0 << 200
                              << "step 300, where 2 of 4 samples copy";
     QTest::newRow("a dataset of similar images") << rising << ".... .... .... cc.." << 0.9 << 0 << 300 << "no sign";
-    QTest::newRow("one copy in six") << rising << "...... ...... ...... c....." << 0.8 << 0 << 300 << "few of them";
+    QTest::newRow("one copy in six") << rising << "...... ...... ...... c....." << 0.8 << 0 << 300
+                                     << "few of its samples";
     QTest::newRow("the one caption among four prompts")
         << rising << "T.... T.... T.... C...." << 0.8 << 0 << 200 << "1 of 5 samples copies";
     QTest::newRow("collapsing") << rising << ".... .... .ss. .sss" << 0.8 << 0 << 100 << "different prompts";

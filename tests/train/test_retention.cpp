@@ -288,7 +288,7 @@ void TestRetention::imagesHoldNoCaptionOfTheDataset() {
             QVERIFY2(text.find("private") == std::string::npos, key.c_str());
     QCOMPARE(readImage(run.folder.sample(2, 2)).text["prompt"], "my prompt");
     QCOMPARE(readSamples(run.folder, 2).at(0).file.text["prompt"], "private words, capital");
-    QCOMPARE(suggestedPrompts(run.folder).at(0).text, "my prompt");
+    QCOMPARE(suggestedPrompts(run.folder).at(0).prompt.text, "my prompt");
 }
 
 REGISTER_SUITE(TestRetention)

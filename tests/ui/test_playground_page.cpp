@@ -18,6 +18,7 @@ private Q_SLOTS:
     void initTestCase();
     void generatesASheetAndPinsTheWinner();
     void comparesRunsByPromptAndSeedWithEverySetting();
+    void takesTheRunsPromptAndTrigger();
     void labelsKeepWhatDiffers_data();
     void labelsKeepWhatDiffers();
     void tickFollowsTheNewestCheckpoint();
@@ -122,8 +123,32 @@ void TestPlaygroundPage::comparesRunsByPromptAndSeedWithEverySetting() {
     QVERIFY(4 * table.rowHeight(0) > 0.9 * table.height() && 4 * table.rowHeight(0) <= table.viewport()->height());
 
     QVERIFY(studio.type("playPrompt", "rain") && studio.type("playSeed", "3") && studio.press("generate"));
-    QVERIFY(sheet.rowCount() == 2 && !sheet.isInGrid(sheet.index(1, 1))); // Three images wrap.
-    QCOMPARE(sheet.index(1, 0).data(), "rank-8 · Step 4");
+    QCOMPARE(sheet.index(0, 2).data(), "rank-8 · Step 4");
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 3, patience);
+    QVERIFY(studio.press("enlarge") && studio.press("previousImage"));
+    QCOMPARE(studio.text("chosenRun"), "dog-rank-8-final");
+    QTRY_VERIFY(studio.find<QWidget>("playViewer").width() > 2000);
+    QVERIFY(studio.press("enlarge") && table.isVisible());
+}
+
+void TestPlaygroundPage::takesTheRunsPromptAndTrigger() {
+    TinyRun run(
+        {loraGroups, "data.0.trigger=zxy", "preview.prompts=[{prompt: '[trigger] rain', width: 48, seed: 77}]"});
+    QCOMPARE(run.train(), "");
+    Studio studio(run.scratch.path());
+    studio.drop(run.folder.root);
+    const auto& sheet = *qobject_cast<XyGridModel*>(studio.find<QTableView>("sheet").model());
+    const QImage sample = QImage(toQString(run.folder.sample(4, 2))).convertToFormat(QImage::Format_RGB32);
+    QVERIFY(studio.press("tryRun"));
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 1, patience);
+    QVERIFY(sheet.imageAt(sheet.index(0, 0)).size() == sample.size() &&
+            sheet.imageAt(sheet.index(0, 0)).text("seed") == "77");
+    QVERIFY(studio.type("playPrompt", "[trigger] sun\nzxy sun") && studio.type("playSeed", "1") &&
+            studio.press("generate"));
+    QTRY_COMPARE_WITH_TIMEOUT(sheet.generatedCount(), 2, patience);
+    QCOMPARE(sheet.imageAt(sheet.index(0, 0)),
+             sheet.imageAt(sheet.index(sheet.rowCount() - 1, sheet.columnCount() - 1)));
+    QCOMPARE(sheet.index(0, 0).data(), "[trigger]");
 }
 
 void TestPlaygroundPage::labelsKeepWhatDiffers_data() {

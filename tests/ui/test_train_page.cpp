@@ -75,9 +75,11 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
 
     QTest::mouseClick(&loss, Qt::LeftButton, {}, at(2));
     QTest::keyClick(&loss, Qt::Key_Right);
-    QCOMPARE(legendOf(studio, "rateChart"),
-             QString("%1 (−%2)")
-                 .arg(shortly(steps[2].learningRate), shortly(steps[1].learningRate - steps[2].learningRate)));
+    const double rate = steps[2].groups.at(0).learningRate.value();
+    QVERIFY(std::abs(rate / steps[2].learningRate - 1) < 1e-3);
+    VERIFY_CONTAINS(legendOf(studio, "rateChart"), QString("%1 %2 (−%3)")
+                                                       .arg(toQString(steps[2].groups[0].name), shortly(rate),
+                                                            shortly(steps[1].learningRate - steps[2].learningRate)));
     VERIFY_CONTAINS(legendOf(studio, "gradientChart"), "a " + shortly(steps[2].groups.front().gradientNorm));
 
     QVERIFY(studio.shown<QPushButton>("rateChartReset") == nullptr);
@@ -123,7 +125,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         exports.back()->trigger();
         QVERIFY(studio.chooseFile(home / "rates"));
         QTRY_VERIFY_WITH_TIMEOUT(isFile(home / "rates.csv"), patience);
-        QCOMPARE(std::ranges::count(contentOf(home / "rates.csv"), '\n'), 1 + 4 + 4);
+        QCOMPARE(std::ranges::count(contentOf(home / "rates.csv"), '\n'), 1 + 2 * (4 + 4)); // Each run has two groups.
         exports.front()->trigger();
         QVERIFY(studio.chooseFile(home / "rates"));
         QTRY_VERIFY_WITH_TIMEOUT(isFile(home / "rates.png"), patience);
@@ -217,7 +219,7 @@ void TestTrainPage::judgesASubjectByLikeness() {
                             }).scores.nearness;
     QTRY_VERIFY_WITH_TIMEOUT(legendOf(studio, "nearnessChart").contains("Highest " + shortly(highest)), patience);
     const auto topOf = [&](const char* chart) { return studio.find<QWidget>(chart).parentWidget()->y(); };
-    QVERIFY(topOf("likenessChart") < topOf("psnrChart"));
+    QVERIFY(topOf("likenessChart") < topOf("rateChart") && studio.shown<QWidget>("psnrChart") == nullptr);
 
     studio.selectTab("runViews", 0);
     studio.click("samples", tiles.index(0, 0));

@@ -18,7 +18,7 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
         return {tr("Fixed-noise loss"),
                 tr("The same training images and noise each time. It falls with memorising too."), tr("Not measured")};
     case Metric::LearningRate:
-        return {tr("Learning rate"), tr("The largest of any group."), noSteps};
+        return {tr("Learning rate"), tr("Of each group of layers."), noSteps};
     case Metric::GradientNorm:
         return {tr("Gradient norm"), tr("Before clipping. A lasting rise means trouble."), noSteps};
     case Metric::UpdateRatio:
@@ -30,8 +30,10 @@ ChartText ChartText::of(Metric metric, bool holdsOut) {
     case Metric::Lpips:
         return {tr("Samples: LPIPS"), tr("Lower looks closer."), tr("Scored only if LPIPS is on in the settings")};
     case Metric::Likeness:
-        return {tr("Samples: likeness"), tr("The mean cosine to the training images. Higher is more like them."),
-                noLikeness};
+        return {
+            tr("Samples: likeness"),
+            tr("The mean cosine to the training images. Higher is more like them. The ring is the recommended step."),
+            noLikeness};
     case Metric::Nearness:
         return {tr("Samples: nearness"),
                 tr("The cosine to the nearest training image. A sample above the limit is a copy of it."), noLikeness};

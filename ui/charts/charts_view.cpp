@@ -71,6 +71,13 @@ void ChartsView::arrange() {
     std::vector<QWidget*> cards = m_cards;
     if (!leadsWithLikeness) // Its two charts then come last.
         std::rotate(cards.begin() + 2, cards.begin() + 4, cards.end());
+    for (QWidget* againstTargets : std::span(m_cards).subspan(6, 3)) { // They mean nothing beside likeness.
+        if (againstTargets->parentWidget() != nullptr)
+            againstTargets->setHidden(leadsWithLikeness);
+        m_grid->removeWidget(againstTargets);
+        if (leadsWithLikeness)
+            std::erase(cards, againstTargets);
+    }
     for (int index = 0; QWidget* each : cards) {
         m_grid->removeWidget(each);
         m_grid->addWidget(each, index / columns, index % columns);
@@ -94,7 +101,7 @@ void ChartsView::plotTimesteps() {
 }
 
 void ChartsView::showDifferences() {
-    constexpr int rowsInView = 3;
+    const int rowsInView = std::max(3, window()->height() / 160);
     QStringList headers{tr("Setting"), tr("This run")};
     for (const RunChartsModel::Overlay& overlay : m_chartState->overlays())
         headers << shortName(m_chartState->nameOf(overlay.run->folder));

@@ -52,10 +52,13 @@ std::optional<HealthVerdict> RunHistory::add(const StepMetrics& metrics) {
     m_seconds.add(step, secondsAt(HUGE_VAL) + std::max(0.0, metrics.seconds));
     curve(Metric::Loss).add(step, metrics.loss);
     curve(Metric::TimestepNormalisedLoss).add(step, std::isfinite(normalisedLoss) ? normalisedLoss : metrics.loss);
-    curve(Metric::LearningRate).add(step, metrics.learningRate);
+    if (!metrics.groups.empty() && !metrics.groups.front().learningRate)
+        curve(Metric::LearningRate).add(step, metrics.learningRate);
     if (metrics.validation)
         curve(Metric::ValLoss).add(step, metrics.validation->loss);
     for (const GroupMetrics& group : metrics.groups) {
+        if (group.learningRate)
+            curve(Metric::LearningRate, toQt(group.name)).add(step, *group.learningRate);
         curve(Metric::GradientNorm, toQt(group.name)).add(step, group.gradientNorm);
         curve(Metric::UpdateRatio, toQt(group.name)).add(step, group.updateRatio);
     }
@@ -86,10 +89,7 @@ void RunHistory::addScores(int64_t step) {
     plot(Metric::Ssim, mean.ssim);
     plot(Metric::Lpips, mean.lpips);
     plot(Metric::Likeness, mean.likeness);
-    std::optional<double> highest; // A mean would hide the few samples that copy.
-    for (const auto& [slot, scores] : m_scores.at(step))
-        highest = std::max(highest, scores.nearness);
-    plot(Metric::Nearness, highest, tr("Highest"));
+    plot(Metric::Nearness, highestNearness(m_scores.at(step)), tr("Highest"));
     plot(Metric::Nearness, mean.copyLimit, tr("Copy limit"));
     m_leadsWithLikeness |= mean.leadsWithLikeness();
 }

@@ -65,6 +65,7 @@ public:
 
     fs::path folder;
     std::optional<Recipe> recipe;
+    std::optional<int64_t> recommendedStep;
     bool isOver = false;
 
 private:

@@ -138,12 +138,20 @@ void StepPlot::paintMarks(QPainter& painter) const {
             right = box.right();
         }
     }
-    const std::optional<HealthMonitor::Reading> best = m_chartState->run().review().healthMonitor().best();
-    if (best && m_chartState->run().holdsOut() && (m_metric == Metric::Loss || m_metric == Metric::ValLoss)) {
+    const RunHistory& run = m_chartState->run();
+    const auto ring = [&](double step, double value) {
         painter.setPen(QPen(colour::ink, 1.5));
         painter.setBrush(Qt::NoBrush);
-        const double x = m_chartState->xOf(m_chartState->run(), static_cast<double>(best->step));
-        painter.drawEllipse(QPointF(xAxis->coordToPixel(x), yAxis->coordToPixel(best->loss)), 5, 5);
+        painter.drawEllipse(QPointF(xAxis->coordToPixel(m_chartState->xOf(run, step)), yAxis->coordToPixel(value)), 5,
+                            5);
+    };
+    const std::optional<HealthMonitor::Reading> best = run.review().healthMonitor().best();
+    if (best && run.holdsOut() && (m_metric == Metric::Loss || m_metric == Metric::ValLoss))
+        ring(static_cast<double>(best->step), best->loss);
+    if (m_metric == Metric::Likeness && run.recommendedStep && !run.curves(m_metric).empty()) {
+        const Curve& likeness = run.curves(m_metric).front();
+        const size_t index = likeness.nearest(static_cast<double>(*run.recommendedStep));
+        ring(likeness.steps()[index], likeness.values()[index]);
     }
 }
 

@@ -3,14 +3,21 @@
 #include "runs/samples.h"
 #include "ui/qt_conversions.h"
 
+#include <deque>
+#include <ranges>
+
 namespace burnish {
 namespace {
 
 QList<QImage> readThumbnails(const RunFolder& run, int64_t step) {
     constexpr int64_t side = 2L * CheckpointDetails::thumbnailSide; // For high-DPI screens.
     QList<QImage> images;
-    for (const SavedSample& sample : readSamples(run, step, 0, CheckpointDetails::thumbnailCount))
-        images << toQt(cropToFit(sample.file.image, {side, side}));
+    std::deque<size_t> order; // The user's own prompts have the last slots, and the dataset's captions the first.
+    for (size_t slot = 0; isFile(run.sample(step, slot)); ++slot)
+        order.insert(isFile(run.target(slot)) ? order.end() : order.begin(), slot);
+    for (const size_t slot : order | std::views::take(CheckpointDetails::thumbnailCount))
+        for (const SavedSample& sample : readSamples(run, step, slot, slot + 1))
+            images << toQt(cropToFit(sample.file.image, {side, side}));
     return images;
 }
 

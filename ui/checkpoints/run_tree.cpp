@@ -75,10 +75,10 @@ RunTree::RunTree() {
 
     header()->setStretchLastSection(false);
     header()->setSectionsMovable(false);
-    for (const int column : {RunTreeModel::Name, RunTreeModel::Remarks})
-        header()->setSectionResizeMode(column, QHeaderView::Stretch);
+    header()->setSectionResizeMode(RunTreeModel::Remarks, QHeaderView::Stretch);
     for (const auto& [column, width] :
          {std::pair(RunTreeModel::Samples, CheckpointDetails::thumbnailCount * (side + 3) + 14),
+          {RunTreeModel::Likeness, 80},
           {RunTreeModel::Epoch, 64},
           {RunTreeModel::Loss, 70},
           {RunTreeModel::ValLoss, 92},
@@ -93,8 +93,19 @@ RunTree::RunTree() {
             [this](const QModelIndex& index) { m_collapsed.erase(m_model.rowAt(index).folder()); });
 }
 
+void RunTree::fitColumns() {
+    const bool hasLikeness = std::ranges::any_of(m_model.runs(), [](const RunSummary& run) {
+        return std::ranges::any_of(run.checkpoints,
+                                   [](const CheckpointSummary& each) { return each.likeness.has_value(); });
+    });
+    setColumnHidden(RunTreeModel::Likeness, !hasLikeness);
+    setColumnHidden(RunTreeModel::Epoch, width() < (hasLikeness ? 1300 : 1050));
+    setColumnHidden(RunTreeModel::Loss, hasLikeness && width() < 1200);
+    setColumnWidth(RunTreeModel::Name, std::min(width() / 5, 340));
+}
+
 void RunTree::resizeEvent(QResizeEvent* event) {
-    setColumnHidden(RunTreeModel::Epoch, width() < 1050);
+    fitColumns();
     QTreeView::resizeEvent(event);
 }
 
@@ -105,6 +116,7 @@ void RunTree::showRuns(std::vector<RunSummary> runs) {
     const int scrolled = verticalScrollBar()->value();
 
     m_model.setRuns(std::move(runs));
+    fitColumns();
     for (const RunSummary& run : m_model.runs())
         if (!m_collapsed.contains(run.folder))
             expand(m_model.indexOf(run.folder));

@@ -23,6 +23,8 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void fitColumns();
+
     RunTreeModel m_model;
     std::set<fs::path> m_collapsed;
 };

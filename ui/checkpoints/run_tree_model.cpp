@@ -61,6 +61,10 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
     if (!checkpoint.isWhole())
         return {};
     switch (column) {
+    case RunTreeModel::Likeness:
+        return checkpoint.likeness ? toQt(concat(formatFixed(*checkpoint.likeness, 2), "/",
+                                                 formatFixed(checkpoint.nearness.value_or(0), 2)))
+                                   : QString();
     case RunTreeModel::Epoch:
         return toQt(formatFixed(checkpoint.epochs, 1));
     case RunTreeModel::Loss:
@@ -190,6 +194,8 @@ QString RunTreeModel::tooltip(const Row& row, int column) const {
         return text(row, column) + "\n" + toQt(row.checkpoint->recommendation);
     if (column == Samples && row.checkpoint->sampleStep >= 0)
         return tr("The samples of step %L1").arg(row.checkpoint->sampleStep);
+    if (column == Likeness)
+        return tr("The samples' mean likeness to the dataset, and their highest nearness to one of its images");
     if (column == ValLoss)
         return row.checkpoint->holdsOut
                    ? tr("The validation loss, on held-out images. The lowest is the best.")
@@ -227,8 +233,8 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant RunTreeModel::headerData(int section, Qt::Orientation, int role) const {
-    const QStringList titles{tr("Run"),  tr("Samples"), tr("Epoch"), tr("Loss"), tr("Fixed noise"),
-                             tr("Size"), tr("Time"),    tr("Notes"), {}};
+    const QStringList titles{tr("Run"),         tr("Samples"), tr("Likeness"), tr("Epoch"), tr("Loss"),
+                             tr("Fixed noise"), tr("Size"),    tr("Time"),     tr("Notes"), {}};
     return role == Qt::DisplayRole ? titles.value(section) : QVariant();
 }
 

@@ -12,7 +12,19 @@ class RunTreeModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
-    enum Column : std::uint8_t { Name, Samples, Epoch, Loss, ValLoss, Bytes, Saved, Remarks, Action, ColumnCount };
+    enum Column : std::uint8_t {
+        Name,
+        Samples,
+        Likeness,
+        Epoch,
+        Loss,
+        ValLoss,
+        Bytes,
+        Saved,
+        Remarks,
+        Action,
+        ColumnCount
+    };
     static constexpr int thumbnailsRole = Qt::UserRole;
     static constexpr int earlierSamplesRole = Qt::UserRole + 1; // Whether they are of an earlier step than the row.
 

@@ -43,6 +43,9 @@ ExportDialog::ExportDialog(QWidget* parent, fs::path checkpoint, const QString& 
     addField({}, widgetWithLayout(row({m_overwrite, Grow(), m_comfy, m_reveal}, 8)));
     layOut(tr("Export from %1").arg(runName), m_about, tr("Export"), [this] { start(); });
     mainButton().setEnabled(false);
+    if (!m_coverImage)
+        m_cover->setToolTip(
+            tr("That of your first prompt, or else of a scene or a caption. To pick one, export from the playground"));
     m_comfy->setAutoDefault(false);
     m_comfy->setToolTip(tr("Say once where ComfyUI is, and exports for it go there"));
     connect(m_comfy, &QPushButton::clicked, this, [this] {

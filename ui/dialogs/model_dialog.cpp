@@ -196,7 +196,9 @@ void ModelDialog::showError(const Error& error) {
 
 void ModelDialog::refresh() {
     const bool isBusy = m_lookUp.isRunning() || m_download.isRunning();
-    QString action = m_typed->text().isEmpty() ? tr("Use") : tr("Look up");
+    const bool isHubIdTyped =
+        !m_typed->text().isEmpty() && !m_typed->text().startsWith('/') && !m_typed->text().startsWith('~');
+    QString action = isHubIdTyped ? tr("Look up") : tr("Use");
     QStringList details;
     if (m_candidate) {
         const CatalogueModel& model = m_candidate->model;
@@ -206,7 +208,7 @@ void ModelDialog::refresh() {
             details << (model.licence.empty() ? tr("It states no licence.")
                                               : tr("Licence: %1.").arg(toQt(model.licence)));
         details.removeAll("");
-    } else if (!m_typed->text().isEmpty()) {
+    } else if (isHubIdTyped) {
         details << tr("Look up shows its licence and size, and then you can download it.");
     }
     m_subject->setText(toQt(m_candidate ? m_candidate->model.base : parseModelId(m_typed->text())));

@@ -35,7 +35,8 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const QString& runNam
     }
     addFolderField(tr("Model"), "model.base", recipe.model.base);
     for (size_t index = 0; index < recipe.data.size(); ++index)
-        addFolderField(tr("Images"), concat("data.", index, ".path"), recipe.data[index].path);
+        addFolderField(recipe.data[index].prior ? tr("Regularisation images") : tr("Images"),
+                       concat("data.", index, ".path"), recipe.data[index].path);
 
     if (recipe.data.empty()) // An imported run may have none yet.
         addFolderField(tr("Images"), "data.0.path", {});

@@ -18,7 +18,7 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
       m_title(named(elidedLabel("quiet", Qt::ElideRight), "chosenImage")),
       m_stop(button(tr("Stop generating"), "stopGenerating")), m_saveSheet(button(tr("Save sheet…"), "saveSheet")),
       m_save(button(tr("Save…"), "saveImage")), m_pin(button(tr("Pin"), "pinWinner")),
-      m_export(button(tr("Export…"), "exportWinner")) {
+      m_export(button(tr("Export…"), "exportWinner")), m_enlarge(button(tr("Enlarge"), "enlarge", "chip")) {
     m_form->setFixedWidth(288);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
@@ -27,6 +27,7 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
 
     connect(&library, &RunLibrary::listed, this, [this](const std::vector<RunSummary>& runs) {
         setCurrentIndex(m_form->hasRuns() ? 1 : 0);
+        m_sheet.setRunNames([this](const fs::path& run) { return m_library->nameOf(run); });
         if (std::ranges::count(runs, RunStatus::Training, &RunSummary::status) > 0)
             m_poll.start();
     });
@@ -54,8 +55,24 @@ QWidget* PlaygroundPage::viewerCard() {
     connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
     connect(m_export, &QPushButton::clicked, this,
             [this] { emit exportRequested(m_sheet.checkpointOf(m_table->currentIndex()).folder, m_viewer->image()); });
-    return card(
-        column({column({m_runName, m_title}, 0), Grow{m_viewer}, row({Grow(), m_save, m_pin, m_export}, 6)}, 8));
+    QWidget* arrows =
+        widgetWithLayout(row({choiceButton({tr("Previous"), "previousImage", [this] { selectNeighbour(-1); }}),
+                              choiceButton({tr("Next"), "nextImage", [this] { selectNeighbour(1); }})},
+                             6));
+    arrows->hide();
+    m_enlarge->setCheckable(true);
+    m_enlarge->setToolTip(
+        tr("Gives the image the whole page. The wheel zooms, and the zoom stays from image to image"));
+    connect(m_table, &SampleGridView::doubleClicked, m_enlarge, &QPushButton::click);
+    connect(m_enlarge, &QPushButton::toggled, this, [this, arrows](bool isLarge) {
+        m_form->setHidden(isLarge);
+        m_table->parentWidget()->setHidden(isLarge);
+        arrows->setVisible(isLarge);
+        m_enlarge->setText(isLarge ? tr("Back to the grid") : tr("Enlarge"));
+    });
+    return card(column({row({Grow{column({m_runName, m_title}, 0)}, m_enlarge}, 4), Grow{m_viewer},
+                        row({arrows, Grow(), m_save, m_pin, m_export}, 6)},
+                       8));
 }
 
 void PlaygroundPage::hideEvent(QHideEvent*) {
@@ -64,7 +81,17 @@ void PlaygroundPage::hideEvent(QHideEvent*) {
 }
 
 void PlaygroundPage::compare(const std::vector<fs::path>& runsOrCheckpoints) {
+    m_enlarge->setChecked(false);
     m_form->compare(runsOrCheckpoints);
+}
+
+// In reading order, and round the ends.
+void PlaygroundPage::selectNeighbour(int offset) {
+    const int count = m_sheet.grid().imageCount();
+    const int columns = m_sheet.columnCount();
+    const int place =
+        (m_table->currentIndex().row() * columns + m_table->currentIndex().column() + offset + count) % count;
+    m_table->setCurrentIndex(m_sheet.index(place / columns, place % columns));
 }
 
 void PlaygroundPage::showSheet() {
@@ -85,6 +112,7 @@ void PlaygroundPage::showSheet() {
     m_viewer->setImages(m_sheet.imageAt(current));
     m_runName->setText(m_sheet.isInGrid(current) ? m_sheet.checkpointOf(current).runName : tr("No image yet"));
     m_title->setText(m_sheet.isInGrid(current) ? m_sheet.titleOf(current) : QString());
+    m_enlarge->setEnabled(m_sheet.generatedCount() > 0);
     for (QPushButton* each : {m_save, m_pin, m_export})
         each->setEnabled(!m_viewer->image().isNull());
 }

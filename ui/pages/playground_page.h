@@ -36,6 +36,7 @@ protected:
 private:
     QWidget* sheetCard();
     QWidget* viewerCard();
+    void selectNeighbour(int offset);
     void showSheet();
     void save(const QImage& image, const QString& name);
     void pinWinner();
@@ -54,6 +55,7 @@ private:
     QPushButton* m_save;
     QPushButton* m_pin;
     QPushButton* m_export;
+    QPushButton* m_enlarge;
     DelayedCall m_poll{3000, [this] { // For the checkpoints of a run that is training.
                            if (isVisible())
                                m_library->refresh();

@@ -24,8 +24,12 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
     m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
 
-    QFrame* list = card(column({row({Grow{column({label(tr("Queue"), "heading"), m_summary}, 2)}, buttonFor(toggle)}),
-                                commands(), Grow{m_table}}));
+    QPushButton* start = buttonFor(toggle);
+    connect(&queue, &RunQueue::changed, start, [start, &queue] {
+        setStyleClass(start, !queue.isRunning() && queue.unfinishedCount() > 0 ? "primary" : "");
+    });
+    QFrame* list = card(
+        column({row({Grow{column({label(tr("Queue"), "heading"), m_summary}, 2)}, start}), commands(), Grow{m_table}}));
     QFrame* details = card(column({m_outcome, label(tr("Recipe"), "heading"), Grow{m_recipe}}, 6));
     addWidget(emptyView(tr("The queue is empty"),
                         tr("On the Set up page, add a run to it, or vary a setting to queue a run for each value.")));

@@ -5,9 +5,8 @@
 namespace burnish {
 
 TrainPage::TrainPage(Workspace& workspace) : m_workspace(&workspace) {
-    addWidget(
-        emptyView(tr("No run yet"),
-                  tr("Choose images on the Data page and press Start, or view a run from the Checkpoints page.")));
+    addWidget(emptyView(tr("No run yet"),
+                        tr("Choose images on the Data page and press Start, or pick one under Other runs.")));
     m_own = addView(workspace.run, workspace.overlays, workspace.controller);
     connect(&workspace.run, &RunViewModel::cleared, this, &TrainPage::showRun);
     connect(&workspace, &Workspace::shownRunChanged, this, &TrainPage::showRun);

@@ -8,7 +8,7 @@ namespace {
 
 // Each word with the punctuation before it. A number such as 1.5e-4 is one word.
 QStringList wordsOf(const QString& text) {
-    static const QRegularExpression word(R"([^\p{L}\p{N}]*(\d+([.:]\d+)?e-?\d+|\d+[.:]\d+|[\p{L}\p{N}]+|$))");
+    static const QRegularExpression word(R"([^\p{L}\p{N}]*(\d+([.:]\d+)?e-?\d+|\d+[.:]\d+|[\p{L}\p{N}]+|$)[\])]*)");
     QStringList words;
     for (const QRegularExpressionMatch& match : word.globalMatch(text))
         if (match.capturedLength() > 0)
@@ -19,7 +19,7 @@ QStringList wordsOf(const QString& text) {
 } // namespace
 
 QStringList distinctParts(const QStringList& texts) {
-    static const QRegularExpression punctuation(R"(^[^\p{L}\p{N}]+)");
+    static const QRegularExpression punctuation(R"(^[\s,._-]+)");
     static const QRegularExpression number(R"(^[^\p{L}\p{N}]*\d)");
     if (QSet(texts.begin(), texts.end()).size() < 2)
         return texts;

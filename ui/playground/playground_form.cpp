@@ -77,11 +77,12 @@ void PlaygroundForm::suggestPrompts() {
     m_suggesting.start([run = RunFolder{m_suggestedFor}](const auto&) { return suggestedPrompts(run); },
                        [this](const std::vector<SuggestedPrompt>& prompts) {
                            QStringList lines;
-                           for (const SuggestedPrompt& prompt : prompts) {
-                               lines << toQt(prompt.text).simplified();
-                               if (prompt.quotesDataset)
-                                   m_privatePrompts << lines.back();
+                           for (const SuggestedPrompt& suggested : prompts) {
+                               lines << toQt(suggested.prompt.text).simplified();
+                               m_suggestions[lines.back()] = suggested;
                            }
+                           if (!m_seeds->isModified())
+                               m_seeds->setText(QString::number(prompts.front().prompt.seed.value_or(1)));
                            if (!m_prompts->document()->isModified())
                                m_prompts->setPlainText(lines.join('\n'));
                            if (std::exchange(m_isComparisonDue, false) && isVisible())
@@ -93,7 +94,7 @@ XyGrid PlaygroundForm::grid() const {
     XyGrid asked{.checkpoints = m_picker->ticked(),
                  .strengths = parseNumbers(m_strengths->text(), -maxStrength, maxStrength),
                  .settings = m_sampling->settings().value_or(SampleRequest()),
-                 .privatePrompts = m_privatePrompts};
+                 .suggestions = m_suggestions};
     for (const QString& line : m_prompts->toPlainText().split('\n'))
         if (!line.trimmed().isEmpty())
             asked.prompts << line.trimmed();

@@ -46,7 +46,7 @@ private:
     QPushButton* m_contactSheet;
     BackgroundJob m_suggesting;
     fs::path m_suggestedFor;
-    QStringList m_privatePrompts;
+    std::map<QString, SuggestedPrompt> m_suggestions;
     bool m_isComparisonDue = false;
 };
 

@@ -13,6 +13,12 @@ SampleRequest XyGrid::requestFor(int checkpoint, int variation) const {
     SampleRequest request = settings;
     request.checkpoint = checkpoints.at(checkpoint).folder;
     request.prompt = prompts.at(static_cast<int>(variation / strengths.size() / seeds.size())).toStdString();
+    if (const auto suggested = suggestions.find(toQt(request.prompt)); suggested != suggestions.end()) {
+        const SamplePrompt& own = suggested->second.prompt;
+        request.negative = request.negative ? request.negative : own.negative;
+        request.width = request.width ? request.width : own.width;
+        request.height = request.height ? request.height : own.height;
+    }
     request.seed = seeds.at(variation / strengths.size() % seeds.size());
     request.strength = strengths.at(variation % strengths.size());
     return request;
@@ -36,9 +42,8 @@ QStringList XyGrid::variationLabels(bool forSharing) const {
             for (const double strength : strengths) {
                 QStringList parts;
                 if (prompts.size() > 1)
-                    parts << (forSharing && privatePrompts.contains(prompts[number - 1])
-                                  ? QObject::tr("Prompt %L1").arg(number)
-                                  : prompt);
+                    parts << (forSharing && isPrivate(prompts[number - 1]) ? QObject::tr("Prompt %L1").arg(number)
+                                                                           : prompt);
                 if (seeds.size() > 1)
                     parts << QObject::tr("Seed %1").arg(seed);
                 if (strengths.size() > 1)

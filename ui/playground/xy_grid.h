@@ -1,6 +1,7 @@
 #pragma once
 
 #include "session/inference_session.h"
+#include "session/setup_queries.h"
 
 #include <QStringList>
 
@@ -18,12 +19,16 @@ struct XyGrid {
     QStringList prompts;
     std::vector<uint64_t> seeds;
     std::vector<double> strengths;
-    SampleRequest settings;     // What all images share.
-    QStringList privatePrompts; // They quote a dataset's captions, and are kept out of images, which may be shared.
+    SampleRequest settings;                         // What all images share.
+    std::map<QString, SuggestedPrompt> suggestions; // By their text.
 
     int checkpointCount() const { return static_cast<int>(checkpoints.size()); }
     int variationCount() const { return static_cast<int>(prompts.size() * seeds.size() * strengths.size()); }
     int imageCount() const { return checkpointCount() * variationCount(); }
+    // Whether it quotes a dataset's captions, and so is kept out of images, which may be shared.
+    bool isPrivate(const QString& prompt) const {
+        return suggestions.contains(prompt) && suggestions.at(prompt).quotesDataset;
+    }
     SampleRequest requestFor(int checkpoint, int variation) const;
 
     // Only what tells each from the others, a line for each part.

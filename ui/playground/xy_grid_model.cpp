@@ -33,11 +33,28 @@ void XyGridModel::generate(XyGrid grid, QSize viewSize) {
     const auto tileSide = [&](int columns) {
         return std::min(viewSize.width() / columns, viewSize.height() / ((count + columns - 1) / columns));
     };
-    m_columns = isWrapped() ? std::ranges::max(std::views::iota(1, count + 1), {}, tileSide) : m_grid.checkpointCount();
+    constexpr int maxSideBySide = 4;
+    m_columns = isWrapped() && (count > maxSideBySide || m_grid.checkpointCount() == 1)
+                    ? std::ranges::max(std::views::iota(1, count + 1), {}, tileSide)
+                    : m_grid.checkpointCount();
     m_images.clear();
     m_failure.reset();
     endResetModel();
     generateNext();
+}
+
+void XyGridModel::setRunNames(const std::function<QString(const fs::path& run)>& nameOf) {
+    bool hasChanged = false;
+    for (XyGrid::Checkpoint& checkpoint : m_grid.checkpoints) {
+        const QString name = nameOf(runOf(checkpoint.folder));
+        hasChanged |= std::exchange(checkpoint.runName, name) != name;
+    }
+    if (!hasChanged)
+        return;
+    m_checkpointLabels = m_grid.checkpointLabels();
+    emit headerDataChanged(Qt::Horizontal, 0, m_columns - 1);
+    emit dataChanged(index(0, 0), index(rowCount() - 1, m_columns - 1));
+    emit changed();
 }
 
 void XyGridModel::stop() {
@@ -54,8 +71,8 @@ void XyGridModel::generateNext() {
         const SampleRequest request =
             m_grid.requestFor(number / m_grid.variationCount(), number % m_grid.variationCount());
         m_generating.start(
-            [request, session = m_session, isPrivate = m_grid.privatePrompts.contains(toQt(request.prompt))](
-                const BackgroundJob::Progress& progress) {
+            [request, session = m_session,
+             isPrivate = m_grid.isPrivate(toQt(request.prompt))](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(session->mutex);
                 const ImageFile generated = session->inference.generate(request, [&](const Event&) { progress(0, 0); });
                 QImage image = toQt(generated.image);
@@ -112,7 +129,7 @@ QImage XyGridModel::asImage() const {
     painter.setFont(font);
 
     QStringList title;
-    if (m_grid.prompts.size() == 1 && !m_grid.privatePrompts.contains(m_grid.prompts.front()))
+    if (m_grid.prompts.size() == 1 && !m_grid.isPrivate(m_grid.prompts.front()))
         title << tr("“%1”").arg(m_grid.prompts.front());
     if (!m_checkpointLabels.front().contains('\n'))
         title << m_grid.checkpoints.front().runName;

@@ -19,6 +19,7 @@ public:
 
     void generate(XyGrid grid, QSize viewSize);
     void stop();
+    void setRunNames(const std::function<QString(const fs::path& run)>& nameOf);
     // The model stays loaded between grids, until this is called or an idle timeout passes.
     void releaseModel();
 

@@ -1,5 +1,6 @@
 #include "ui/queue/run_queue.h"
 
+#include "session/display_text.h"
 #include "train/exception_to_error.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
@@ -32,6 +33,10 @@ RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& cont
             m_scheduler.detach();
             setRunning(false);
         }
+    });
+    connect(&library, &RunLibrary::listed, this, [this] { // For names and recommendations.
+        if (rowCount() > 0)
+            emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     });
     load();
 }
@@ -171,7 +176,11 @@ QString RunQueue::stateOf(int row) const {
 QVariant RunQueue::data(const QModelIndex& index, int role) const {
     const QueuedRun& run = runs().at(index.row());
     const QString name = run.folder.empty() ? toQt(run.name) : m_library->nameOf(run.folder);
-    const QString text = QStringList{name, stateOf(index.row()), toSentence(run.outcome)}.at(index.column());
+    QString outcome = toSentence(run.outcome);
+    if (const CheckpointSummary* result = m_library->resultOf(run.folder);
+        run.state == QueuedRun::State::Finished && result != nullptr && !result->recommendation.empty())
+        outcome = toSentence(describe(Recommendation{result->step, result->recommendation}));
+    const QString text = QStringList{name, stateOf(index.row()), outcome}.at(index.column());
     if (role == Qt::DisplayRole)
         return text;
     if (role == Qt::ToolTipRole && !text.isEmpty())

@@ -39,9 +39,9 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     m_lrPlot->yAxis->ticker()->setTickCount(2);
     QComboBox* cards = comboBox(tr("What the plan is for"), "planCard", {tr("For this machine")});
     for (const int gibibytes : {6, 8, 10, 12, 16, 20, 24, 32, 48, 80, 96})
-        cards->addItem(tr("For a %1 GiB card").arg(gibibytes), gibibytes);
+        cards->addItem(tr("For %1 GiB of VRAM").arg(gibibytes), gibibytes);
     cards->setMaxVisibleItems(cards->count());
-    cards->setMinimumWidth(164);
+    cards->setMinimumWidth(184);
     connect(cards, &QComboBox::activated, this,
             [this, cards] { m_forecaster->setCard(cards->currentData().toULongLong() << 30U); });
     setStyleClass(this, "card");

@@ -125,8 +125,9 @@ void PromptList::showOtherSamples() {
         sentences << tr("Also sampled: %1.").arg(others.join(tr(", and ")));
     if (scenes.size() < preview.scenes.size())
         sentences << tr("With trigger words, so are scenes that your images do not show.");
-    if (recipe.save.withSamples)
-        sentences << tr("Each step with samples is saved.");
+    if (preview.guidance <= 1 &&
+        std::ranges::any_of(preview.prompts, [](const SamplePrompt& each) { return each.negative.has_value(); }))
+        sentences << tr("A negative needs a CFG scale above 1, under Samples.");
     m_others->setText(preview.everySteps > 0 ? sentences.join(' ') : tr("Samples are turned off."));
     m_others->setToolTip(scenes.empty() ? QString() : plainTooltip(toQt(join(scenes, "\n"))));
 }

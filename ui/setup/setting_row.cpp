@@ -10,6 +10,17 @@
 #include <QPlainTextEdit>
 
 namespace burnish {
+namespace {
+
+// For a setting whose 0 is shown as an empty field; otherwise empty.
+QString meaningOfZero(const std::string& key) {
+    const QMap<std::string, QString> meanings{{"steps", SettingRow::tr("By epochs")},
+                                              {"epochs", SettingRow::tr("By steps")},
+                                              {"save.every_steps", SettingRow::tr("With the samples")}};
+    return meanings.value(key);
+}
+
+} // namespace
 
 SettingRow::SettingRow(RunSetup& setup, const Setting& setting, bool isBrief)
     : m_setup(&setup), m_key(setting.key), m_isBrief(isBrief), m_title(elidedLabel("", Qt::ElideRight)),
@@ -64,7 +75,9 @@ QWidget* SettingRow::makeField(const Setting& setting) {
         return lines;
     }
     auto* line = new QLineEdit;
-    connect(line, &QLineEdit::textEdited, this, &SettingRow::submit);
+    line->setPlaceholderText(meaningOfZero(setting.key));
+    connect(line, &QLineEdit::textEdited, this,
+            [this](const QString& text) { submit(text.isEmpty() && !meaningOfZero(m_key).isEmpty() ? "0" : text); });
     connect(line, &QLineEdit::editingFinished, this, [this] { m_before = m_latest; });
     return line;
 }
@@ -137,7 +150,7 @@ void SettingRow::showText(const QString& text) {
     else if (auto* lines = qobject_cast<QPlainTextEdit*>(m_field))
         lines->setPlainText(text);
     else if (auto* line = qobject_cast<QLineEdit*>(m_field))
-        line->setText(text);
+        line->setText(text == "0" && !meaningOfZero(m_key).isEmpty() ? QString() : text);
 }
 
 } // namespace burnish

@@ -17,16 +17,24 @@ namespace {
 constexpr int sectionsWidth = 184;
 constexpr int gridCells = 30; // It divides into any number of columns that is used.
 
-// The order in which people think of them.
-ptrdiff_t essentialRank(const Setting& setting) {
-    static const std::vector<std::string> starts{"name",   "data.",      "groups.",    "optimizer.",    "steps",
-                                                 "epochs", "batch_size", "resolution", "preview.every", "save."};
-    return std::ranges::find_if(starts, [&](const std::string& start) { return setting.key.starts_with(start); }) -
-           starts.begin();
-}
-
 size_t itemIndexOf(const Setting& setting) {
     return std::stoul(split(setting.key, '.').at(1));
+}
+
+// A line for what the run is, one for its groups, each led by its learning rate, and one for its length.
+std::tuple<ptrdiff_t, size_t, bool> essentialPlace(const Setting& setting) {
+    static const std::vector<std::string> starts{"name",  "data.",  "resolution", "optimizer.",    "groups.",
+                                                 "steps", "epochs", "batch_size", "preview.every", "save."};
+    const auto start =
+        std::ranges::find_if(starts, [&](const std::string& each) { return setting.key.starts_with(each); });
+    return {start - starts.begin(), setting.key.starts_with("groups.") ? itemIndexOf(setting) : 0,
+            !setting.key.ends_with(".lr")};
+}
+
+int essentialCells(const Setting& setting) {
+    if (!setting.key.starts_with("groups."))
+        return gridCells / 5;
+    return setting.key.ends_with(".lr") ? 7 : 4;
 }
 
 } // namespace
@@ -95,7 +103,7 @@ bool SettingsForm::isWanted(const Setting& setting) const {
 QString SettingsForm::titleOf(const Setting& setting) const {
     const Recipe& recipe = m_setup->choices().recipe();
     std::string owner;
-    if (isEssential(setting) && setting.key.starts_with("groups.") && recipe.groups.size() > 1)
+    if (isEssential(setting) && setting.key.ends_with(".lr") && recipe.groups.size() > 1)
         owner = recipe.groups.at(itemIndexOf(setting)).name;
     else if (isEssential(setting) && setting.key.starts_with("data.") && recipe.data.size() > 1)
         owner = recipe.data.at(itemIndexOf(setting)).path.filename();
@@ -134,8 +142,9 @@ void SettingsForm::showSettings() {
     showSections(settings);
     std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
     sortByRelevance(settings, m_search->text());
-    std::ranges::stable_sort(
-        settings, {}, [this](const Setting& each) { return isEssential(each) ? essentialRank(each) : PTRDIFF_MAX; });
+    std::ranges::stable_sort(settings, {}, [this](const Setting& each) {
+        return isEssential(each) ? essentialPlace(each) : std::tuple(PTRDIFF_MAX, size_t{0}, false);
+    });
     std::erase_if(m_rows, [&](const auto& entry) {
         if (std::ranges::count(settings, entry.first, &Setting::key) > 0)
             return false;
@@ -158,7 +167,6 @@ void SettingsForm::showSettings() {
 }
 
 void SettingsForm::layOut(const std::vector<Setting>& settings, int columns) {
-    constexpr int essentialColumns = 5;
     std::ranges::for_each(std::exchange(m_headings, {}), discard);
     while (const QLayoutItem* item = m_grid->takeAt(0))
         delete item;
@@ -188,7 +196,12 @@ void SettingsForm::layOut(const std::vector<Setting>& settings, int columns) {
             if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
                 QTimer::singleShot(50, settingRow, [this, settingRow] { m_scroller->ensureWidgetVisible(settingRow); });
         }
-        place(settingRow, setting.key == promptsKey ? gridCells : gridCells / (essential ? essentialColumns : columns));
+        if (essential && (setting.key == "groups.0.lr" || setting.key == "steps"))
+            cell += (gridCells - cell % gridCells) % gridCells;
+        if (setting.key == promptsKey)
+            place(settingRow, gridCells);
+        else
+            place(settingRow, essential ? essentialCells(setting) : gridCells / columns);
         for (QWidget* field : settingRow->findChildren<QWidget*>())
             if ((field->focusPolicy() & Qt::TabFocus) != 0 && settingRow->isAncestorOf(field))
                 setTabOrder(std::exchange(previous, field), field);

@@ -1,6 +1,7 @@
 #include "ui/train/run_view_model.h"
 
 #include "core/text.h"
+#include "runs/recommendation.h"
 #include "session/display_text.h"
 #include "session/setup_queries.h"
 #include "ui/qt_conversions.h"
@@ -12,6 +13,7 @@ struct Listing {
     std::vector<int64_t> checkpoints;
     std::vector<int64_t> samples;
     Recipe recipe;
+    std::optional<int64_t> recommendedStep;
 };
 
 Listing list(const RunFolder& run) {
@@ -21,6 +23,8 @@ Listing list(const RunFolder& run) {
     for (const auto& [step, folder] : run.sampleFolders())
         if (isFile(run.sample(step, 0)))
             listing.samples.push_back(step);
+    if (const std::optional<Recommendation> recommended = recommendCheckpoint(run))
+        listing.recommendedStep = recommended->step;
     return listing;
 }
 
@@ -62,6 +66,7 @@ void RunViewModel::listFolder() {
                             m_samples.addStep(step);
                         }
                         m_history.recipe = listing.recipe;
+                        m_history.recommendedStep = listing.recommendedStep;
                         emit listed();
                         emit m_chartState.overlaysChanged();
                         emit m_chartState.changed();

@@ -3,23 +3,27 @@
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/run_controller.h"
+#include "ui/theme.h"
 #include "ui/train/export_step_button.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/sample_grid_view.h"
 
+#include <QPainter>
 #include <QSlider>
 #include <QStandardItemModel>
 
 namespace burnish {
 namespace {
 
-// The middle of the image, in the shape of `frame`.
-QImage croppedLike(const QImage& image, QSize frame) {
+// The whole image, with margins that give it the shape of `frame`.
+QImage paddedLike(const QImage& image, QSize frame) {
     if (image.isNull() || frame.isEmpty())
         return image;
-    const QSize kept = frame.scaled(image.size(), Qt::KeepAspectRatio);
-    return image.copy({{(image.width() - kept.width()) / 2, (image.height() - kept.height()) / 2}, kept});
+    QImage padded(frame.scaled(image.size(), Qt::KeepAspectRatioByExpanding), QImage::Format_RGB32);
+    padded.fill(colour::canvas);
+    QPainter(&padded).drawImage((padded.width() - image.width()) / 2, (padded.height() - image.height()) / 2, image);
+    return padded;
 }
 
 } // namespace
@@ -141,7 +145,7 @@ void SamplesView::showChosen() {
 }
 
 void SamplesView::showAgainst(const SampleModel::Sample& sample, const QModelIndex& index) {
-    const std::array others{croppedLike(sample.nearestImage, sample.image.size()), m_model->targetOf(index.row()),
+    const std::array others{paddedLike(sample.nearestImage, sample.image.size()), m_model->targetOf(index.row()),
                             m_model->startOf(index.row())}; // In the order of the box.
     int against = m_chosenAgainst.value_or(sample.scores.leadsWithLikeness() ? 0 : 1);
     while (against < 2 && others.at(against).isNull())

@@ -35,22 +35,23 @@ RunBar::RunBar(Workspace& workspace)
         row({m_recipe, row({label(tr("Model"), "quiet"), m_model}, 8), row({label(tr("Steps"), "quiet"), m_steps}, 8)},
             20));
     m_controls = widgetWithLayout(row({pause, stop}, 8));
-    QPushButton* others = button(tr("Other runs"), "otherRuns", "chip");
-    others->setIcon(themedIcon("chevron"));
-    others->setLayoutDirection(Qt::RightToLeft); // The chevron follows the text.
+    m_others = button(tr("Other runs"), "otherRuns", "chip");
+    m_others->setIcon(themedIcon("chevron"));
+    m_others->setLayoutDirection(Qt::RightToLeft); // The chevron follows the text.
     auto* menu = new QMenu(this);
-    others->setMenu(menu);
+    m_others->setMenu(menu);
     const auto rename = [this] { askToRename(this, m_workspace->library, m_workspace->shownRun().history().folder); };
-    m_shownRun = widgetWithLayout(row({choiceButton({tr("Rename…"), "renameRun", rename}, "chip"), others}, 2));
-    setLayout(padded(
-        row({Grow{m_title}, m_shownRun, m_nextRun, row({m_start, m_enqueue, m_resume, m_back, m_controls}, 8)}, 20),
-        pageMargin, 8));
+    m_rename = choiceButton({tr("Rename…"), "renameRun", rename}, "chip");
+    setLayout(padded(row({Grow{m_title}, row({m_rename, m_others}, 2), m_nextRun,
+                          row({m_start, m_enqueue, m_resume, m_back, m_controls}, 8)},
+                         20),
+                     pageMargin, 8));
 
     connect(menu, &QMenu::aboutToShow, this, [this, menu] { listRuns(*menu); });
-    connect(m_resume, &QPushButton::clicked, this,
-            [this] { emit resumeRequested(m_workspace->shownRun().history().folder); });
+    connect(m_resume, &QPushButton::clicked, this, [this] { emit resumeRequested(runToResume().history().folder); });
     connect(m_back, &QPushButton::clicked, &workspace, &Workspace::viewOwn);
     connect(&workspace, &Workspace::shownRunChanged, this, &RunBar::refresh);
+    connect(&workspace.queue, &RunQueue::changed, this, &RunBar::refresh);
     connect(&workspace.library, &RunLibrary::listed, this, &RunBar::refresh);
     for (const RunViewModel* run : {&workspace.run, &workspace.otherRun}) {
         connect(run, &RunViewModel::started, this, &RunBar::refresh);
@@ -69,47 +70,53 @@ RunBar::RunBar(Workspace& workspace)
     refresh();
 }
 
-void RunBar::setOverTrainPage(bool isOver) {
-    m_isOverTrainPage = isOver;
+void RunBar::setPage(Page page) {
+    m_page = page;
     refresh();
 }
 
 bool RunBar::namesShownRun() const {
-    return m_isOverTrainPage && (m_workspace->shownRun().hasStarted() || m_workspace->viewsOther() ||
-                                 m_controller->state() != RunState::Idle);
+    return m_page == Page::Train && (m_workspace->shownRun().hasStarted() || m_workspace->viewsOther() ||
+                                     m_controller->state() != RunState::Idle);
 }
 
 void RunBar::refresh() {
     showNextRun();
     showButtons();
     const RunViewModel& shown = m_workspace->shownRun();
-    m_shownRun->setVisible(namesShownRun() && shown.hasStarted());
+    m_rename->setVisible(namesShownRun() && shown.hasStarted());
+    m_others->setVisible(m_page == Page::Train && !m_workspace->library.runs().empty());
     if (namesShownRun()) {
         m_title->setText(shown.hasStarted() ? m_workspace->library.nameOf(shown.history().folder) : QString());
         return;
     }
     const QString name = m_setup->choices().recipe().name.empty() ? m_setup->dataName() : m_workspace->nextRunName();
     // A run that has settings of its own must not be taken to have these.
-    const bool isForNextRun =
-        (m_controller->state() != RunState::Idle && !m_setup->isLocked()) || (m_isOverTrainPage && shown.hasEnded());
+    const bool isForNextRun = (m_controller->state() != RunState::Idle && !m_setup->isLocked()) ||
+                              (m_page == Page::Train && shown.hasEnded());
     if (name.isEmpty())
         m_title->setText("Burnish");
     else
         m_title->setText(isForNextRun ? tr("Next run: %1").arg(name) : name);
 }
 
+const RunViewModel& RunBar::runToResume() const {
+    return m_page == Page::Train ? m_workspace->shownRun() : m_workspace->run;
+}
+
 void RunBar::showButtons() {
-    const RunViewModel& shown = m_workspace->shownRun();
     const bool isTraining = m_controller->isTraining();
     const bool hasData = !m_setup->dataName().isEmpty();
-    const bool isOverOther = m_isOverTrainPage && m_workspace->viewsOther() && m_controller->state() != RunState::Idle;
+    const bool isOverOther =
+        m_page == Page::Train && m_workspace->viewsOther() && m_controller->state() != RunState::Idle;
     // Elsewhere than over its charts, only while the set-up is still that run's.
     const bool resumes =
-        !isTraining && shown.isResumable() && (m_isOverTrainPage || m_workspace->isSetUpAs(shown.history().folder));
+        !isTraining && runToResume().isResumable() && (m_page == Page::Train || m_workspace->isSetUpForRun());
     const bool queues = isTraining && hasData && !m_setup->isLocked() && !namesShownRun();
     m_start->setVisible(namesShownRun() ? !isTraining && hasData : !queues);
     m_start->setText(namesShownRun() || resumes ? tr("Start a new run") : tr("Start"));
-    setStyleClass(m_start, namesShownRun() || resumes ? "" : "primary");
+    const bool queueLeads = m_page == Page::Queue && m_workspace->queue.unfinishedCount() > 0;
+    setStyleClass(m_start, namesShownRun() || resumes || queueLeads ? "" : "primary");
     m_enqueue->setVisible(queues);
     m_resume->setVisible(resumes);
     m_back->setVisible(isOverOther);

@@ -19,7 +19,8 @@ class RunBar : public QFrame {
 public:
     explicit RunBar(Workspace& workspace);
 
-    void setOverTrainPage(bool isOver);
+    enum class Page : std::uint8_t { Train, Queue, Other };
+    void setPage(Page page);
 
 signals:
     void choiceChanged();
@@ -27,6 +28,7 @@ signals:
 
 private:
     bool namesShownRun() const;
+    const RunViewModel& runToResume() const;
     void refresh();
     void showNextRun();
     void showButtons();
@@ -37,9 +39,10 @@ private:
     Workspace* m_workspace;
     RunSetup* m_setup;
     RunController* m_controller;
-    bool m_isOverTrainPage = false;
+    Page m_page = Page::Other;
     QLabel* m_title;
-    QWidget* m_shownRun = nullptr;
+    QPushButton* m_rename = nullptr;
+    QPushButton* m_others = nullptr;
     QWidget* m_nextRun = nullptr;
     QPushButton* m_recipe;
     QComboBox* m_model;

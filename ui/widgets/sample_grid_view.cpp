@@ -21,7 +21,7 @@ QRect imageIn(const QRect& cell, int side) {
 void writeUnder(QPainter& painter, const QRect& cell, const QString& text) {
     const QRect line(cell.left(), cell.bottom() - cellTextHeight + 1, cell.width() - cellGap, cellTextHeight);
     painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
-                     painter.fontMetrics().elidedText(text, Qt::ElideRight, line.width()));
+                     painter.fontMetrics().elidedText(text, Qt::ElideMiddle, line.width()));
 }
 
 class CellDelegate final : public QStyledItemDelegate {
@@ -115,7 +115,7 @@ void SampleGridView::fitTiles() {
     const int textHeight = pinned > 0 || heading.isEmpty() ? cellTextHeight : 0; // Headings label a plain grid.
     const int columns =
         std::clamp(pinned + model()->columnCount() - horizontalHeader()->hiddenSectionCount(), 1, maxColumns);
-    const int rows = std::clamp(model()->rowCount(), 1, maxRows);
+    const int rows = std::clamp(model()->rowCount(), 1, pinned > 0 ? std::clamp(height() / 170, 2, maxRows) : maxRows);
     const int side = std::max(minSide, std::min((width() - labelWidth - scrollBar - 2 * cellGap) / columns - cellGap,
                                                 (height() - headingHeight - scrollBar) / rows - cellGap - textHeight));
     const int headerWidth = pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : labelWidth;

@@ -55,7 +55,7 @@ public:
         painter->setPen(caption.isEmpty() ? colour::disabled : colour::ink);
         painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
                           option.fontMetrics.elidedText(caption.isEmpty() ? TileView::tr("No caption") : caption,
-                                                        Qt::ElideRight, line.width()));
+                                                        m_images > 1 ? Qt::ElideMiddle : Qt::ElideRight, line.width()));
     }
 
 private:
