@@ -27,6 +27,7 @@ private Q_SLOTS:
     void eightBitsFollowAdamW();
     void eightBitSquaresDecay();
     void planGivesUpLittleByLittle();
+    void planAllowsForTheLargestSample();
     void checkpointsOnlyTheBlocksThatItMust();
     void eightBitMatmulsComeBeforeBlockSwap();
     void speedSettingsTakeEffectOrSayWhyNot();
@@ -228,6 +229,13 @@ void TestMemory::eightBitSquaresDecay() {
 }
 
 // Each budget is just below the last plan's peak.
+void TestMemory::planAllowsForTheLargestSample() {
+    const auto peakWith = [](const std::string& setting) { return Planned({setting}).within({}).peakBytes; };
+    const uint64_t large = peakWith("preview={prompts: [a], size: 512}");
+    QCOMPARE(peakWith("preview.prompts=[{prompt: a, width: 512, height: 512}]"), large);
+    QCOMPARE_LT(peakWith("preview.prompts=[a]"), large);
+}
+
 void TestMemory::planGivesUpLittleByLittle() {
     for (const bool isOnCpu : {true, false}) {
         Planned planned({"resolution=256", "batch_size=4", "ema=0.9", "preview.size=64",

@@ -96,7 +96,9 @@ void RunChartsModel::addLines(Metric metric, const Overlay* overlay, std::vector
     for (const Curve& curve : run.curves(normalised ? Metric::TimestepNormalisedLoss : metric)) {
         const int ownColour = metric == Metric::ValLoss ? 1 : static_cast<int>(index % 2);
         const QPen pen(colour::ofSeries(overlay != nullptr ? overlay->colour : ownColour), 2,
-                       dashes(overlay != nullptr ? index : index / 2));
+                       dashes(overlay != nullptr || metric == Metric::LearningRate
+                                  ? index
+                                  : index / 2)); // Groups often share a rate.
         QStringList name{curve.name(), overlay != nullptr ? shortName(nameOf(run.folder)) : QString()};
         name.removeAll({});
         if (name.empty() && !m_overlays.empty())

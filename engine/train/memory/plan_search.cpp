@@ -102,8 +102,8 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
 
     Plans plans{recipe};
     plans.front().data.clear(); // There may be thousands, and every plan is a copy.
-    const Size largestSample = recipe.preview.largestSize();
-    plans.front().preview.prompts = {{"", largestSample.width, largestSample.height}};
+    for (SamplePrompt& prompt : plans.front().preview.prompts)
+        prompt = {"", prompt.width, prompt.height};
     plans.front().memory.recomputeBlocks = recipe.memory.recomputeBlocks.value_or(0);
     branch(
         plans, [](Recipe& plan) -> auto& { return plan.memory.base; },
