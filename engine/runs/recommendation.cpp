@@ -23,27 +23,31 @@ ScoreHistory judgedScores(const RunFolder& run) {
 using Signs = std::map<int64_t, std::string>; // A clause for each overtrained step.
 
 // The steps at which a quarter of the samples are past the copy limit, not counting those that were at step 0. Those of
-// the dataset's captions are the first to copy, so they are counted apart from the others.
+// the dataset's captions are the first to copy, so for that they are counted apart from the others.
 Signs signsOfOvertraining(const ScoreHistory& history) {
     const StepScores untrained = history.contains(0) ? history.at(0) : StepScores();
+    const auto ofCaption = [](const auto& sample) { return sample.second.psnr.has_value(); };
     Signs signs;
     for (const auto& [step, round] : history) {
-        // A stop can cut a step's samples short.
-        const StepScores& whole = round.size() < history.begin()->second.size() ? history.begin()->second : round;
-        const auto countPastLimit = [&](std::optional<double> Scores::* cosine, bool ofCaptions) -> int64_t {
-            const auto isInGroup = [&](const auto& sample) { return sample.second.psnr.has_value() == ofCaptions; };
+        const auto pastLimit = [&](std::optional<double> Scores::* cosine) {
             const auto isPast = [&](const Scores& scores) { return scores.*cosine > scores.copyLimit; };
-            const int64_t count = std::ranges::count_if(round, [&](const auto& sample) {
-                return isInGroup(sample) && isPast(sample.second) &&
-                       !(untrained.contains(sample.first) && isPast(untrained.at(sample.first)));
-            });
-            return 4 * count >= std::ranges::count_if(whole, isInGroup) ? count : 0;
+            StepScores past;
+            for (const auto& [slot, scores] : round)
+                if (isPast(scores) && !(untrained.contains(slot) && isPast(untrained.at(slot))))
+                    past[slot] = scores;
+            return past;
         };
-        if (const int64_t copies = countPastLimit(&Scores::nearness, true) + countPastLimit(&Scores::nearness, false);
-            copies > 0)
-            signs[step] = concat(copies, " of ", counted(std::ssize(whole), "sample"),
-                                 copies == 1 ? " copies" : " copy", " a training image");
-        else if (countPastLimit(&Scores::sameness, true) + countPastLimit(&Scores::sameness, false) > 0)
+        // A stop can cut a step's samples short.
+        const StepScores& all = round.size() < history.begin()->second.size() ? history.begin()->second : round;
+        const StepScores copies = pastLimit(&Scores::nearness);
+        const auto areQuarterOf = [&](const auto& isInGroup) {
+            const int64_t count = std::ranges::count_if(copies, isInGroup);
+            return count > 0 && 4 * count >= std::ranges::count_if(all, isInGroup);
+        };
+        if (areQuarterOf(ofCaption) || areQuarterOf(std::not_fn(ofCaption)))
+            signs[step] = concat(copies.size(), " of ", counted(std::ssize(all), "sample"),
+                                 copies.size() == 1 ? " copies" : " copy", " a training image");
+        else if (4 * pastLimit(&Scores::sameness).size() >= all.size())
             signs[step] = "different prompts give nearly the same image";
     }
     return signs;

@@ -136,7 +136,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         for (int place = 0; place < image.width() * image.height(); ++place)
             ++pixels[image.pixel(place % image.width(), place / image.width())];
         QVERIFY(pixels[colour::surface.rgb()] > 0.85 * image.width() * image.height());
-        QVERIFY(pixels[colour::ofSeries(0).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
+        QVERIFY(pixels[colour::ofSeries(1).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
 
         QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
         QVERIFY(studio.press("rateChartLog"));

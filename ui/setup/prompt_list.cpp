@@ -124,7 +124,7 @@ void PromptList::showOtherSamples() {
     if (!others.isEmpty())
         sentences << tr("Also sampled: %1.").arg(others.join(tr(", and ")));
     if (scenes.size() < preview.scenes.size())
-        sentences << tr("With trigger words, so are scenes that your images do not show.");
+        sentences << tr("Give trigger words to also sample scenes that your images do not show.");
     if (preview.guidance <= 1 &&
         std::ranges::any_of(preview.prompts, [](const SamplePrompt& each) { return each.negative.has_value(); }))
         sentences << tr("A negative needs a CFG scale above 1, under Samples.");

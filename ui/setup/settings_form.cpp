@@ -58,6 +58,7 @@ SettingsForm::SettingsForm(RunSetup& setup, QLayout* header)
     QBoxLayout* rows = column({m_grid, m_none, Grow()}, 0);
     rows->setContentsMargins(0, 0, 4, 0);
     m_scroller = scrollArea(rows);
+    m_scroller->widget()->setMaximumWidth(1500); // Wider fields would only be harder to scan.
     QWidget* side = widgetWithLayout(column({m_search, Grow{m_sections}}, 8));
     side->setFixedWidth(sectionsWidth);
     setLayout(row({side, Grow{column({header, Grow{m_scroller}}, 8)}}, 20));
