@@ -38,8 +38,9 @@ std::vector<std::pair<Size, int64_t>> countByBucket(const Dataset& dataset, cons
         }
     }
     std::vector<std::pair<Size, int64_t>> ordered(counts.begin(), counts.end());
-    std::ranges::stable_sort(
-        ordered, {}, [&](const auto& each) { return std::pair(resolutions.at(each.first), aspectRatio(each.first)); });
+    std::ranges::sort(ordered, {}, [&](const auto& each) {
+        return std::tuple(resolutions.at(each.first), aspectRatio(each.first), each.first);
+    });
     return ordered;
 }
 

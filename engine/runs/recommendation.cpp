@@ -29,12 +29,12 @@ Signs signsOfOvertraining(const ScoreHistory& history) {
     const auto ofCaption = [](const auto& sample) { return sample.second.psnr.has_value(); };
     Signs signs;
     for (const auto& [step, round] : history) {
-        const auto pastLimit = [&](std::optional<double> Scores::* cosine) {
+        const auto pastLimit = [&, &samples = round](std::optional<double> Scores::* cosine) {
             const auto isPast = [&](const Scores& scores) { return scores.*cosine > scores.copyLimit; };
             StepScores past;
-            for (const auto& [slot, scores] : round)
-                if (isPast(scores) && !(untrained.contains(slot) && isPast(untrained.at(slot))))
-                    past[slot] = scores;
+            for (const auto& sample : samples)
+                if (isPast(sample.second) && !(untrained.contains(sample.first) && isPast(untrained.at(sample.first))))
+                    past.insert(sample);
             return past;
         };
         // A stop can cut a step's samples short.

@@ -49,6 +49,13 @@ TrainingSample withTriggerOf(const std::optional<Checkpoint>& checkpoint, const 
     return ownSample({prompt}, checkpoint->manifest.draft().resolveStored(), run ? run->readData() : Dataset());
 }
 
+void addRequestText(PngText& text, const SampleRequest& request, const TrainingSample& filled) {
+    if (filled.quotesDataset)
+        text["prompt"] = request.prompt;
+    if (request.strength != 1)
+        text["strength"] = toText(request.strength);
+}
+
 // On a GPU, `auto` is the recipe's precision, to match the run's samples. On the CPU it is the fastest.
 Precision precisionFor(const SampleRequest& request, const Recipe& recipe, const Family& model) {
     const at::Device device = model.device();
@@ -249,10 +256,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     generated.image = generateImage(*m_model, settings, [&](std::string_view, int64_t done) {
         report(StageReached{"Sampling", std::min(done, settings.steps - 1), settings.steps});
     });
-    if (filled.quotesDataset)
-        generated.text["prompt"] = request.prompt;
-    if (request.strength != 1)
-        generated.text["strength"] = toText(request.strength);
+    addRequestText(generated.text, request, filled);
     return generated;
 }
 

@@ -33,7 +33,10 @@ void await(const std::function<bool()>& condition) {
 
 class Photographer : public Studio {
 public:
-    Photographer(QString folder, int width) : m_folder(std::move(folder)) { window.resize(width, width * 9 / 16); }
+    Photographer(QString folder, int width) : m_folder(std::move(folder)) {
+        qputenv("HOME", scratch.path().c_str()); // So that paths show as ~/runs.
+        window.resize(width, width * 9 / 16);
+    }
 
     void take(const QString& name, QWidget* dialog = nullptr) {
         for (const bool dark : {true, false}) {

@@ -202,7 +202,7 @@ void TestLikeness::lateWeightsScoreEarlierSamples() {
         if (request.path.ends_with(".safetensors") && catchMoment([&] { return isFile(late.folder.sample(0, 0)); }))
             channel.send(Request::Pause);
     });
-    std::jthread continuing([&] {
+    const std::jthread continuing([&] {
         catchMoment([] { return isFetched(dinov2Id); });
         channel.send(Request::Train);
     });

@@ -102,7 +102,7 @@ void TestTrainPage::oneCursorReadsEveryChartAndMarksLeadOn() {
 }
 
 void TestTrainPage::overlaysRunsExportsAndRemembers() {
-    TinyRun run({loraGroups});
+    TinyRun run({loraGroups, "groups.b.lr=0.001"}); // So that no line hides the first.
     QCOMPARE(run.train(), "");
     TrainRequest other = run.request;
     other.folder = run.scratch / "other";
@@ -136,7 +136,7 @@ void TestTrainPage::overlaysRunsExportsAndRemembers() {
         for (int place = 0; place < image.width() * image.height(); ++place)
             ++pixels[image.pixel(place % image.width(), place / image.width())];
         QVERIFY(pixels[colour::surface.rgb()] > 0.85 * image.width() * image.height());
-        QVERIFY(pixels[colour::ofSeries(1).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
+        QVERIFY(pixels[colour::ofSeries(0).rgb()] > 500 && pixels[colour::ofSeries(2).rgb()] > 500);
 
         QTest::keyClick(&studio.find<QComboBox>("axis"), Qt::Key_Down);
         QVERIFY(studio.press("rateChartLog"));

@@ -101,7 +101,7 @@ void ChartsView::plotTimesteps() {
 }
 
 void ChartsView::showDifferences() {
-    const int rowsInView = std::max(3, window()->height() / 160);
+    const int rowsInView = std::max(3, window()->height() / 200);
     QStringList headers{tr("Setting"), tr("This run")};
     for (const RunChartsModel::Overlay& overlay : m_chartState->overlays())
         headers << shortName(m_chartState->nameOf(overlay.run->folder));

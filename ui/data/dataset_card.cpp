@@ -119,7 +119,7 @@ QString DatasetCard::status(int64_t images) const {
         return m_setup.data().isScanning() || m_setup.isChecking() ? tr("Checking…") : tr("Not read");
     if (source().prior)
         return images == 0 ? tr("Generated before training") : toQt(counted(images, "regularisation image"));
-    const QString count = toQt(counted(images, "image"));
+    QString count = toQt(counted(images, "image"));
     const std::optional<double> share = shareOfSteps();
     if (!share || *share == 0)
         return count;

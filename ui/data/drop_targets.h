@@ -18,12 +18,13 @@ class DropTargets : public QWidget {
 public:
     explicit DropTargets(QWidget* parent);
 
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 signals:
     void droppedAsDataset(const std::vector<fs::path>& paths);
     void droppedAsRegularisation(const std::vector<fs::path>& paths);
 
 protected:
-    bool eventFilter(QObject* watched, QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 
 private:

@@ -10,6 +10,7 @@
 #include <QListWidget>
 #include <QShortcut>
 #include <QTimer>
+#include <ranges>
 
 namespace burnish {
 namespace {
@@ -21,8 +22,10 @@ size_t itemIndexOf(const Setting& setting) {
     return std::stoul(split(setting.key, '.').at(1));
 }
 
+using EssentialPlace = std::tuple<ptrdiff_t, size_t, bool>;
+
 // A line for what the run is, one for its groups, each led by its learning rate, and one for its length.
-std::tuple<ptrdiff_t, size_t, bool> essentialPlace(const Setting& setting) {
+EssentialPlace essentialPlace(const Setting& setting) {
     static const std::vector<std::string> starts{"name",  "data.",  "resolution", "optimizer.",    "groups.",
                                                  "steps", "epochs", "batch_size", "preview.every", "save."};
     const auto start =
@@ -143,9 +146,10 @@ void SettingsForm::showSettings() {
     showSections(settings);
     std::erase_if(settings, [this](const Setting& setting) { return !isWanted(setting); });
     sortByRelevance(settings, m_search->text());
-    std::ranges::stable_sort(settings, {}, [this](const Setting& each) {
-        return isEssential(each) ? essentialPlace(each) : std::tuple(PTRDIFF_MAX, size_t{0}, false);
-    });
+    std::multimap<EssentialPlace, Setting> placed; // Equal places keep their order.
+    for (const Setting& setting : settings)
+        placed.emplace(isEssential(setting) ? essentialPlace(setting) : EssentialPlace(PTRDIFF_MAX, 0, false), setting);
+    std::ranges::move(placed | std::views::values, settings.begin());
     std::erase_if(m_rows, [&](const auto& entry) {
         if (std::ranges::count(settings, entry.first, &Setting::key) > 0)
             return false;
@@ -165,6 +169,16 @@ void SettingsForm::showSettings() {
         settingRow.setEnabled(!m_setup->isLocked() && (m_setup->knowsLayers() || !setting.key.starts_with("groups.")));
     }
     m_none->setVisible(settings.empty());
+}
+
+SettingRow* SettingsForm::rowFor(const Setting& setting) {
+    SettingRow*& settingRow = m_rows[setting.key];
+    if (settingRow != nullptr)
+        return settingRow;
+    settingRow = new SettingRow(*m_setup, setting, isEssential(setting) && setting.key != promptsKey);
+    if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
+        QTimer::singleShot(50, settingRow, [this, settingRow] { m_scroller->ensureWidgetVisible(settingRow); });
+    return settingRow;
 }
 
 void SettingsForm::layOut(const std::vector<Setting>& settings, int columns) {
@@ -191,12 +205,7 @@ void SettingsForm::layOut(const std::vector<Setting>& settings, int columns) {
             heading->setFixedHeight(28);
             place(heading, gridCells);
         }
-        SettingRow*& settingRow = m_rows[setting.key];
-        if (settingRow == nullptr) {
-            settingRow = new SettingRow(*m_setup, setting, essential && setting.key != promptsKey);
-            if (m_setup->wanted().contains(setting.key)) // Once it has been laid out.
-                QTimer::singleShot(50, settingRow, [this, settingRow] { m_scroller->ensureWidgetVisible(settingRow); });
-        }
+        SettingRow* settingRow = rowFor(setting);
         if (essential && (setting.key == "groups.0.lr" || setting.key == "steps"))
             cell += (gridCells - cell % gridCells) % gridCells;
         if (setting.key == promptsKey)

@@ -33,6 +33,7 @@ private:
     void showAnew();
     void showSections(const std::vector<Setting>& settings);
     void showSettings();
+    SettingRow* rowFor(const Setting& setting); // Makes it if need be.
     void layOut(const std::vector<Setting>& settings, int columns);
 
     RunSetup* m_setup;

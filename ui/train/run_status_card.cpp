@@ -9,6 +9,8 @@
 
 #include <QProgressBar>
 
+#include <QDir>
+
 namespace burnish {
 
 RunStatusCard::RunStatusCard(RunViewModel& run, const RunLibrary& library)
@@ -85,7 +87,9 @@ void RunStatusCard::showResult() {
     QString sentence = tr("Its checkpoint is %1");
     if (!result->exportFile.empty())
         sentence = result->rank > 0 ? tr("Its LoRA is %1") : tr("Its embedding is %1");
-    m_place->setText(sentence.arg(toQt(m_resultFile)));
+    const fs::path home = toPath(QDir::homePath());
+    m_place->setText(sentence.arg(isInside(m_resultFile, home) ? "~/" + toQt(m_resultFile.lexically_relative(home))
+                                                               : toQt(m_resultFile)));
     m_place->setToolTip(plainTooltip(toQt(m_resultFile)));
 }
 

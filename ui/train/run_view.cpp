@@ -54,8 +54,10 @@ const CheckpointSummary* RunView::result() const {
 QLayout* RunView::tools() {
     const auto commandButton = [this](const QString& text, const QString& name, Command command) {
         const auto give = [=, this] {
-            const bool isOfRun = command == Command::Reuse || command == Command::TrainMore;
-            emit commandGiven(command, isOfRun ? m_run->history().folder : result()->folder);
+            if (command == Command::Reuse || command == Command::TrainMore)
+                emit commandGiven(command, m_run->history().folder);
+            else if (const CheckpointSummary* checkpoint = result())
+                emit commandGiven(command, fs::path(checkpoint->folder)); // A copy, since the runs may be listed anew.
         };
         return choiceButton({text, name, give});
     };
