@@ -92,6 +92,10 @@ std::vector<QRect> ImageViewer::frames() const {
 }
 
 void ImageViewer::draw(QPainter& painter, const QRect& frame, const QImage& image) const {
+    if (m_zoom == 1 && image.width() > frame.width()) { // QPainter's own scaling would alias.
+        drawFitted(painter, frame, image);
+        return;
+    }
     QRectF part({}, QSizeF(image.size()) / m_zoom);
     part.moveCenter({m_centre.x() * image.width(), m_centre.y() * image.height()});
     painter.setRenderHint(QPainter::SmoothPixmapTransform, m_zoom == 1); // Nearest-neighbour when zoomed in.
