@@ -183,6 +183,7 @@ void MainWindow::prewarmPages(int first) {
         if (QWidget* page = m_pages.value(first)) {
             page->resize(m_pageHost->size());
             page->grab();
+            m_pageHost->layout()->activate(); // grab() has laid it out as if both pages were shown.
             prewarmPages(updatesEnabled() ? first + 1 : first);
         }
     });
