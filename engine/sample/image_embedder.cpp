@@ -54,7 +54,7 @@ Size ImageEmbedder::decodingSize(Size image) const {
 // statistics.
 at::Tensor ImageEmbedder::preprocess(const Image& image) const {
     const auto [width, height] = image.size;
-    const at::Tensor whole = at::tensor(image.rgb, at::kByte).view({1, height, width, 3}).permute({0, 3, 1, 2});
+    const at::Tensor whole = toChannelsFirst(at::tensor(image.rgb, at::kByte).view({1, height, width, 3}));
     const at::Tensor kept = centreCrop(whole, maxAspect * std::min(width, height));
     const Size size = resizedSize({kept.size(3), kept.size(2)});
     const at::Tensor resized = at::_upsample_bicubic2d_aa(kept, {size.height, size.width}, false);

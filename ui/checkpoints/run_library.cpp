@@ -38,11 +38,13 @@ const RunSummary* RunLibrary::find(const fs::path& run) const {
 }
 
 const CheckpointSummary* RunLibrary::resultOf(const fs::path& run) const {
-    return find(run) != nullptr ? find(run)->recommendedOrNewest() : nullptr;
+    const RunSummary* listed = find(run);
+    return listed != nullptr ? listed->recommendedOrNewest() : nullptr;
 }
 
 QString RunLibrary::nameOf(const fs::path& run) const {
-    return toQt(find(run) != nullptr ? find(run)->name : run.filename().string());
+    const RunSummary* listed = find(run);
+    return toQt(listed != nullptr ? listed->name : run.filename().string());
 }
 
 fs::path RunLibrary::newFolder(const QString& name, const std::vector<fs::path>& reserved) const {

@@ -62,9 +62,7 @@ QString checkpointText(const CheckpointSummary& checkpoint, int column) {
         return {};
     switch (column) {
     case RunTreeModel::Likeness:
-        return checkpoint.likeness ? toQt(concat(formatFixed(*checkpoint.likeness, 2), "/",
-                                                 formatFixed(checkpoint.nearness.value_or(0), 2)))
-                                   : QString();
+        return toQt(describeBriefly({.likeness = checkpoint.likeness, .nearness = checkpoint.nearness.value_or(0)}));
     case RunTreeModel::Epoch:
         return toQt(formatFixed(checkpoint.epochs, 1));
     case RunTreeModel::Loss:

@@ -48,7 +48,7 @@ VisionTransformer::VisionTransformer(const Weights& weights, const VitConfig& co
 
 // The patches' position embeddings, interpolated to a grid of [rows, columns].
 at::Tensor VisionTransformer::positionsFor(at::IntArrayRef grid) const {
-    const at::Tensor trained = m_positions.slice(1, 1).unflatten(1, {m_gridSide, m_gridSide}).permute({0, 3, 1, 2});
+    const at::Tensor trained = toChannelsFirst(m_positions.slice(1, 1).unflatten(1, {m_gridSide, m_gridSide}));
     return toTokens(at::upsample_bicubic2d(trained, grid, false));
 }
 
