@@ -217,6 +217,10 @@ std::string textOf(DecodedInTiles) {
     return "The image is decoded in tiles, as `memory.tile_vae` says. `--set memory.tile_vae=never` decodes it whole.";
 }
 
+std::string textOf(NoReferenceGiven) {
+    return "This checkpoint was trained to edit images, but was given none. Name one with --reference.";
+}
+
 std::string textOf(PlanCaveat caveat) {
     switch (caveat) {
     case PlanCaveat::LrMeantForProdigy:

@@ -151,6 +151,7 @@ struct PromptTruncated {
     int64_t maxTokens = 0;
 };
 struct DecodedInTiles {};
+struct NoReferenceGiven {};
 
 // A run's plan.
 enum class PlanCaveat : std::uint8_t { LrMeantForProdigy, PatienceWithoutHoldOut, PromptsLackTrigger };
@@ -296,11 +297,11 @@ using Any =
                  TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
                  OtherVaeIgnored, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
                  ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
-                 AutoExportHint, PromptTruncated, DecodedInTiles, PlanCaveat, ImagesFlawed, CaptionsTruncated,
-                 GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged,
-                 FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken, MatmulEmulated,
-                 LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart, CommandRedundant,
-                 DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
+                 AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed,
+                 CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
+                 NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
+                 MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
+                 CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
                  RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
                  DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
 

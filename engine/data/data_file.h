@@ -31,12 +31,19 @@ struct Problem {
     bool isCaptionError = false; // Only the caption is bad, and the image is not left out.
 };
 
+// A target without its reference, or a reference without a target. Each is also a Problem.
+struct UnpairedImage {
+    DataFile file;
+    bool isReference = false;
+};
+
 // A scan's errors, warnings and counts of skipped files.
 struct Findings {
     std::vector<Problem> problems;
     std::vector<std::string> notes; // Warnings about files that are used, but perhaps not as expected.
     int64_t systemFiles = 0;        // Hidden and system files and folders.
     int64_t otherFiles = 0;         // Neither images nor captions.
+    std::vector<UnpairedImage> unpaired;
 
     void add(const Findings& more);
     // Adds the note "`what`: a.png and 2 others.", unless `paths` is empty.

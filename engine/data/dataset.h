@@ -45,8 +45,9 @@ struct DatasetImage {
     std::string maskHash;                     // Of the mask's file. Empty if there is no mask.
     std::string captionError; // Why its caption may be missing, and the remedy. Ignored unless `text` is empty.
     bool isFormat1 = false;   // Read by the rules of run format 1.
+    std::vector<DatasetImage> references; // The images that it is an edit of. Each has only a `file` and its `info`.
 
-    uint32_t id() const; // The start of its hash.
+    uint32_t id() const; // The start of its hash, mixed with its references'.
     int64_t repeatsPerEpoch() const {
         return leftOut || heldOut || imageSettings.isRegularisation ? 0 : imageSettings.repeats;
     }

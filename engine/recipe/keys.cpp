@@ -239,6 +239,9 @@ const KeyTable<DataSource>& dataKeys() {
         key("mask_folder", &DataSource::maskFolder, path(),
             {.title = "Mask folder", .help = "Where masks are files, a folder whose masks are named as their images are.",
              .aliases = "conditioning_data_dir mask_path"}),
+        key("references", &DataSource::references, paths(),
+            {.title = "References", .help = "For editing: folders of source images, named as their targets are. The caption is the instruction.",
+             .aliases = "control_path control_directory kontext edit pairs"}),
     };
     return table;
 }
@@ -310,6 +313,8 @@ const KeyTable<SamplePrompt>& promptKeys() {
             {.title = "Seed", .help = "`auto` is the run's seed plus the sample's number."}),
         key("negative", &SamplePrompt::negative, autoOr(text()),
             {.title = "Negative", .help = "`auto` is `preview.negative`.", .aliases = "negative_prompt"}),
+        key("references", &SamplePrompt::references, paths(),
+            {.title = "References", .help = "The images to edit. The first gives its shape to an `auto` size.", .aliases = "ctrl_img control_image_path"}),
     };
     return table;
 }

@@ -126,6 +126,7 @@ struct DataSource {
     bool prior = false;
     MaskSource masks = MaskSource::None;
     fs::path maskFolder;
+    std::vector<fs::path> references; // For editing: folders of source images, which are paired by file name.
 
     bool operator==(const DataSource&) const = default;
 };
@@ -264,6 +265,7 @@ struct SamplePrompt {
     AutoNumber height;
     AutoNumber seed;
     std::optional<std::string> negative;
+    std::vector<fs::path> references; // The images that it edits.
 
     bool operator==(const SamplePrompt&) const = default;
 };
@@ -301,6 +303,14 @@ struct ValidateSettings {
     double minGain = 0.001;
 };
 
+// What decides the cost of a run's largest example, besides the resolution. It comes from the dataset, and is no key.
+struct LargestExample {
+    std::string caption;
+    std::vector<double> referenceAreas; // Each as a share of the target's.
+
+    bool operator==(const LargestExample&) const = default;
+};
+
 // The user's changes to a preset's groups: by a group's position and one of its keys, the value as JSON.
 using GroupEdits = std::map<std::pair<size_t, std::string>, std::string>;
 
@@ -335,7 +345,13 @@ struct Recipe {
     ValidateSettings validate;
     std::set<std::string> chosen; // The keys that the user set. The rest come from a preset, or were settled.
     GroupEdits groupEdits;        // Unless `groups` is chosen as a whole.
+    LargestExample largestExample;
 
+    // Whether all that it learns from are pairs of references and a target.
+    bool teachesEditing() const {
+        return !data.empty() &&
+               std::ranges::all_of(data, [](const DataSource& each) { return each.prior || !each.references.empty(); });
+    }
     bool multipliesIn8Bits() const { return matmul == Matmul::Int8 || matmul == Matmul::Fp8; }
     // Prior preservation pairs each image with a regularisation image.
     int64_t imagesPerStep() const { return std::ranges::any_of(data, &DataSource::prior) ? 2 * batchSize : batchSize; }

@@ -65,6 +65,16 @@ inline Codec<std::vector<std::string>> texts() {
     });
 }
 
+inline Codec<std::vector<fs::path>> paths() {
+    return simple<std::vector<fs::path>>("a path, or a list", [](const Value& value) {
+        std::vector<fs::path> list;
+        for (const Value& item : value.items())
+            if (!item.text().empty())
+                list.push_back(item.path());
+        return list;
+    });
+}
+
 template <class T>
 Codec<T> oneOf(const std::vector<std::pair<std::string, T>>& choices) {
     std::vector<std::string> options;

@@ -57,6 +57,8 @@ struct RunFolder {
     fs::path sample(int64_t step, size_t slot) const;
     fs::path scores(int64_t step) const;
     fs::path target(size_t slot) const;
+    fs::path reference(size_t slot, size_t index) const;
+    fs::path editSheet(int64_t step, size_t slot) const; // The references, the sample and the target, side by side.
     fs::path targetCaption(size_t slot) const { return target(slot).replace_extension(".txt"); }
 
     // The new folder of a run that is continued inside `folder`.

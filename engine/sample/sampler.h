@@ -15,7 +15,8 @@ struct SampleSettings {
     uint64_t seed = 0;
     Size size;
     Precision precision = Precision::Fp32;
-    int64_t tileSide = 0; // See models/vae_tiling.h.
+    int64_t tileSide = 0;          // See models/vae_tiling.h.
+    std::vector<Image> references; // The images to edit. Their sides are multiples of the model's `sizeMultiple`.
 
     // For an image's metadata.
     std::map<std::string, std::string> asText() const;

@@ -28,6 +28,7 @@ struct SampleRequest {
     Precision precision = Precision::Auto;
     bool useEma = false; // Uses the checkpoint's EMA.
     double strength = 1; // Scales the checkpoint's and the LoRA's deltas, except embeddings; 0 is the base model.
+    std::vector<fs::path> references; // The images to edit.
 };
 
 class Family;

@@ -47,7 +47,8 @@ struct ResumeChangesFound {
 struct SampleSlot {
     std::string prompt;
     std::optional<Image> target;
-    bool isOwn = false; // The user wrote it.
+    bool isOwn = false;            // The user wrote it.
+    std::vector<Image> references; // The images that it edits.
 };
 
 struct RunStarted {

@@ -20,6 +20,7 @@ struct Example {
     at::Tensor mask; // [1, 1, height, width] loss weights. Undefined if there is no mask.
     bool isRegularisation = false;
     RngKey rngKey;
+    std::vector<at::Tensor> references; // The latents of the images that it is an edit of, on the host.
 };
 
 // Samples the noise and the timestep. `noiseOffset` is the strength of offset noise (Guttenberg 2023).
