@@ -1,4 +1,5 @@
 #include "compute/host_to_device.h"
+#include "core/bare_letters.h"
 #include "core/text.h"
 #include "families/components/clip.h"
 #include "families/components/clip_encoder.h"
@@ -24,9 +25,16 @@ constexpr FluxVersion flux1Version{
     .mlpIn = "net.0.proj",
     .mlpOut = "net.2",
     .singleOut = "proj_out",
+    .referenceStride = 1,
 };
 
-// FLUX.1 dev and schnell. T5 gives a state for each token, and CLIP a pooled one from its first chunk.
+constexpr const char* kontextClass = "FluxKontextPipeline";
+
+bool isKontext(const Pipeline& pipeline) {
+    return pipeline.index.text("_class_name", "") == kontextClass;
+}
+
+// FLUX.1 dev, schnell and Kontext. T5 gives a state for each token, and CLIP a pooled one from its first chunk.
 class Flux1 final : public FluxFamily {
 public:
     Flux1(Pipeline files, const ModelSettings& settings, at::Device device)
@@ -39,6 +47,7 @@ public:
         finish({.width = config().width(),
                 .tokenChannels = config().channels,
                 .preset = isDev ? pipeline().family->preset : "flux-distilled",
+                .maxReferences = isKontext(pipeline()) ? 1 : 0,
                 .embedsGuidance = isDev,
                 .usesCfg = !isDev});
         requireFit(m_clip.encoder, "values for a text", m_clip.encoder.config().width, config().pooledWidth);
@@ -173,6 +182,9 @@ void finishFlux1(Pipeline& pipeline) {
     if (!hasBuiltInGuidance(pipeline) && !settings.textTokens)
         settings.textTokens = pipeline.index.count(textTokensKey, settings.isOfFormat1 ? 512 : schnellTokens);
     completeFlowIndex(pipeline);
+    // Kontext has dev's tensors, so only the name of a single file tells them apart.
+    if (bareLetters(pipeline.denoiserConfig().path().stem()).find("kontext") != std::string::npos)
+        pipeline.index = pipeline.index.with({{"_class_name", kontextClass}});
 }
 
 } // namespace
@@ -181,7 +193,8 @@ FamilySpec flux1Spec() {
     return {
         .id = "flux1",
         .title = "FLUX.1",
-        .pipelineClasses = {"FluxPipeline"},
+        .editingTitle = "FLUX.1 Kontext",
+        .pipelineClasses = {"FluxPipeline", kontextClass},
         .indexExtras = fluxIndexExtras,
         .components = {flux1Transformer(), flux1Vae(), flux1Clip(), flux1T5()},
         .preset = "flux1",
@@ -192,7 +205,11 @@ FamilySpec flux1Spec() {
                       {"black-forest-labs/FLUX.1-dev", "FLUX.1 dev",
                        "The base of most FLUX LoRAs. It needs a Hugging Face token. 1024 px.",
                        "flux-1-dev-non-commercial-license", 33'750 * CatalogueModel::megabyte,
-                       15 * CatalogueModel::gibibyte}},
+                       15 * CatalogueModel::gibibyte},
+                      {"black-forest-labs/FLUX.1-Kontext-dev", "FLUX.1 Kontext dev",
+                       "Edits an image as it is told. It needs a Hugging Face token. 1024 px.",
+                       "flux-1-dev-non-commercial-license", 33'750 * CatalogueModel::megabyte,
+                       16 * CatalogueModel::gibibyte}},
         .splitFileKeyword = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, flux1Transformer()); },
         .readFileSettings =

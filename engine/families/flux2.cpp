@@ -1,4 +1,5 @@
 #include "compute/host_to_device.h"
+#include "core/bare_letters.h"
 #include "core/text.h"
 #include "families/components/vae.h"
 #include "families/flux/flux_family.h"
@@ -23,6 +24,7 @@ constexpr FluxVersion flux2Version{
     .mlpIn = "linear_in",
     .mlpOut = "linear_out",
     .singleOut = "attn.to_out",
+    .referenceStride = 10,
 };
 
 constexpr const char* distilledKey = "is_distilled"; // In model_index.json.
@@ -53,6 +55,7 @@ public:
         finish({.width = config().width(),
                 .tokenChannels = config().channels,
                 .preset = isDistilled ? "flux-distilled" : pipeline().family->preset,
+                .maxReferences = 10,
                 .usesCfg = !isDistilled});
         requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width,
                    config().textWidth);
@@ -148,7 +151,7 @@ ComponentSpec qwen3Component(std::string prefix, PublishedFile published) {
                                    .isReplaceable = true,
                                    .comfyFolder = "comfy/text_encoders/qwen25_tokenizer",
                                    .hubId = qwenTokenizerId,
-                                   .chatTemplate = QwenTokenizer::chatTemplate},
+                                   .extraFiles = {{"chat_template.jinja", QwenTokenizer::chatTemplate()}}},
         .prefixes = {std::move(prefix)},
         .markers = {"model.layers.0.self_attn.q_norm"},
         .published = std::move(published),
@@ -189,8 +192,7 @@ void readKleinSettings(Pipeline& pipeline, const TensorFile& file) {
 
 // The two kinds of klein have the same tensors, so only the name that a file was published under tells them apart.
 std::optional<bool> isNamedDistilled(const fs::path& file) {
-    std::string name = asciiLower(file.stem());
-    std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+    const std::string name = bareLetters(file.stem());
     for (const std::string size : {"4b", "9b"}) {
         if (name.starts_with("flux2kleinbase" + size))
             return false;
@@ -220,6 +222,7 @@ FamilySpec flux2Spec() {
     return {
         .id = "flux2",
         .title = "FLUX.2 klein",
+        .editingTitle = "FLUX.2 klein",
         .pipelineClasses = {"Flux2KleinPipeline"},
         .indexExtras = fluxIndexExtras,
         .components = {kleinTransformer(), flux2Vae(), kleinQwen3()},

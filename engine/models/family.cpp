@@ -4,6 +4,10 @@
 
 namespace burnish {
 
+std::string referenceKey(size_t index) {
+    return concat("reference.", index);
+}
+
 void ModelInfo::requireSide(int64_t pixels, const std::string& setting) const {
     const std::string name = setting.starts_with("--") ? setting : concat("`", setting, "`");
     if (pixels % sizeMultiple != 0)

@@ -15,6 +15,9 @@ namespace burnish {
 // dimension is the batch.
 using Conditioning = NamedTensors;
 
+// The entry for the latents of a reference image, counted from 0. They may have any size that an image may.
+std::string referenceKey(size_t index);
+
 inline constexpr std::array allRoles{Role::TextEncoder, Role::Autoencoder, Role::Denoiser};
 
 // What is known of a model from its configs alone.
@@ -25,8 +28,10 @@ struct ModelInfo {
     int64_t sizeMultiple = 1; // An image's sides must be multiples of this.
     int64_t pixelsPerLatent = 1;
     int64_t latentChannels = 0;
-    int64_t tokensPerChunk = 1;    // A longer text is encoded in several chunks.
-    int64_t maxTokens = INT64_MAX; // A longer text is truncated.
+    int64_t tokensPerChunk = 1;        // A text is padded to a multiple of this.
+    int64_t maxTokens = INT64_MAX;     // A longer text is truncated.
+    int64_t maxReferences = 0;         // The source images that it edits from.
+    bool needsTrainingAdapter = false; // It is step-distilled, which training undoes without a frozen adapter.
     bool readsText = true;
     bool readsNegative = true;
     std::set<std::string> unusedKeys; // Recipe keys that this model does not use.
@@ -81,6 +86,8 @@ public:
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
     // For one image, on the host. It is merged with the text's conditioning.
     virtual Conditioning encodeCropInfo(const CropInfo& /*cropInfo*/) const { return {}; }
+    // For one step of sampling, on the device. It is merged with the prompt's conditioning.
+    virtual Conditioning encodeStep(const SamplingStep& /*step*/) const { return {}; }
 
     // Pixels are [batch, 3, height, width] in [-1, 1].
     virtual at::Tensor encodeImages(const at::Tensor& pixels) const = 0;

@@ -31,8 +31,10 @@ void FlowFamily::finish(const Traits& traits) {
               .sizeMultiple = sizeMultiple,
               .pixelsPerLatent = vae.pixelsPerLatent(),
               .latentChannels = vae.latentChannels(),
-              .tokensPerChunk = INT32_MAX,
-              .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, 512)),
+              .tokensPerChunk = traits.tokensPerChunk,
+              .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, traits.maxTokens)),
+              .maxReferences = traits.maxReferences,
+              .needsTrainingAdapter = traits.needsTrainingAdapter && !isMiniature,
               .readsNegative = traits.usesCfg,
               .unusedKeys = pipeline().family->unusedKeys()};
     if (!traits.embedsGuidance)
@@ -80,14 +82,20 @@ at::Tensor FlowFamily::predictWithGuidance(const at::Tensor& noisy, const at::Te
                                            const Conditioning& negative, double guidance) const {
     if (negative.empty() || guidance <= 1)
         return forwardLatents(noisy, times, prompt, guidance);
-    return at::lerp(predict(noisy, times, negative).to(at::kFloat), predict(noisy, times, prompt).to(at::kFloat),
+    Conditioning unconditional = negative;
+    unconditional.insert(prompt.begin(), prompt.end()); // All but the text, such as the references.
+    return at::lerp(predict(noisy, times, unconditional).to(at::kFloat), predict(noisy, times, prompt).to(at::kFloat),
                     guidance);
 }
 
 at::Tensor FlowFamily::forwardLatents(const at::Tensor& noisy, const at::Tensor& times,
                                       const Conditioning& conditioning, double guidance) const {
-    return m_patchSide == 1 ? forward(noisy, times, conditioning, guidance)
-                            : fromPatches(forward(toPatches(noisy), times, conditioning, guidance));
+    const auto packed = [this](const at::Tensor& latents) { return m_patchSide == 1 ? latents : toPatches(latents); };
+    FlowInputs inputs{packed(noisy), times, {}, conditioning, guidance};
+    while (conditioning.contains(referenceKey(inputs.references.size())))
+        inputs.references.push_back(packed(conditioning.at(referenceKey(inputs.references.size()))));
+    const at::Tensor output = forward(inputs);
+    return m_patchSide == 1 ? output : fromPatches(output);
 }
 
 void completeFlowIndex(Pipeline& pipeline) {

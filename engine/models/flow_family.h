@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/autograd.h"
 #include "models/family_base.h"
 #include "models/flow_schedule.h"
 #include "nn/networks/autoencoder.h"
@@ -9,8 +10,17 @@ namespace burnish {
 // The key in model_index.json that keeps `model.text_tokens` in an export. diffusers ignores it.
 inline constexpr const char* textTokensKey = "_text_tokens";
 
-// What flow-matching transformers share: the VAE, patching, the schedule and guidance. A family adds its transformer
-// and its text encoders, and then calls `finish`.
+// What a flow-matching transformer is given.
+struct FlowInputs {
+    at::Tensor patches; // [batch, tokenChannels, rows, columns], as the output is.
+    at::Tensor times;   // [batch], from 0 (clean) to 1000 (noise).
+    Tensors references; // The patches of each reference image, of any size.
+    Conditioning conditioning;
+    double guidance = 1; // Only a model that embeds it reads it.
+};
+
+// What flow-matching transformers share: the VAE, patching, the schedule, reference images and guidance. A family adds
+// its transformer and its text encoders, and then calls `finish`.
 class FlowFamily : public FamilyBase {
 public:
     struct Layout {
@@ -37,6 +47,10 @@ protected:
         int64_t tokenChannels = 0; // Of an image token.
         std::string preset;        // For the published size.
         int64_t resolution = 1024;
+        int64_t tokensPerChunk = INT32_MAX; // By default, every text is padded to the limit.
+        int64_t maxTokens = 512;            // Unless `model.text_tokens` is set.
+        int64_t maxReferences = 0;
+        bool needsTrainingAdapter = false;
         bool embedsGuidance = false;
         bool usesCfg = true;
     };
@@ -48,9 +62,7 @@ protected:
     at::Tensor toAutocastType(const at::Tensor& states) const;
 
 private:
-    // [batch, tokenChannels, rows, columns] -> the same shape. Only a model that embeds `guidance` reads it.
-    virtual at::Tensor forward(const at::Tensor& patches, const at::Tensor& times, const Conditioning& conditioning,
-                               double guidance) const = 0;
+    virtual at::Tensor forward(const FlowInputs& inputs) const = 0;
 
     at::Tensor forwardLatents(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning,
                               double guidance) const;

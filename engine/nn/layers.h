@@ -150,6 +150,11 @@ inline at::Tensor toTokens(const at::Tensor& image) {
     return toChannelsLast(image).flatten(1, 2);
 }
 
+// Along the sequence. A lone part is not copied.
+inline at::Tensor catTokens(const Tensors& parts) {
+    return parts.size() == 1 ? parts.front() : at::cat(parts, 1);
+}
+
 // The reverse of toTokens, to the height and width of `like`. It is a channels-last view.
 inline at::Tensor toImage(const at::Tensor& tokens, const at::Tensor& like) {
     return toChannelsFirst(tokens.unflatten(1, like.sizes().slice(2)));

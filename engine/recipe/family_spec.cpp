@@ -2,7 +2,19 @@
 
 #include "core/text.h"
 
+#include <span>
+
 namespace burnish {
+namespace {
+
+std::string listTitles(std::string FamilySpec::* title) {
+    std::vector<std::string> titles;
+    std::ranges::transform(familySpecs(), std::back_inserter(titles), title);
+    std::erase(titles, "");
+    return concat(join(std::span(titles).first(titles.size() - 1), ", "), " or ", titles.back());
+}
+
+} // namespace
 
 const ComponentSpec* FamilySpec::findComponent(const std::string& name) const {
     const auto found = std::ranges::find(components, name, &ComponentSpec::name);
@@ -30,10 +42,11 @@ const FamilySpec* familyOfPipeline(const std::string& pipelineClass) {
 }
 
 std::string listFamilies() {
-    std::vector<std::string> titles;
-    std::ranges::transform(familySpecs(), std::back_inserter(titles), &FamilySpec::title);
-    titles.pop_back();
-    return concat(join(titles, ", "), " or ", familySpecs().back().title);
+    return listTitles(&FamilySpec::title);
+}
+
+std::string listEditingFamilies() {
+    return listTitles(&FamilySpec::editingTitle);
 }
 
 std::vector<std::pair<std::string, std::string>> familyChoices() {

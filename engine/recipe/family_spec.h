@@ -34,8 +34,8 @@ struct TokenizerSpec {
     std::string resourceFolder;
     std::string comfyFolder;
     std::string hubId;
-    bool padsWithZero = false;               // CLIP only: OpenCLIP pads with token 0.
-    std::string (*chatTemplate)() = nullptr; // The fallback for an exported folder.
+    bool padsWithZero = false;                     // CLIP only: OpenCLIP pads with token 0.
+    std::map<std::string, std::string> extraFiles; // By name: what an exported folder gets if it lacks them.
 };
 
 // A component that is published as a file of its own.
@@ -46,9 +46,17 @@ struct PublishedFile {
     std::string modelType;          // A text encoder's config must have this `model_type`.
 };
 
+// How a denoiser's adapters are written for ComfyUI.
+enum class AdapterLayout : std::uint8_t {
+    Kohya,          // `lora_unet_` and underscores. LoRAs are fused as the original layers are.
+    DiffusersNames, // As ai-toolkit writes them: `diffusion_model.` and dots, with q, k and v apart.
+    OriginalNames,  // The same, but with the names of the original code.
+};
+
 // How other tools name a component's layers in an adapter file.
 struct AdapterNames {
     std::string kohyaPrefix; // If empty, layers use their single-file names, as ComfyUI expects.
+    AdapterLayout layout = AdapterLayout::Kohya;
     bool loadsInDiffusers = true;
     bool peftUsesStoredNames = false;
     bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.
@@ -113,16 +121,20 @@ struct ExportHints {
 struct FamilySpec {
     std::string id;
     std::string title;
+    std::string editingTitle;                 // Of its models that take reference images. Empty if none does.
     std::vector<std::string> pipelineClasses; // In model_index.json, the published one first.
     std::string indexExtras = "{}";           // JSON: what the published index holds besides its components.
+    bool isModularOnly = false;               // diffusers has only a modular pipeline for it.
+    std::string scheduler;                    // JSON: the config for a model that comes without one. May be empty.
     std::vector<ComponentSpec> components;    // The denoiser first.
     std::string preset;                       // For a model of the published size.
     std::set<std::string> recipeKeys;         // The family-specific keys that it uses.
     std::vector<CatalogueModel> catalogue;
     std::string baseModel;     // The hub id for another tool's config that names no model.
     bool isSelectable = false; // `model.family` can force it for a single file.
-    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family. The loader then
-    // looks for the other components, their configs and the tokenizers near a lone denoiser, and a run records them.
+    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family, in bare letters.
+    // The loader then looks for the other components, their configs and the tokenizers near a lone denoiser, and a run
+    // records them.
     std::string splitFileKeyword;
     ExportHints exportHints;
 
@@ -155,6 +167,7 @@ const std::vector<FamilySpec>& familySpecs();
 const FamilySpec& familySpec(const std::string& id);                  // Throws if it is unknown.
 const FamilySpec* familyOfPipeline(const std::string& pipelineClass); // The first that has it, or null.
 std::string listFamilies();                                           // Their titles, as "A, B or C".
+std::string listEditingFamilies();
 // The values of `model.family`, as (id, id) pairs for oneOf().
 std::vector<std::pair<std::string, std::string>> familyChoices();
 

@@ -17,6 +17,7 @@ struct FluxVersion {
     const char* mlpIn;
     const char* mlpOut;
     const char* singleOut;
+    double referenceStride; // Between the target and each reference image, along RoPE's first axis.
 };
 
 // Of diffusers' FluxTransformer2DModel or Flux2Transformer2DModel.

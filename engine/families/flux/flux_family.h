@@ -17,10 +17,7 @@ protected:
     const FluxConfig& config() const { return m_transformer.config(); }
 
 private:
-    at::Tensor forward(const at::Tensor& patches, const at::Tensor& times, const Conditioning& conditioning,
-                       double guidance) const final {
-        return m_transformer.network()(patches, times, conditioning, guidance);
-    }
+    at::Tensor forward(const FlowInputs& inputs) const final { return m_transformer.network()(inputs); }
 
     NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
 };

@@ -24,38 +24,41 @@ FluxTransformer::FluxTransformer(const Weights& weights, const FluxConfig& confi
         m_singleBlocks.emplace_back((weights / "single_transformer_blocks" / index).asBlock(), config);
 }
 
-at::Tensor FluxTransformer::computeTimeEmbedding(const at::Tensor& times, const NamedTensors& conditioning,
-                                                 double guidance) const {
+at::Tensor FluxTransformer::computeTimeEmbedding(const FlowInputs& inputs) const {
+    const at::Tensor& times = inputs.times;
     at::Tensor sum = m_time(sinusoidalEmbedding(times, m_config.timeWidth));
     if (m_guidance)
-        sum = sum + (*m_guidance)(sinusoidalEmbedding(at::full_like(times, 1000 * guidance), m_config.timeWidth));
+        sum =
+            sum + (*m_guidance)(sinusoidalEmbedding(at::full_like(times, 1000 * inputs.guidance), m_config.timeWidth));
     if (m_pooled)
-        sum = sum + (*m_pooled)(conditioning.at("pooled"));
+        sum = sum + (*m_pooled)(inputs.conditioning.at("pooled"));
     return at::silu(sum).unsqueeze(1);
 }
 
-// FLUX.1 has no RoPE axis for the text, so all of its text tokens have position 0.
-at::Tensor FluxTransformer::ropeForGrid(const Shape& sides, at::Device device) const {
-    const int64_t length = c10::multiply_integers(sides);
-    const at::Tensor indices = at::arange(length, device);
-    Tensors positions;
-    for (int64_t stride = length; const int64_t side : sides)
-        positions.push_back(indices.div(stride /= side, "floor") % side);
-    return ropeTable(at::stack(positions, 1), m_config.axisDims, m_config.ropeTheta);
-}
-
-at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tensor& times,
-                                       const NamedTensors& conditioning, double guidance) const {
-    const at::Tensor& text = conditioning.at("text");
-    const at::Tensor timeEmbedding = computeTimeEmbedding(times, conditioning, guidance);
+at::Tensor FluxTransformer::operator()(const FlowInputs& inputs) const {
+    const at::Tensor& patches = inputs.patches;
+    const at::Tensor& text = inputs.conditioning.at("text");
+    const at::Tensor timeEmbedding = computeTimeEmbedding(inputs);
     // Aliases, so that gradient checkpointing sums gradients in the same order.
     Tensors modulations{timeEmbedding.alias(), timeEmbedding.alias(), timeEmbedding.alias()};
     std::ranges::transform(m_modulations, modulations.begin(),
                            [&](const Linear& modulation) { return modulation(timeEmbedding); });
-    const at::Tensor textRope = ropeForGrid({1, 1, 1, text.size(1)}, patches.device());
-    const at::Tensor imageRope = ropeForGrid({1, patches.size(2), patches.size(3), 1}, patches.device());
 
-    at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(toTokens(patches))}, 1);
+    // The axes are image, row, column and text. FLUX.1 lacks the last, so all of its text tokens have position 0.
+    const auto ropeFor = [&](const std::vector<RopeAxis>& axes) {
+        return ropeTable(gridPositions(axes, patches.device()), m_config.axisDims, m_config.ropeTheta);
+    };
+    const at::Tensor textRope = ropeFor({{}, {}, {}, {text.size(1)}});
+    Tensors images{toTokens(patches)};
+    Tensors imageRopes{ropeFor({{}, {patches.size(2)}, {patches.size(3)}, {}})};
+    for (const at::Tensor& reference : inputs.references) {
+        const double position = m_config.version.referenceStride * static_cast<double>(images.size());
+        images.push_back(toTokens(reference));
+        imageRopes.push_back(ropeFor({{.first = position}, {reference.size(2)}, {reference.size(3)}, {}}));
+    }
+    const at::Tensor imageRope = catTokens(imageRopes);
+
+    at::Tensor tokens = at::cat({m_textIn(text), m_imageIn(catTokens(images))}, 1);
     if (tokens.scalar_type() == at::kHalf) // The residual stream outgrows its range.
         tokens = tokens.to(at::kFloat);
     for (const DoubleBlock& block : m_doubleBlocks)
@@ -65,7 +68,8 @@ at::Tensor FluxTransformer::operator()(const at::Tensor& patches, const at::Tens
         tokens = runBlock(block, tokens, modulations[2], rope);
 
     const Tensors scaleAndShift = m_lastModulation(timeEmbedding).chunk(2, 2);
-    tokens = modulate(tokens.slice(1, text.size(1)), scaleAndShift[1], scaleAndShift[0], m_config.normEpsilon);
+    tokens = modulate(tokens.narrow(1, text.size(1), images.front().size(1)), scaleAndShift[1], scaleAndShift[0],
+                      m_config.normEpsilon);
     return toImage(m_out(tokens), patches);
 }
 

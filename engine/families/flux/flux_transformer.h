@@ -1,6 +1,7 @@
 #pragma once
 
 #include "families/flux/flux_blocks.h"
+#include "models/flow_family.h"
 #include "nn/networks/position_embeddings.h"
 
 namespace burnish {
@@ -10,15 +11,11 @@ class FluxTransformer {
 public:
     FluxTransformer(const Weights& weights, const FluxConfig& config);
 
-    // [batch, channels, rows, columns], [batch] -> the shape of the patches. `conditioning` holds "text" [batch,
-    // length, textWidth], and for FLUX.1 "pooled" [batch, pooledWidth]. Only a model that embeds `guidance` reads it.
-    at::Tensor operator()(const at::Tensor& patches, const at::Tensor& times, const NamedTensors& conditioning,
-                          double guidance) const;
+    // The conditioning holds "text" [batch, length, textWidth], and for FLUX.1 "pooled" [batch, pooledWidth].
+    at::Tensor operator()(const FlowInputs& inputs) const;
 
 private:
-    at::Tensor computeTimeEmbedding(const at::Tensor& times, const NamedTensors& conditioning, double guidance) const;
-    // `sides` is the token grid's size along each RoPE axis.
-    at::Tensor ropeForGrid(const Shape& sides, at::Device device) const;
+    at::Tensor computeTimeEmbedding(const FlowInputs& inputs) const;
 
     FluxConfig m_config;
     Linear m_imageIn;

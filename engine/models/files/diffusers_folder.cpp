@@ -33,8 +33,9 @@ void writeTokenizer(const fs::path& folder, const TokenizerSpec& spec, const Tok
                                 encoder.count("max_position_embeddings", 77));
     else
         copyTokenizer(files.folder, folder);
-    if (const fs::path chat = folder / "chat_template.jinja"; spec.chatTemplate != nullptr && !isFile(chat))
-        writeDurably(chat, spec.chatTemplate());
+    for (const auto& [name, content] : spec.extraFiles)
+        if (!isFile(folder / name))
+            writeDurably(folder / name, content);
 }
 
 } // namespace

@@ -9,6 +9,18 @@ at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool fl
     return flipSinToCos ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
 }
 
+at::Tensor gridPositions(const std::vector<RopeAxis>& axes, at::Device device) {
+    Shape sides;
+    std::ranges::transform(axes, std::back_inserter(sides), &RopeAxis::count);
+    if (device.is_meta())
+        return at::empty({c10::multiply_integers(sides), std::ssize(axes)}, device);
+    Tensors lines;
+    for (const auto& [count, first, step] : axes)
+        lines.push_back(at::linspace(first, first + step * static_cast<double>(count - 1), count,
+                                     at::device(device).dtype(at::kDouble)));
+    return at::stack(at::meshgrid(lines, "ij"), -1).flatten(0, -2);
+}
+
 at::Tensor QkNormRope::operator()(const at::Tensor& tokens, const at::Tensor& rope) const {
     const at::Tensor& weight = m_layer->weight.tensor;
     const at::Tensor heads = tokens.unflatten(2, {-1, weight.size(0)});

@@ -10,6 +10,16 @@ namespace burnish {
 at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool flipSinToCos = true,
                                double frequencyShift = 0);
 
+// The positions along one of RoPE's axes.
+struct RopeAxis {
+    int64_t count = 1;
+    double first = 0;
+    double step = 1;
+};
+
+// [tokens, axes]: the positions of a grid of tokens, with the last axis running fastest.
+at::Tensor gridPositions(const std::vector<RopeAxis>& axes, at::Device device);
+
 // diffusers' TimestepEmbedding: two linear layers with SiLU between them.
 class EmbeddingMlp {
 public:
