@@ -139,6 +139,10 @@ void RunSetup::setPrompts(std::vector<SamplePrompt> prompts) {
     editRecipe([&](RecipeEditor& recipe) { recipe.setPrompts(std::move(prompts)); });
 }
 
+void RunSetup::setAdapters(std::vector<FrozenAdapterSettings> adapters) {
+    editRecipe([&](RecipeEditor& recipe) { recipe.setAdapters(std::move(adapters)); });
+}
+
 void RunSetup::setGroups(std::vector<Group> groups) {
     editRecipe([&](RecipeEditor& recipe) { recipe.setGroups(std::move(groups)); });
 }

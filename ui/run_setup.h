@@ -33,6 +33,7 @@ public:
     void set(const std::string& key, const std::string& text, const std::optional<Setting>& before = {});
     void reset(const std::string& key);
     void setPrompts(std::vector<SamplePrompt> prompts);
+    void setAdapters(std::vector<FrozenAdapterSettings> adapters);
     void setGroups(std::vector<Group> groups);
     void setYaml(const std::string& yaml);
     void markUsed();

@@ -31,6 +31,7 @@ struct LinearLayer {
     Weight weight;
     at::Tensor bias; // May be undefined.
     std::optional<LoraBranch> lora;
+    std::vector<LoraBranch> frozenLoras; // They get no gradient, and nothing is saved for them.
 };
 
 // Layers that share an input, such as attention's q, k and v, as one autograd node. The input is cast once, the LoRAs'

@@ -119,6 +119,11 @@ std::string textOf(const OtherVaeIgnored& vae) {
     return vae.file.real + " has another VAE than the base, which is left out. `model.vae` can name it.";
 }
 
+std::string textOf(TrainingAdapterMissing) {
+    return "This model is distilled, and has no training adapter in `model.adapters`. Without one, training undoes the "
+           "distillation, and samples in few steps turn blurry.";
+}
+
 std::string textOf(ImportCaveat caveat) {
     switch (caveat) {
     case ImportCaveat::ScheduleUnknown:

@@ -105,6 +105,7 @@ struct AdapterAllZeros {
 struct OtherVaeIgnored {
     Path file;
 };
+struct TrainingAdapterMissing {};
 
 // Imports.
 enum class ImportCaveat : std::uint8_t { ScheduleUnknown, GroupsDiffer, CoupledWeightDecay };
@@ -295,11 +296,11 @@ struct WorkerNumericsDiffer {
 using Any =
     std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
                  TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
-                 OtherVaeIgnored, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
-                 ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
-                 AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed,
-                 CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
-                 NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
+                 OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped,
+                 TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora,
+                 EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat,
+                 ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached,
+                 RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
                  MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
                  CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
                  RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,

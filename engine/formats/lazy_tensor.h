@@ -4,8 +4,11 @@
 #include "formats/named_tensors.h"
 
 #include <functional>
+#include <memory>
 
 namespace burnish {
+
+struct PackedTensor;
 
 // A tensor that stays in its file until it is read, so that a model can be renamed, reshaped and written out with
 // one tensor in memory at a time. It keeps its file open.
@@ -14,14 +17,18 @@ struct LazyTensor {
     Shape shape;
     fs::path file;                    // For messages.
     std::function<at::Tensor()> read; // Returns a contiguous CPU copy.
+    // Set if the file holds it quantised. `read` then decodes it, and this gives the codes.
+    std::shared_ptr<const PackedTensor> packed;
+    std::string unsupportedType; // If the file's type for it is one that `read` refuses, such as F4.
 
     static LazyTensor of(const at::Tensor& tensor, fs::path file = {});
     static LazyTensor zeros(const Shape& shape, at::ScalarType type);
 
     int64_t values() const { return c10::multiply_integers(shape); }
     uint64_t bytes() const { return values() * c10::elementSize(type); }
+    uint64_t storedBytes() const; // Of its codes, if it is packed.
 
-    // Each throws if the shape does not allow it.
+    // Each throws if the shape does not allow it. What keeps its rows whole stays packed.
     LazyTensor reshaped(Shape newShape) const;
     LazyTensor transposed() const;
     LazyTensor rows(int64_t first, int64_t count) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adapters/adapter_dropout.h"
+#include "adapters/frozen_adapter.h"
 #include "adapters/tensor_names.h"
 #include "compute/linear.h"
 #include "formats/lazy_tensor.h"
@@ -25,6 +26,7 @@ struct LayerHandle {
     at::Tensor bias;     // Undefined when the layer has none.
     at::Tensor castBias; // While it is frozen, the same in the placement's precision, if that has 16 bits.
     std::optional<Adapter> adapter;
+    std::vector<FrozenAdapter> frozenAdapters;     // Each adds its own change of the weight, beside `adapter`.
     const StagedLora* staged = nullptr;            // Only while a trainer stages its LoRA.
     std::shared_ptr<const AdapterDropout> dropout; // Only during a training pass.
     NamedTensors
@@ -36,10 +38,14 @@ struct LayerHandle {
 
     // Moves a frozen weight to a placement.
     void setPlacement(WeightPlacement target);
+    // For the weight in a placement's format. One that its file holds quantised stays so, unless another is asked for.
+    bool keepsFileCodesIn(BaseFormat format) const;
+    bool isQuantisedIn(BaseFormat format) const { return format != BaseFormat::Stored || keepsFileCodesIn(format); }
+    uint64_t bytesIn(BaseFormat format) const;
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
 
-    // For a layer that isMatrix(), with its adapter and that one's dropout on this input.
+    // For a layer that isMatrix(), with its adapters, and the trained one's dropout on this input.
     LinearLayer asLinear(const at::Tensor& input) const;
     at::Tensor conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const;
     at::Tensor embedding(const at::Tensor& ids) const;

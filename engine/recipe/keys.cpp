@@ -115,6 +115,16 @@ Key<Recipe> resolutionKey(KeyInfo<Recipe> info) {
     return {"resolution", std::move(info), {description, read, write}};
 }
 
+Key<Recipe> adaptersKey(KeyInfo<Recipe> info) {
+    const Key<ModelSettings> list = listKey("model.adapters", &ModelSettings::adapters, adapterKeys(), {});
+    Key<Recipe> adapters = key(list.name, &Recipe::model, list.codec, std::move(info));
+    adapters.readItem = [read = list.readItem](Recipe& recipe, const std::string& item, const Value& value) {
+        read(recipe.model, item, value);
+    };
+    adapters.itemKeys = list.itemKeys;
+    return adapters;
+}
+
 // Reading a key also marks it as chosen.
 KeyTable<Recipe> withChosenTracking(KeyTable<Recipe> table) {
     for (Key<Recipe>& each : table) {
@@ -246,6 +256,19 @@ const KeyTable<DataSource>& dataKeys() {
     return table;
 }
 
+const KeyTable<FrozenAdapterSettings>& adapterKeys() {
+    static const KeyTable<FrozenAdapterSettings> table{
+        key("path", &FrozenAdapterSettings::path, componentName(),
+            {.title = "Path", .help = "A LoRA, DoRA, LoHa or LoKr."}),
+        key("strength", &FrozenAdapterSettings::strength, number(-100, 100),
+            {.title = "Strength", .help = "Multiplies its effect."}),
+        key("during", &FrozenAdapterSettings::during,
+            oneOf<AdapterUse>({{"training", AdapterUse::Training}, {"previews", AdapterUse::Previews}, {"both", AdapterUse::Both}}),
+            {.title = "During", .help = "`training` covers validation, and `previews` every generated image."}),
+    };
+    return table;
+}
+
 const KeyTable<Group>& groupKeys() {
     static const KeyTable<Group> table{
         key("name", &Group::name, text(),
@@ -345,6 +368,9 @@ const KeyTable<Recipe>& recipeKeys() {
         key("model.tokenizer", &Recipe::model, &ModelSettings::tokenizer, componentName(),
             {.title = "Tokenizer", .help = "A folder or file with the tokenizer of FLUX's T5 or Qwen3 encoder.",
              .family = hasReplaceableTokenizer}),
+        adaptersKey(
+            {.title = "Frozen adapters", .help = "LoRAs that act on the model, and never enter a checkpoint or an export.",
+             .aliases = "base_weights assistant_lora_path inference_lora_path training adapter helper de-distill lightning turbo"}),
         key("model.family", &Recipe::model, &ModelSettings::family,
             oneOf(familyChoices()),
             {.title = "Family", .help = "What a single file holds. `auto` tells it from the shapes.",

@@ -9,6 +9,7 @@ namespace burnish {
 const KeyTable<Recipe>& recipeKeys();
 const KeyTable<DataSource>& dataKeys();
 const KeyTable<Group>& groupKeys();
+const KeyTable<FrozenAdapterSettings>& adapterKeys();
 const KeyTable<SamplePrompt>& promptKeys();
 
 // `section` is a key's part before the first dot, or "" for a top-level key.

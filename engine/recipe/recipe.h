@@ -53,6 +53,20 @@ inline Matmul matmulFor(BaseFormat format) {
     return format == BaseFormat::Fp8 ? Matmul::Fp8 : Matmul::Plain;
 }
 
+enum class AdapterUse : std::uint8_t { Training, Previews, Both };
+
+// An adapter from a file, which acts on the model and is never trained or saved.
+struct FrozenAdapterSettings {
+    std::string path; // An absolute path or a hub id.
+    double strength = 1;
+    AdapterUse during = AdapterUse::Both;
+
+    bool actsDuring(AdapterUse use) const {
+        return during == use || during == AdapterUse::Both || use == AdapterUse::Both;
+    }
+    bool operator==(const FrozenAdapterSettings&) const = default;
+};
+
 struct ModelSettings {
     std::string base{starterModel}; // The starter, an absolute path or a hub id.
     std::string unet;               // These six are empty unless they replace a part of the base.
@@ -72,6 +86,7 @@ struct ModelSettings {
     bool convertsPrediction = false;
     std::optional<bool> distilled;
     bool isOfFormat1 = false; // Stored by a run of format 1, so `auto` keeps its old meaning.
+    std::vector<FrozenAdapterSettings> adapters;
 
     // Each key `model.<name>` that replaces a part of the base, with its member.
     static std::vector<std::pair<std::string, std::string ModelSettings::*>> partKeys() {
@@ -92,7 +107,7 @@ struct ModelSettings {
         return all;
     }
 
-    // Every path and hub id.
+    // Every path and hub id, but those of frozen adapters.
     std::vector<std::string> sources() const {
         std::vector all{base};
         for (const auto& [name, part] : partKeys())

@@ -66,8 +66,10 @@ void describeGroup(const Group& group, const std::string& prefix, const Recipe& 
 
 // The key of the recipe's own table, as "groups" is for "groups.0.lr".
 std::string tableKeyOf(const std::string& key) {
-    const std::string section = key.substr(0, key.find('.'));
-    return section == "data" || section == "groups" ? section : key;
+    for (const std::string list : {"data", "groups", "model.adapters"})
+        if (key.starts_with(list + "."))
+            return list;
+    return key;
 }
 
 } // namespace
@@ -166,6 +168,14 @@ void RecipeChoices::setPrompts(std::vector<SamplePrompt> prompts) {
         m_recipe.chosen.erase("preview.prompts");
     else
         m_recipe.chosen.insert("preview.prompts");
+}
+
+void RecipeChoices::setAdapters(std::vector<FrozenAdapterSettings> adapters) {
+    m_recipe.model.adapters = std::move(adapters);
+    if (m_recipe.model.adapters == m_defaults.model.adapters)
+        m_recipe.chosen.erase("model.adapters");
+    else
+        m_recipe.chosen.insert("model.adapters");
 }
 
 void RecipeChoices::setGroups(std::vector<Group> groups) {

@@ -45,6 +45,7 @@ public:
     void reset(const std::string& key);
     void setData(std::vector<DataSource> data);
     void setPrompts(std::vector<SamplePrompt> prompts);
+    void setAdapters(std::vector<FrozenAdapterSettings> adapters);
     void setGroups(std::vector<Group> groups);
     bool isChosen(const std::string& key) const { return m_recipe.chosen.contains(key); }
 

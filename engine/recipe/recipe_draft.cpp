@@ -109,13 +109,15 @@ void RecipeDraft::apply(const Layer& layer, Recipe& recipe) {
 Recipe RecipeDraft::resolveOnly(std::string_view section) const {
     Recipe recipe;
     for (const Layer& layer : m_layers)
-        if (layer.key.empty() || layer.key.starts_with(section))
+        if (layer.key.empty() || (layer.key.starts_with(section) && !layer.key.starts_with("model.adapters")))
             apply(layer, recipe);
     return recipe;
 }
 
 ModelSettings RecipeDraft::model() const {
-    return resolveOnly("model").model;
+    ModelSettings settings = resolveOnly("model").model;
+    settings.adapters.clear(); // A preset may give them, so only the resolved recipe knows.
+    return settings;
 }
 
 std::set<std::string> RecipeDraft::keys() const {
@@ -190,6 +192,8 @@ void requireTrainable(const Recipe& recipe) {
         throw badInput("An item of `data` has no `path`.", "Give it the folder that holds its images.");
     for (const std::string& source : recipe.model.sources())
         requireUtf8Path(source);
+    for (const FrozenAdapterSettings& adapter : recipe.model.adapters)
+        requireUtf8Path(adapter.path);
     for (const DataSource& source : recipe.data)
         for (const fs::path& path : {source.path, source.maskFolder})
             requireUtf8Path(path);

@@ -122,7 +122,8 @@ std::string recipeReference() {
     const RecipeDraft empty;
     return concat(referenceTable("The recipe", recipeKeys(),
                                  {empty.resolve("sd"), empty.resolve("miniature"), empty.resolve("starter")}),
-                  "\n", referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
+                  "\n", referenceTable("An item of `model.adapters`", adapterKeys(), {FrozenAdapterSettings()}), "\n",
+                  referenceTable("An item of `data`", dataKeys(), {DataSource()}), "\n",
                   referenceTable("An item of `groups`", groupKeys(), {Group()}), "\n",
                   referenceTable("An item of `preview.prompts`", promptKeys(), {SamplePrompt()}));
 }

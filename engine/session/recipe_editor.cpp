@@ -107,6 +107,11 @@ void RecipeEditor::setPrompts(std::vector<SamplePrompt> prompts) {
     m_choices.setPrompts(std::move(prompts));
 }
 
+void RecipeEditor::setAdapters(std::vector<FrozenAdapterSettings> adapters) {
+    beginEdit("model.adapters");
+    m_choices.setAdapters(std::move(adapters));
+}
+
 void RecipeEditor::setGroups(std::vector<Group> groups) {
     beginEdit("groups");
     clearInvalidInputs("groups.");
