@@ -164,6 +164,11 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--checkpoint", request.checkpoint, "A checkpoint, or a run for its newest one");
     command->add_option("--lora", request.lora, "A LoRA of kohya, PEFT or diffusers, or other fine-tuned weights");
     command->add_option("--prompt", request.prompt, "What to generate");
+    command
+        ->add_option("--reference", request.references,
+                     "An image to edit; may be repeated. The first gives the default size")
+        ->type_name("IMAGE")
+        ->allow_extra_args(false);
     command->add_option("--negative", request.negative, "The negative prompt");
     command->add_option("--out", request.out, "The PNG file to write")->required();
     command->add_option("--seed", request.seed, "Of the initial noise (default: 0)")

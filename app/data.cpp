@@ -6,6 +6,7 @@
 #include "data/augmentation.h"
 #include "data/data_order.h"
 #include "data/dataset_report.h"
+#include "data/references.h"
 #include "data/validation_split.h"
 #include "session/dataset_preview.h"
 #include "session/setup_queries.h"
@@ -35,6 +36,15 @@ Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Bucket
     Json allBuckets = Json::array();
     for (const auto& [resolution, bucket] : buckets.allOf(image.info.size))
         allBuckets.push_back({bucket.width, bucket.height});
+    Json references = Json::array();
+    for (const DatasetImage& reference : image.references) {
+        const Crop own = referenceCropOf(reference, image, crop, buckets);
+        references.push_back({{"path", reference.file.path},
+                              {"width", reference.info.size.width},
+                              {"height", reference.info.size.height},
+                              {"bucket", {own.scaled.width, own.scaled.height}},
+                              {"crop", {own.left, own.top, own.kept.width, own.kept.height}}});
+    }
     return {{"path", reportedName(image, setup.recipe)},
             {"caption", captions.front()},
             {"width", image.info.size.width},
@@ -46,7 +56,8 @@ Json toJson(const DatasetImage& image, const ResolvedRecipe& setup, const Bucket
             {"tokens", setup.tokens.count(captions.front())},
             {"captions", captions},
             {"prior", image.imageSettings.isRegularisation},
-            {"masked", !image.maskHash.empty()}};
+            {"masked", !image.maskHash.empty()},
+            {"references", references}};
 }
 
 Json toJson(const Dataset& dataset, const Epoch& epoch, const ResolvedRecipe& setup) {
@@ -58,9 +69,13 @@ Json toJson(const Dataset& dataset, const Epoch& epoch, const ResolvedRecipe& se
     Json problems = Json::array();
     for (const Problem& problem : dataset.findings.problems)
         problems.push_back({{"path", problem.name}, {"message", problem.message}});
+    Json unpaired = Json::array();
+    for (const auto& [file, isReference] : dataset.findings.unpaired)
+        unpaired.push_back({{"path", file.path}, {"lacks", isReference ? "target" : "reference"}});
     Json report{{"pictures", nullptr},
                 {"held_out", std::move(heldOut)},
                 {"problems", std::move(problems)},
+                {"unpaired", std::move(unpaired)},
                 {"notes", dataset.findings.notes},
                 {"skipped", {{"litter", dataset.findings.systemFiles}, {"other", dataset.findings.otherFiles}}},
                 {"resolution", settled(setup.recipe.resolution)},
@@ -71,9 +86,16 @@ Json toJson(const Dataset& dataset, const Epoch& epoch, const ResolvedRecipe& se
     return report;
 }
 
+bool isPaired(const DatasetImage& image) {
+    return !image.references.empty();
+}
+
 void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buckets& buckets) {
     const auto formatSize = [](Size size) { return concat(size.width, "x", size.height); };
     Table images{{"Image", "Size", "Bucket", "Repeats", "Tokens", "Caption"}};
+    const bool hasPairs = std::ranges::any_of(dataset.images, isPaired);
+    if (hasPairs)
+        images.front().insert(images.front().begin() + 1, "References");
     for (const DatasetImage& image : dataset.images) {
         std::vector<std::string> sizes;
         for (const auto& [resolution, bucket] : buckets.allOf(image.info.size))
@@ -83,6 +105,8 @@ void printImages(const Dataset& dataset, const ResolvedRecipe& setup, const Buck
                                         : concat(image.imageSettings.repeats,
                                                  image.imageSettings.isRegularisation ? " (regularisation)" : ""),
                           toText(setup.tokens.count(image.caption())), join(image.captions(), " | ")});
+        if (hasPairs)
+            images.back().insert(images.back().begin() + 1, describeReferences(image, buckets));
     }
     printTable(images);
     Table counts{{}, {"Bucket", "Images"}};
@@ -112,6 +136,7 @@ void printSummary(const Dataset& dataset, const Epoch& epoch, const Recipe& reci
             std::cout << concat(trait, ": ", counted(std::ranges::count_if(dataset.images, predicate), "image"),
                                 ", such as ", reportedName(*first, recipe), ".\n");
     };
+    printCount("Paired with references", isPaired);
     printCount("Masked", [](const DatasetImage& each) { return !each.maskHash.empty(); });
     printCount("No caption", [](const DatasetImage& each) { return !each.hasCaption(); });
     printCount("Too small", [&](const DatasetImage& each) { return isTooSmall(each.info.size, buckets); });
@@ -134,14 +159,15 @@ void printSummary(const Dataset& dataset, const Epoch& epoch, const Recipe& reci
         "\n");
 }
 
-Dataset scan(const Recipe& recipe, const fs::path& dump) {
+Dataset scan(const ResolvedRecipe& setup, const fs::path& dump) {
+    const Recipe& recipe = setup.recipe;
     if (recipe.data.empty())
         throw badInput("The recipe has no images.", "Give a folder under `data`.");
     Terminal terminal;
     Dataset dataset = scanAndDump(recipe, dump, [&](int64_t done, int64_t total) {
         terminal.show(StageReached{"Checking images", done, total});
     });
-    if (const std::optional<Error> refusal = dataset.refusal())
+    if (const std::optional<Error> refusal = refusalOf(dataset, setup))
         dataset.findings.notes.push_back("No run can start. " + refusal->withRemedy());
     dataset.dropLeftOut();
     holdOut(dataset, recipe.validate.holdOut);
@@ -154,7 +180,7 @@ int runData(const DataArguments& arguments) {
     const RecipeDraft draft = draftFrom(arguments);
     fetchWithProgress(draft.model());
     const ResolvedRecipe setup = resolveWithTokenizer(draft);
-    const Dataset dataset = scan(setup.recipe, arguments.dump);
+    const Dataset dataset = scan(setup, arguments.dump);
     const Epoch epoch(dataset, setup.recipe);
     if (arguments.json) {
         printJson(toJson(dataset, epoch, setup));

@@ -73,8 +73,9 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
         if (report.model.problem)
             throw Error(*report.model.problem);
         addImages(report, notify, onProgress);
-        report.forecast =
-            vramBytes > 0 ? forecastOnGpu(draft, vramBytes) : forecastRun(draft, arguments.training.device);
+        const LargestExample largest = report.length ? report.length->largestExample : LargestExample();
+        report.forecast = vramBytes > 0 ? forecastOnGpu(draft, vramBytes, largest)
+                                        : forecastRun(draft, arguments.training.device, largest);
         return report;
     } catch (const Error& error) {
         throw headers.withIds(error);

@@ -2,6 +2,7 @@
 
 #include "core/image.h"
 #include "recipe/recipe.h"
+#include <cmath>
 
 namespace burnish {
 
@@ -24,6 +25,7 @@ public:
     // The recipe has no `auto` left.
     explicit Buckets(const Recipe& recipe);
 
+    int64_t step() const { return settled(m_settings.step); }
     const std::vector<Size>& sizesAt(int64_t resolution) const { return m_sizes.at(resolution); }
     // The bucket with the nearest aspect ratio. Without upscaling, it is cut down to fit a small image.
     Size of(Size image, int64_t resolution) const;
@@ -39,6 +41,11 @@ private:
 
 inline double aspectRatio(Size size) {
     return static_cast<double>(size.width) / static_cast<double>(size.height);
+}
+
+// Within 2 %, which rounding to a model's sizes may have changed.
+inline bool haveSameAspectRatio(Size one, Size other) {
+    return std::abs(std::log(aspectRatio(one) / aspectRatio(other))) <= 0.02;
 }
 
 } // namespace burnish

@@ -42,6 +42,7 @@ std::string DataFile::readStart(uint64_t count) const {
 void Findings::add(const Findings& more) {
     problems.insert(problems.end(), more.problems.begin(), more.problems.end());
     notes.insert(notes.end(), more.notes.begin(), more.notes.end());
+    unpaired.insert(unpaired.end(), more.unpaired.begin(), more.unpaired.end());
     systemFiles += more.systemFiles;
     otherFiles += more.otherFiles;
 }

@@ -17,10 +17,21 @@ std::string optionsKey(const DatasetImage& image) {
                   imageSettings.isRegularisation ? " class" : "", image.maskHash);
 }
 
+// Likewise. Empty without references.
+std::string referencesKey(const DatasetImage& image) {
+    std::string key;
+    for (const DatasetImage& reference : image.references)
+        key += " from " + reference.info.hash;
+    return key;
+}
+
 } // namespace
 
 uint32_t DatasetImage::id() const {
-    return static_cast<uint32_t>(std::strtoul(info.hash.substr(0, 8).c_str(), nullptr, 16));
+    auto mixed = static_cast<uint32_t>(std::strtoul(info.hash.substr(0, 8).c_str(), nullptr, 16));
+    for (const DatasetImage& reference : references)
+        mixed = 31 * mixed + reference.id();
+    return mixed;
 }
 
 std::vector<std::string> DatasetImage::alternatives() const {
@@ -111,7 +122,8 @@ std::string Dataset::fingerprint() const {
         if (image.leftOut)
             continue;
         const std::string captions = join(image.captions(), "\n");
-        hasher.add(concat(image.info.hash, optionsKey(image), " ", captions.size(), " ", captions));
+        hasher.add(
+            concat(image.info.hash, optionsKey(image), referencesKey(image), " ", captions.size(), " ", captions));
     }
     return hasher.hex();
 }
@@ -123,6 +135,7 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
     std::vector<std::string> added;
     std::vector<std::string> recaptioned;
     std::vector<std::string> reconfigured;
+    std::vector<std::string> withOtherReferences;
     for (const DatasetImage& image : after.images) {
         const auto old = unmatched.lower_bound(image.info.hash);
         if (old == unmatched.end() || old->first != image.info.hash) {
@@ -133,6 +146,8 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
             recaptioned.push_back(image.file.path);
         if (optionsKey(*old->second) != optionsKey(image))
             reconfigured.push_back(image.file.path);
+        if (referencesKey(*old->second) != referencesKey(image))
+            withOtherReferences.push_back(image.file.path);
         unmatched.erase(old);
     }
     std::set<std::string> removed;
@@ -157,6 +172,7 @@ std::string describeEdits(const Dataset& before, const Dataset& after) {
     mention(changed, "image", "changed");
     mention(recaptioned, "caption", "edited");
     mention(reconfigured, "image", "with other repeats, flips, crops or masks");
+    mention(withOtherReferences, "image", "with other references");
     return edits.empty() ? "the same images in another order" : join(edits, ", ");
 }
 

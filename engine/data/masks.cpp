@@ -7,7 +7,6 @@
 #include "data/sources/file_names.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace burnish {
 namespace {
@@ -56,7 +55,7 @@ std::optional<CheckedMask> checkMask(DatasetImage& image, const ImageInfoCache& 
     const ImageInfo* known = infoCache.find(record);
     const ImageInfo mask = known != nullptr ? *known : validateMask(image);
     const Size size = image.info.size;
-    if (std::abs(std::log(aspectRatio(mask.size) / aspectRatio(size))) > 0.02)
+    if (!haveSameAspectRatio(mask.size, size))
         throw badInput(concat("The mask of ", image.file.path, " is ", mask.size.width, " × ", mask.size.height,
                               ", but the image is ", size.width, " × ", size.height, "."),
                        "Give it the image's aspect ratio.");

@@ -12,6 +12,7 @@
 #include "data/sources/caption_table.h"
 #include "data/sources/file_names.h"
 #include "data/sources/image_discovery.h"
+#include "data/sources/reference_pairing.h"
 
 #include <utility>
 
@@ -70,6 +71,21 @@ Image decodeAndHash(DatasetImage& image, const Buckets* buckets) {
     return std::move(file.image);
 }
 
+void checkReferences(DatasetImage& image, const ImageInfoCache& infoCache) {
+    try {
+        for (DatasetImage& reference : image.references) {
+            if (const ImageInfo* info = infoCache.find(reference.file))
+                reference.info = *info;
+            else
+                decodeAndHash(reference, nullptr);
+        }
+    } catch (const Error& error) {
+        throw badInput(
+            concat(image.file.path, " is not trained, since its reference cannot be used. ", error.problem()),
+            error.remedy());
+    }
+}
+
 CheckResult checkCandidate(ImageCandidate& candidate, const DataSource& source, const ImageInfoCache& infoCache,
                            const ScanOptions& options) {
     DatasetImage& image = candidate.image;
@@ -81,6 +97,7 @@ CheckResult checkCandidate(ImageCandidate& candidate, const DataSource& source, 
         else
             prepared = decodeAndHash(image, options.buckets);
         result.mask = checkMask(image, infoCache);
+        checkReferences(image, infoCache);
     } catch (const Error& error) {
         return {error.withRemedy()};
     }
@@ -111,6 +128,14 @@ void addCaptionNotes(Dataset& dataset) {
     dataset.findings.addNote("Shown with %XX until they are renamed, since their names are not UTF-8", misnamed);
 }
 
+void addReferenceNotes(Dataset& dataset) {
+    std::vector<std::string> unedited;
+    for (const DatasetImage& image : dataset.images)
+        if (image.references.size() == 1 && image.references.front().info.hash == image.info.hash)
+            unedited.push_back(image.file.path);
+    dataset.findings.addNote("The same as its reference, so it teaches the model to change nothing", unedited);
+}
+
 Error noImages(const std::vector<DataSource>& sources, const Findings& findings) {
     std::string cause = findings.notes.empty() ? "" : " " + findings.notes.front();
     if (!findings.problems.empty())
@@ -135,6 +160,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
     Dataset dataset{.cache = std::make_shared<Cache>()};
     ImageCandidates found =
         findCandidates(sources, *dataset.cache, [&] { reportProgress(0, 0); }, options.format1Dataset);
+    pairReferences(sources, found, [&] { reportProgress(0, 0); });
     dataset.findings = std::move(found.findings);
     dataset.images.reserve(found.images.size());
 
@@ -153,6 +179,8 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
         }
         if (result.mask)
             infoCache.add(result.mask->file, result.mask->info);
+        for (const DatasetImage& reference : candidate.image.references)
+            infoCache.add(reference.file, reference.info);
         if (result.overridesTable)
             overriding.push_back(candidate.sidecar->path);
         if (!options.onPrepared) // Otherwise the perceptual hash is the crop's.
@@ -181,6 +209,7 @@ Dataset scanDataset(const std::vector<DataSource>& sources, const ScanOptions& o
 
     dataset.findings.addNote("A caption file overrides a table that says otherwise", overriding);
     addCaptionNotes(dataset);
+    addReferenceNotes(dataset);
     requireMasks(dataset, sources);
     if (dataset.images.empty() && !sources.empty())
         throw noImages(sources, dataset.findings);

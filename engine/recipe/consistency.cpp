@@ -66,6 +66,13 @@ void requireValidShare(const DataSource& source) {
             .about({"data"});
 }
 
+void requireValidReferences(const DataSource& source) {
+    if (std::ranges::count(source.references, source.path) > 0)
+        throw badInput(concat("Each image in ", source.path, " would be its own reference."),
+                       "Put the references in a folder of their own, under the same names as their targets.")
+            .about({"data"});
+}
+
 void requireValid(const std::vector<DataSource>& data) {
     if (!data.empty() && std::ranges::all_of(data, &DataSource::prior))
         throw badInput("Every item of `data` has `prior: true`, so there is nothing new to learn.",
@@ -78,6 +85,7 @@ void requireValid(const std::vector<DataSource>& data) {
             throw badInput(concat(source.path, " is given both as regularisation images and as those to learn."),
                            "Give the regularisation images a folder of their own.");
         requireValidShare(source);
+        requireValidReferences(source);
         if (source.maskFolder.empty())
             continue;
         if (source.masks != MaskSource::Files)

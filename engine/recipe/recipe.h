@@ -321,7 +321,7 @@ struct ValidateSettings {
 // What decides the cost of a run's largest example, besides the resolution. It comes from the dataset, and is no key.
 struct LargestExample {
     std::string caption;
-    std::vector<double> referenceAreas; // Each as a share of the target's.
+    std::vector<double> referenceAreas; // Each as a share of the resolution's square.
 
     bool operator==(const LargestExample&) const = default;
 };

@@ -67,6 +67,20 @@ void RecipeDraft::addList(std::string key, const std::vector<std::string>& texts
     m_layers.push_back({Kind::Yaml, std::move(key), list.c_str(), std::move(origin)});
 }
 
+void RecipeDraft::followMovedReferences(const std::vector<DataSource>& before) {
+    const std::vector<DataSource> data = resolveOnly("data").data;
+    for (size_t index = 0; index < std::min(before.size(), data.size()); ++index) {
+        std::vector<std::string> folders;
+        for (const fs::path& folder : data[index].references) {
+            const fs::path moved =
+                (data[index].path / folder.lexically_relative(before[index].path)).lexically_normal();
+            folders.push_back(!isFolder(folder) && isFolder(moved) ? resolvePath(moved) : folder);
+        }
+        if (!std::ranges::equal(folders, data[index].references, {}, {}, &fs::path::native))
+            addList(concat("data.", index, ".references"), folders, "The images' new place");
+    }
+}
+
 void RecipeDraft::addLayersOf(const RecipeDraft& other) {
     m_layers.insert(m_layers.end(), other.m_layers.begin(), other.m_layers.end());
 }
@@ -166,6 +180,10 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
         const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
         readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));
     }
+    if (resolveOnly("data").teachesEditing()) { // Scenes are no instructions, so pairs are sampled in their place.
+        recipe.preview.scenes.clear();
+        recipe.preview.images = std::max(recipe.preview.images, PreviewSettings().images);
+    }
     recipe.chosen.clear();
     return recipe;
 }
@@ -194,9 +212,13 @@ void requireTrainable(const Recipe& recipe) {
         requireUtf8Path(source);
     for (const FrozenAdapterSettings& adapter : recipe.model.adapters)
         requireUtf8Path(adapter.path);
-    for (const DataSource& source : recipe.data)
+    for (const DataSource& source : recipe.data) {
         for (const fs::path& path : {source.path, source.maskFolder})
             requireUtf8Path(path);
+        std::ranges::for_each(source.references, requireUtf8Path);
+    }
+    for (const SamplePrompt& prompt : recipe.preview.prompts)
+        std::ranges::for_each(prompt.references, requireUtf8Path);
     const std::string stored = toStoredYaml(recipe);
     if (stored.size() > maxRecipeBytes - maxRecipeBytes / 16) // Leaves room for resolved `auto` values.
         throw badInput(concat("The run's recipe would pass the limit of ", formatBytes(maxRecipeBytes), "."),

@@ -29,6 +29,8 @@ public:
     void addList(std::string key, const std::vector<std::string>& texts, std::string origin);
 
     void addLayersOf(const RecipeDraft& other);
+    // Looks for each folder of references that is gone where it would be, had it moved with its images since `before`.
+    void followMovedReferences(const std::vector<DataSource>& before);
 
     // Whether the first layer is a run's stored recipe, which includes its resolved defaults.
     bool startsFromStored() const;

@@ -35,9 +35,14 @@ RecipeDraft Checkpoint::draft() const {
     }
     if (isGone(saved.model.base))
         draft.addLiteral("model.base", current.model.base, run->recipe());
-    for (size_t index = 0; index < std::min(saved.data.size(), current.data.size()); ++index)
+    for (size_t index = 0; index < std::min(saved.data.size(), current.data.size()); ++index) {
+        const DataSource& now = current.data[index];
         if (!isFolder(saved.data[index].path))
-            draft.addLiteral(concat("data.", index, ".path"), current.data[index].path, run->recipe());
+            draft.addLiteral(concat("data.", index, ".path"), now.path, run->recipe());
+        if (!std::ranges::all_of(saved.data[index].references, [](const fs::path& each) { return isFolder(each); }))
+            draft.addList(concat("data.", index, ".references"), {now.references.begin(), now.references.end()},
+                          run->recipe());
+    }
     return draft;
 }
 

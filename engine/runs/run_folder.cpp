@@ -40,6 +40,24 @@ std::map<int64_t, fs::path> stepFolders(const fs::path& parent) {
     return folders;
 }
 
+std::vector<DatasetImage> referencesFromJson(const nlohmann::json& list) {
+    std::vector<DatasetImage> references;
+    for (const nlohmann::json& each : list)
+        references.push_back(
+            {.file = {.path = each.at("path")}, .info = {each.at("hash"), {each.at("width"), each.at("height")}}});
+    return references;
+}
+
+nlohmann::ordered_json referencesToJson(const std::vector<DatasetImage>& references) {
+    auto list = nlohmann::ordered_json::array();
+    for (const DatasetImage& each : references)
+        list.push_back({{"path", each.file.path},
+                        {"hash", each.info.hash},
+                        {"width", each.info.size.width},
+                        {"height", each.info.size.height}});
+    return list;
+}
+
 } // namespace
 
 std::optional<RunFolder> RunFolder::containing(const fs::path& checkpoint) {
@@ -86,6 +104,14 @@ fs::path RunFolder::scores(int64_t step) const {
 
 fs::path RunFolder::target(size_t slot) const {
     return targetsFolder() / slotName(slot);
+}
+
+fs::path RunFolder::reference(size_t slot, size_t index) const {
+    return target(slot).replace_extension() += concat("-reference-", index, ".png");
+}
+
+fs::path RunFolder::editSheet(int64_t step, size_t slot) const {
+    return sample(step, slot).replace_extension() += "-edit.png";
 }
 
 std::map<int64_t, fs::path> RunFolder::checkpoints() const {
@@ -146,6 +172,7 @@ Dataset RunFolder::readData() const {
                 .heldOut = image.value("held_out", false),
                 .maskHash = image.value("mask", ""),
                 .isFormat1 = image.value("format", 1) == 1,
+                .references = referencesFromJson(image.value("references", nlohmann::json::array())),
             });
         return dataset;
     } catch (const std::exception&) {
@@ -165,6 +192,7 @@ void RunFolder::writeData(const Dataset& dataset) const {
                           {"held_out", image.heldOut},
                           {"prior", image.imageSettings.isRegularisation},
                           {"mask", image.maskHash},
+                          {"references", referencesToJson(image.references)},
                           {"width", image.info.size.width},
                           {"height", image.info.size.height},
                           {"bytes", image.file.stamp.bytes},

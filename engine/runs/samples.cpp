@@ -66,6 +66,29 @@ PngText withCaptionHashed(PngText text) {
     return text;
 }
 
+void writeReferences(const RunFolder& run, size_t slot, const std::vector<Image>& references) {
+    for (size_t stale = references.size(); isFile(run.reference(slot, stale)); ++stale)
+        removeQuietly(run.reference(slot, stale));
+    for (size_t index = 0; index < references.size(); ++index) {
+        createFolder(run.targetsFolder());
+        writePng(run.reference(slot, index), references[index], {});
+    }
+}
+
+std::vector<fs::path> referenceFilesOf(const RunFolder& run, size_t slot) {
+    std::vector<fs::path> files;
+    while (isFile(run.reference(slot, files.size())))
+        files.push_back(run.reference(slot, files.size()));
+    return files;
+}
+
+std::vector<Image> readReferences(const RunFolder& run, size_t slot) {
+    std::vector<Image> references;
+    for (const fs::path& file : referenceFilesOf(run, slot))
+        references.push_back(readImage(file).image);
+    return references;
+}
+
 std::optional<Image> readNearestImage(const RunFolder& run, const Scores& scores) {
     if (scores.nearestHash.empty() || scores.nearestHash.find_first_not_of("0123456789abcdef") != std::string::npos)
         return std::nullopt;

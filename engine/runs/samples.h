@@ -24,6 +24,11 @@ void writeTargetCaption(const RunFolder& run, size_t slot, const std::string& ca
 std::string readTargetCaption(const RunFolder& run, size_t slot);
 PngText withCaptionHashed(PngText text);
 
+// The images that a slot's samples edit, as the model gets them. Writing replaces all that the slot had.
+void writeReferences(const RunFolder& run, size_t slot, const std::vector<Image>& references);
+std::vector<fs::path> referenceFilesOf(const RunFolder& run, size_t slot);
+std::vector<Image> readReferences(const RunFolder& run, size_t slot);
+
 // The run's copy of the training image that `scores` names as nearest. Empty if it is missing or damaged.
 std::optional<Image> readNearestImage(const RunFolder& run, const Scores& scores);
 void writeNearestImage(const RunFolder& run, const Scores& scores, const Image& image);

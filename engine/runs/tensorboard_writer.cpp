@@ -86,6 +86,11 @@ void TensorBoardWriter::addTarget(size_t slot) {
     addImage(0, "targets/" + zeroPadded(static_cast<int64_t>(slot), 2), m_run.target(slot));
 }
 
+void TensorBoardWriter::addReference(size_t slot, size_t index) {
+    addImage(0, concat("references/", zeroPadded(static_cast<int64_t>(slot), 2), "-", index),
+             m_run.reference(slot, index));
+}
+
 void TensorBoardWriter::addImage(int64_t step, const std::string& tag, const fs::path& file) {
     try {
         const std::string png = readFile(file, UINT32_MAX);

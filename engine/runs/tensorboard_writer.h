@@ -17,6 +17,7 @@ public:
     // These two read the image from the run.
     void addSample(int64_t step, size_t slot);
     void addTarget(size_t slot);
+    void addReference(size_t slot, size_t index);
 
 private:
     void addImage(int64_t step, const std::string& tag, const fs::path& file);

@@ -4,6 +4,7 @@
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/text.h"
 #include "models/vae_tiling.h"
 
@@ -19,14 +20,32 @@ constexpr const char* divergenceRemedy =
 } // namespace
 
 std::map<std::string, std::string> SampleSettings::asText() const {
-    return {{"prompt", prompt},       {"negative", negative},         {"sampler", sampler},
-            {"steps", toText(steps)}, {"guidance", toText(guidance)}, {"seed", toText(seed)}};
+    std::map<std::string, std::string> text{
+        {"prompt", prompt},       {"negative", negative},         {"sampler", sampler},
+        {"steps", toText(steps)}, {"guidance", toText(guidance)}, {"seed", toText(seed)}};
+    Hasher pixels;
+    for (const Image& reference : references)
+        pixels.add({reinterpret_cast<const char*>(reference.rgb.data()), reference.rgb.size()});
+    if (!references.empty())
+        text["references_hash"] = pixels.hex();
+    return text;
 }
 
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision) {
     const at::NoGradGuard noGradients;
     const Autocast autocast(model.device(), precision);
     return prompt.isNegative ? model.encodeNegative(prompt.text) : model.encodeText({prompt.text});
+}
+
+std::optional<Error> refusalOfReferences(size_t count, int64_t maxReferences, const std::string& owner,
+                                         const std::string& model) {
+    if (std::cmp_less_equal(count, maxReferences))
+        return std::nullopt;
+    return badInput(concat(owner, " has ", counted(static_cast<int64_t>(count), "reference"), ", but the model ", model,
+                           maxReferences == 0 ? " cannot edit images." : concat(" takes at most ", maxReferences, ".")),
+                    concat(maxReferences == 0 ? "Do without references" : "Give fewer",
+                           ", or choose another model that edits: ", listEditingFamilies(),
+                           ". A single file counts as Kontext if `kontext` is in its name."));
 }
 
 at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide) {
@@ -61,8 +80,13 @@ Image generateImage(const Family& model, const SampleSettings& settings, const S
         }
         return conditioning;
     };
-    const Conditioning prompt = encode({settings.prompt});
+    Conditioning prompt = encode({settings.prompt});
     const Conditioning negative = encode({settings.negative, true});
+    for (size_t index = 0; index < settings.references.size(); ++index) {
+        enter("encoding the references");
+        const at::Tensor pixels = toPixels(settings.references[index]).unsqueeze(0).to(model.device());
+        prompt[referenceKey(index)] = encodeInTiles(model, pixels, settings.tileSide);
+    }
 
     const auto nextNoise = normalSource(model.info().latentShape(settings.size), settings.seed);
     at::Tensor latents = nextNoise().to(model.device()) * plan.initialNoiseScale;
@@ -71,8 +95,10 @@ Image generateImage(const Family& model, const SampleSettings& settings, const S
         enter("denoising");
         const at::Tensor times = at::full({1}, step.time, latents.options());
         const Autocast autocast(model.device(), settings.precision);
+        Conditioning inStep = model.encodeStep(step);
+        inStep.insert(prompt.begin(), prompt.end());
         const at::Tensor prediction =
-            model.predictWithGuidance(latents, times, prompt, negative, settings.guidance).to(at::kFloat);
+            model.predictWithGuidance(latents, times, inStep, negative, settings.guidance).to(at::kFloat);
         Estimate estimate = model.schedule().estimate(prediction, latents, step.from);
         if (plan.clip > 0)
             estimate.clean = estimate.clean.clamp(-plan.clip, plan.clip);

@@ -36,6 +36,10 @@ using EncodedPrompts = std::map<Prompt, Conditioning>;
 
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision);
 
+// Empty if a model that takes `maxReferences` can be given `count`. `owner` is what has them, as a sentence's subject.
+std::optional<Error> refusalOfReferences(size_t count, int64_t maxReferences, const std::string& owner,
+                                         const std::string& model);
+
 // In bf16 if that is the precision, and otherwise in fp32: SDXL's VAE overflows in fp16.
 at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide);
 

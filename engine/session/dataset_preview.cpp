@@ -1,8 +1,10 @@
 #include "session/dataset_preview.h"
 
 #include "core/text.h"
+#include "data/augmentation.h"
 #include "data/disk_cache.h"
 #include "data/image_file.h"
+#include "data/references.h"
 #include "data/sources/file_names.h"
 #include "train/run_plan.h"
 
@@ -18,6 +20,9 @@ void requireOutside(const fs::path& dump, const DataSource& source) {
     const bool searchesItsFolder = isFile(source.path) && describesImages(source.path.string());
     if (isInside(withoutLinks(dump), withoutLinks(searchesItsFolder ? source.path.parent_path() : source.path)))
         throw dumpInsideDataset(dump);
+    for (const fs::path& references : source.references)
+        if (isInside(withoutLinks(dump), withoutLinks(references)))
+            throw dumpInsideDataset(dump);
 }
 
 // Replaces "..", since a kohya config may name folders above its own.
@@ -37,7 +42,17 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model) {
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
-             [model](int64_t tokens) { return model->info().chunksFor(tokens); }, model->info().maxTokens}};
+             [model](int64_t tokens) { return model->info().chunksFor(tokens); }, model->info().maxTokens},
+            model->info().maxReferences};
+}
+
+std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& resolved) {
+    try {
+        requireReferencesFit(resolved.recipe, dataset, resolved.maxReferences);
+    } catch (const Error& error) {
+        return error;
+    }
+    return dataset.refusal();
 }
 
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
@@ -55,6 +70,10 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
                 throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
             File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", image.caption()}}));
+            for (size_t index = 0; const DatasetImage& reference : image.references)
+                File(fs::path(path).replace_extension(concat("reference-", index++, ".png")), File::Mode::Replace)
+                    .write(0, encodePng(prepareImage(
+                                  reference, referenceCropOf(reference, image, cropOf(image, buckets), buckets))));
         };
     }
     Dataset dataset = scanDataset(recipe.data, options);

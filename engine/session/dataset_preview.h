@@ -20,13 +20,17 @@ struct TokenCounter {
 struct ResolvedRecipe {
     Recipe recipe;
     TokenCounter tokens;
+    int64_t maxReferences = 0; // The model's.
 };
 
 // Checks the model's configs, but loads no weights.
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft);
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_ptr<const Family>& model);
 
-// Scans the recipe's data. With a `dump` folder, writes each image there as the model gets it.
+// Why no run can start on this dataset with this model.
+std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& resolved);
+
+// Scans the recipe's data. With a `dump` folder, writes each image and its references there as the model gets them.
 Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
                     const std::function<void(int64_t, int64_t)>& onProgress);
 

@@ -27,8 +27,12 @@ std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
     recipe.preview.images = std::max<int64_t>(recipe.preview.images, recipe.preview.prompts.empty() ? 1 : 0);
     const auto run = RunFolder::containing(checkpoint.folder);
     std::vector<SampleSettings> slots;
-    for (const TrainingSample& sample : trainingSamplesOf(recipe, run ? run->readData() : Dataset()))
-        slots.push_back(sampleSettingsOf(recipe, sample.prompt, slots.size()));
+    for (const TrainingSample& sample : trainingSamplesOf(recipe, run ? run->readData() : Dataset())) {
+        const std::vector<Image> kept =
+            run && recipe.preview.everySteps > 0 ? readReferences(*run, slots.size()) : std::vector<Image>();
+        slots.push_back(sampleSettingsOf(recipe, sample.prompt, slots.size(),
+                                         kept.empty() ? prepareReferences(sample, recipe) : kept));
+    }
     if (slots.empty())
         slots.push_back(sampleSettingsOf(recipe, {}, 0));
     return slots;

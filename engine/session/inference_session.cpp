@@ -7,6 +7,7 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/image_file.h"
+#include "data/references.h"
 #include "models/files/delta_reader.h"
 #include "models/files/metadata_settings.h"
 #include "models/prediction_check.h"
@@ -32,7 +33,7 @@ void prepareOutput(const fs::path& out) {
 // The sample size of the first training image that has the prompt as its caption.
 std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& checkpoint) {
     const auto run = RunFolder::containing(checkpoint.folder);
-    if (!run || request.width || request.height)
+    if (!run || request.width || request.height || !request.references.empty())
         return std::nullopt;
     const Recipe recipe = checkpoint.manifest.draft().resolveStored();
     for (const Dataset dataset = run->readData(); const DatasetImage& image : dataset.images)
@@ -76,6 +77,27 @@ std::shared_ptr<Family> openForSampling(const ModelSettings& settings, at::Devic
             }};
 }
 
+std::vector<Image> referencesFor(const SampleRequest& request, const Recipe& recipe, const ModelInfo& info) {
+    if (const std::optional<Error> refusal =
+            refusalOfReferences(request.references.size(), info.maxReferences, "The sample", recipe.model.base))
+        throw Error(*refusal);
+    std::vector<Image> references;
+    references.reserve(request.references.size());
+    for (const fs::path& file : request.references)
+        references.push_back(readReference(resolvePath(file), info.sizeMultiple));
+    return references;
+}
+
+// A side that is not given keeps the reference's aspect ratio.
+Size sizeLike(Size reference, const SampleRequest& request, int64_t step) {
+    const auto follow = [&](const std::optional<int64_t>& given, int64_t otherSide, int64_t side) {
+        const int64_t steps = (2 * given.value_or(otherSide) * side + otherSide * step) / (2 * otherSide * step);
+        return step * std::clamp<int64_t>(steps, 1, maxImageSide / step);
+    };
+    return {request.width.value_or(follow(request.height, reference.height, reference.width)),
+            request.height.value_or(follow(request.width, reference.width, reference.height))};
+}
+
 SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, const Family& model,
                            std::optional<Size> trained) {
     if (!request.steps || !request.guidance)
@@ -91,7 +113,10 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
         .size = trained.value_or(Size{request.width.value_or(side), request.height.value_or(side)}),
         .precision = recipe.precision,
         .tileSide = samplingTileOf(recipe),
+        .references = referencesFor(request, recipe, model.info()),
     };
+    if (!settings.references.empty())
+        settings.size = sizeLike(settings.references.front().size, request, model.info().sizeMultiple);
     model.info().requireSide(settings.size.width, "--width");
     model.info().requireSide(settings.size.height, "--height");
     // Refuses a bad sampler before the weights are read.
@@ -232,6 +257,8 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     settings.prompt = filled.prompt.text;
     const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
     warnAboutPrompts(settings, *m_model, notify);
+    if (recipe.teachesEditing() && request.references.empty())
+        notify(notices::NoReferenceGiven());
     if (settings.tileSide > 0 && checkpoint)
         notify(notices::DecodedInTiles());
     load(recipe, deltas, choice, report);

@@ -4,6 +4,7 @@
 #include "core/os_resources.h"
 #include "core/text.h"
 #include "data/data_order.h"
+#include "data/references.h"
 #include "data/validation_split.h"
 #include "interop/export_delta.h"
 #include "runs/checkpoint_retention.h"
@@ -136,26 +137,26 @@ ModelPlan planModel(const RecipeDraft& draft) {
     return plan;
 }
 
-RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices) {
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices, const LargestExample& largest) {
     DeviceChoice choice;
     try {
         choice = chooseDevices(devices);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::OutOfGpuMemory)
             throw;
-        RunForecast forecast = forecastOnGpu(draft, 0);
+        RunForecast forecast = forecastOnGpu(draft, 0, largest);
         forecast.numerics.clear();
         forecast.refusal = error;
         return forecast;
     }
-    RunForecast forecast = forecastWith(draft, {choice});
+    RunForecast forecast = forecastWith(draft, {.device = choice, .largestExample = largest});
     forecast.devices = choice.name;
     releaseCachedMemory(choice.device); // Left by the matmul benchmark.
     return forecast;
 }
 
-RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes) {
-    RunForecast forecast = forecastWith(draft, {.vramBytes = vramBytes});
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes, const LargestExample& largest) {
+    RunForecast forecast = forecastWith(draft, {.vramBytes = vramBytes, .largestExample = largest});
     forecast.devices = concat("an empty GPU of ", formatBytes(vramBytes));
     return forecast;
 }
@@ -172,7 +173,8 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     const Epoch epoch(recipe.validate.holdOut > 0 ? slim : dataset, recipe);
     const LrSchedule schedule = planSchedule(recipe, epoch.size());
     const auto stepsPerEpoch = static_cast<double>(stepsFor(epoch.size(), recipe.batchSize));
-    return {epoch.size(), static_cast<double>(schedule.totalSteps) / stepsPerEpoch, schedule, epoch.shares()};
+    return {epoch.size(), static_cast<double>(schedule.totalSteps) / stepsPerEpoch, schedule, epoch.shares(),
+            largestExampleOf(dataset, recipe)};
 }
 
 int64_t checkpointsKept(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {

@@ -66,9 +66,9 @@ struct RunForecast {
 };
 
 // `devices` is as for --devices.
-RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices);
+RunForecast forecastRun(const RecipeDraft& draft, const std::string& devices, const LargestExample& largest = {});
 // For a GPU of that size that has bf16, and that nothing else uses.
-RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes);
+RunForecast forecastOnGpu(const RecipeDraft& draft, uint64_t vramBytes, const LargestExample& largest = {});
 
 // How long a run would be on these images.
 struct LengthPlan {
@@ -76,6 +76,7 @@ struct LengthPlan {
     double epochs = 0;
     LrSchedule schedule;
     std::vector<double> shares; // Of the steps, for each item of `data`.
+    LargestExample largestExample;
 };
 
 // Throws on the same errors as the trainer.

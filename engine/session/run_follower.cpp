@@ -80,6 +80,8 @@ private:
         for (const TrainingSample& sample : trainingSamplesOf(recipe, *m_dataset))
             start.sampleSlots.push_back({.prompt = sample.prompt.text, .isOwn = sample.isOwn});
         m_slots = start.sampleSlots.size();
+        for (size_t slot = 0; slot < m_slots; ++slot)
+            start.sampleSlots[slot].references = readReferences(m_run, slot);
         m_prompts = recipe.preview.prompts.size();
         m_channel->post(std::move(start));
         m_sampleStep = samples.empty() ? 0 : samples.front().step;
@@ -106,7 +108,8 @@ private:
             for (const Recipe recipe = storedOrEmpty(); m_prompts < recipe.preview.prompts.size();
                  ++m_prompts, ++m_slots)
                 m_channel->post(
-                    PromptAdded{ownSample(recipe.preview.prompts[m_prompts], recipe, *m_dataset).prompt.text});
+                    PromptAdded{ownSample(recipe.preview.prompts[m_prompts], recipe, *m_dataset).prompt.text,
+                                readReferences(m_run, m_slots)});
         const auto rounds = m_run.sampleFolders();
         for (auto round = rounds.lower_bound(m_sampleStep); round != rounds.end(); ++round) {
             if (std::exchange(m_sampleStep, round->first) != round->first)

@@ -9,6 +9,7 @@
 #include "runs/checkpoint_lookup.h"
 #include "runs/format_version.h"
 #include "runs/run_summaries.h"
+#include "runs/samples.h"
 #include "runs/weights_report.h"
 #include "sample/training_samples.h"
 #include "train/run_plan.h"
@@ -54,12 +55,24 @@ bool isAtLastStep(const fs::path& runOrCheckpoint) {
 
 std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run) {
     Recipe recipe = storedRecipe(run.root);
-    recipe.preview.images = 0;
+    if (!recipe.teachesEditing())
+        recipe.preview.images = 0;
     const Dataset dataset = run.readData();
     std::vector<SuggestedPrompt> prompts;
-    for (const TrainingSample& sample : trainingSamplesOf(recipe, dataset))
-        if (sample.isOwn || recipe.preview.prompts.empty())
-            prompts.push_back({sample.prompt, sample.quotesDataset});
+    for (size_t slot = 0; const TrainingSample& sample : trainingSamplesOf(recipe, dataset)) {
+        SuggestedPrompt suggested{sample.prompt, sample.quotesDataset};
+        if (const std::vector<fs::path> kept = referenceFilesOf(run, slot++); recipe.teachesEditing() && !kept.empty())
+            suggested.prompt.references = kept;
+        else
+            for (const DatasetImage& reference : sample.references)
+                suggested.prompt.references.emplace_back(reference.file.path);
+        if (sample.target) // It has the size of its reference, which the user may replace.
+            suggested.prompt.width = suggested.prompt.height = std::nullopt;
+        const auto textOf = [](const SuggestedPrompt& each) { return each.prompt.text; };
+        const bool isRepeat = sample.target && std::ranges::count(prompts, sample.prompt.text, textOf) > 0;
+        if ((sample.isOwn || recipe.preview.prompts.empty()) && !isRepeat)
+            prompts.push_back(suggested);
+    }
     if (prompts.empty())
         prompts.push_back({{dataset.images.empty() ? "" : dataset.images.front().caption()}, true});
     return prompts;

@@ -26,7 +26,8 @@ struct SuggestedPrompt {
     bool quotesDataset = false;
 };
 
-// The user's sample prompts, or else the scenes, or else a caption from the run's dataset. Never empty.
+// The user's sample prompts, or else the scenes, or else a caption from the run's dataset. Never empty. Those of a
+// run that teaches editing have references.
 std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run);
 
 bool isRecipeFile(const fs::path& path);

@@ -172,7 +172,7 @@ void SetupState::updateLength() {
     m_length.reset();
     if (m_dataset == nullptr)
         return;
-    m_dataProblem = m_dataset->refusal();
+    m_dataProblem = m_plan.problem ? m_dataset->refusal() : refusalOf(*m_dataset, m_plan.resolved);
     try {
         if (!m_plan.problem && m_dataset->countWithRepeats() > 0)
             m_length = planLength(m_plan.resolved.recipe, *m_dataset);

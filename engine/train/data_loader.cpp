@@ -1,5 +1,6 @@
 #include "train/data_loader.h"
 
+#include "data/references.h"
 #include "sample/training_samples.h"
 
 #include <algorithm>
@@ -19,6 +20,14 @@ CropInfo cropInfoOf(const DatasetImage& image, const Crop& crop) {
     const int64_t left = crop.mirrored ? original.width - crop.left - crop.kept.width : crop.left;
     return {original, left * crop.scaled.width / crop.kept.width, crop.top * crop.scaled.height / crop.kept.height,
             crop.scaled};
+}
+
+// The image's view, and then its references'.
+std::vector<EncodingCache::View> viewsOf(const DatasetImage& image, const Crop& crop, const Buckets& buckets) {
+    std::vector<EncodingCache::View> views{{&image, crop}};
+    for (const DatasetImage& reference : image.references)
+        views.emplace_back(&reference, referenceCropOf(reference, image, crop, buckets));
+    return views;
 }
 
 } // namespace
@@ -61,14 +70,15 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
             UsedVariants& used = usedVariants[item.image];
             const Variant variant = chooseVariant(image, settings, rngKeyAt(step, index));
             if (used.crops.emplace(item.bucket, variant.crop).second)
-                views.emplace_back(&image, cropOf(image, item.bucket, variant.crop));
+                std::ranges::copy(viewsOf(image, cropOf(image, item.bucket, variant.crop), m_buckets),
+                                  std::back_inserter(views));
             if (!used.captions[variant.caption] && textIsUnchanged)
                 captions.push_back(captionOf(image, settings, variant.caption));
             used.captions[variant.caption] = true;
         }
     }
     for (const DatasetImage* image : validationImages()) {
-        views.emplace_back(image, cropOf(*image, m_buckets));
+        std::ranges::copy(viewsOf(*image, cropOf(*image, m_buckets), m_buckets), std::back_inserter(views));
         if (m_textGroups.empty())
             captions.push_back(image->caption());
     }
@@ -118,6 +128,18 @@ DataLoader::Batch DataLoader::take(int64_t step, Position position) {
     return std::move(batch).value();
 }
 
+std::vector<at::Tensor> DataLoader::latentsOf(const DatasetImage& image, const Crop& crop, Source source) {
+    std::vector<at::Tensor> all;
+    for (const EncodingCache::View& view : viewsOf(image, crop, m_buckets)) {
+        const std::optional<at::Tensor> latents =
+            source == Source::Cache ? m_encodings.cachedLatents(view) : m_encodings.latents(view);
+        if (!latents)
+            return {};
+        all.push_back(*latents);
+    }
+    return all;
+}
+
 std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position position, Source source) {
     const bool encodesInStep = trainsText(step);
     if (encodesInStep)
@@ -129,12 +151,13 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
         const RngKey rngKey = rngKeyAt(step, batch.examples.size());
         const Variant variant = chooseVariant(image, m_plan.recipe.captions, rngKey);
         const Crop crop = cropOf(image, item.bucket, variant.crop);
-        const std::optional<at::Tensor> latents =
-            source == Source::Cache ? m_encodings.cachedLatents({&image, crop}) : m_encodings.latents({&image, crop});
-        if (!latents)
+        const std::vector<at::Tensor> latents = latentsOf(image, crop, source);
+        if (latents.empty())
             return std::nullopt;
-        Example example = makeExample(m_model, *latents, captionOf(image, m_plan.recipe.captions, variant.caption),
-                                      rngKey, m_plan.recipe.loss.noiseOffset, m_plan.recipe.timesteps);
+        Example example =
+            makeExample(m_model, latents.front(), captionOf(image, m_plan.recipe.captions, variant.caption), rngKey,
+                        m_plan.recipe.loss.noiseOffset, m_plan.recipe.timesteps);
+        example.references.assign(latents.begin() + 1, latents.end());
         example.mask = m_encodings.mask({&image, crop});
         example.isRegularisation = image.imageSettings.isRegularisation;
         example.image = image.id();
@@ -171,13 +194,16 @@ std::vector<Example> DataLoader::validationExamples() {
     std::vector<Example> examples;
     for (const DatasetImage* image : images) {
         const int64_t index = std::ssize(examples);
-        Example& example = examples.emplace_back(makeExample(
-            m_model, m_encodings.latents({image, cropOf(*image, m_buckets)}), image->caption(), {.index = index}));
+        const Crop crop = cropOf(*image, m_buckets);
+        const std::vector<at::Tensor> latents = latentsOf(*image, crop, Source::CacheOrModel);
+        Example& example =
+            examples.emplace_back(makeExample(m_model, latents.front(), image->caption(), {.index = index}));
+        example.references.assign(latents.begin() + 1, latents.end());
         example.time = m_model.schedule().sampleTimestep(timestepFraction(
             uniformTimesteps, (static_cast<double>(index) + 0.5) / static_cast<double>(images.size())));
-        example.mask = m_encodings.mask({image, cropOf(*image, m_buckets)});
+        example.mask = m_encodings.mask({image, crop});
         example.image = image->id();
-        example.cropInfo = cropInfoOf(*image, cropOf(*image, m_buckets));
+        example.cropInfo = cropInfoOf(*image, crop);
         example.text = frozenText(example.caption);
     }
     return examples;

@@ -37,6 +37,8 @@ private:
     enum class Source : std::uint8_t { Cache, CacheOrModel };
 
     void preparePrompts();
+    // The image's, and then its references'. Empty if `source` lacks any.
+    std::vector<at::Tensor> latentsOf(const DatasetImage& image, const Crop& crop, Source source);
     std::optional<Batch> assemble(int64_t step, Position position, Source source);
     std::vector<const DatasetImage*> validationImages() const; // One for each validation example.
     bool trainsText(int64_t step) const;

@@ -22,7 +22,9 @@ uint64_t sampleBytes(const RunPlan& plan) {
         return 0;
     const int64_t images = std::min(preview.images, std::ssize(plan.dataset->images)) + preview.promptCount();
     const int64_t rounds = 3 + multiplesBetween(plan.startStep, plan.schedule.totalSteps - 1, preview.everySteps);
-    return rounds * images * preview.largestSize().area() * bytesPerPixel;
+    const int64_t references = std::ssize(plan.recipe.largestExample.referenceAreas);
+    const int64_t tiles = references > 0 ? 2 + references : 1; // An edit's sheet, which TensorBoard has no copy of.
+    return rounds * images * tiles * preview.largestSize().area() * bytesPerPixel;
 }
 
 } // namespace

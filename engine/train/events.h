@@ -88,6 +88,7 @@ inline SampleReady toEvent(SavedSample sample) {
 // It takes the next sample slot.
 struct PromptAdded {
     std::string prompt;
+    std::vector<Image> references;
 };
 
 struct CheckpointSaved {

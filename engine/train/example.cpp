@@ -10,6 +10,22 @@
 #include <numbers>
 
 namespace burnish {
+namespace {
+
+// A text that has yet to be encoded stands as its number of chunks, which decides its shapes.
+std::vector<Shape> inputShapesOf(const Family& model, const Example& example) {
+    std::vector<Shape> shapes{example.latents.sizes().vec(), {std::ssize(example.references)}};
+    for (const at::Tensor& reference : example.references)
+        shapes.push_back(reference.sizes().vec());
+    if (!example.text)
+        shapes.push_back({model.info().chunksFor(model.countTokens(example.caption))});
+    else
+        for (const auto& [name, tensor] : *example.text)
+            shapes.push_back(tensor.sizes().vec());
+    return shapes;
+}
+
+} // namespace
 
 // The distributions are those of Esser et al. 2024, section 3.1.
 double timestepFraction(const TimestepSettings& timesteps, double uniform) {
@@ -52,11 +68,10 @@ NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const Encode
 
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t maxSize) {
     std::vector<MicroBatch> parts;
-    std::map<std::pair<Shape, int64_t>, size_t> openPartByShape;
+    std::map<std::vector<Shape>, size_t> openPartByShapes;
     for (size_t index = 0; index < batch.size(); ++index) {
         const Example& example = batch[index];
-        const int64_t chunks = model.info().chunksFor(model.countTokens(example.caption));
-        size_t& part = openPartByShape.try_emplace({example.latents.sizes().vec(), chunks}, parts.size()).first->second;
+        size_t& part = openPartByShapes.try_emplace(inputShapesOf(model, example), parts.size()).first->second;
         if (part == parts.size() || parts[part].indices.size() == maxSize) {
             part = parts.size();
             parts.emplace_back();

@@ -41,8 +41,8 @@ struct MicroBatch {
     std::vector<size_t> indices;
 };
 
-// Groups examples by latent size and number of text chunks. Padding a caption to another's length would make its loss
-// depend on the rest of its batch.
+// Groups examples whose latents, references and text encodings all have the same shapes. Padding one to another's size
+// would make its loss depend on the rest of its batch.
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t maxSize);
 
 } // namespace burnish

@@ -20,7 +20,9 @@ bool wantsLikeness(const Recipe& recipe) {
     const PreviewSettings& preview = recipe.preview;
     if (preview.everySteps == 0 || isDinov2TurnedOff())
         return false;
-    return preview.likeness.value_or(!isBuiltIn(recipe.model.base) || !needsDinov2Download());
+    // An edit should resemble its own target, and not the dataset.
+    return preview.likeness.value_or(!recipe.teachesEditing() &&
+                                     (!isBuiltIn(recipe.model.base) || !needsDinov2Download()));
 }
 
 // Whether a caption should bring back its very image, as against a subject or a style.
@@ -90,7 +92,7 @@ std::optional<Image> LikenessScorer::score(const RunFolder& run, int64_t step, c
                                            const Image& image, Scores& scores) {
     const at::Tensor embedding = (*m_embedder)(image);
     const DatasetImage& nearest = m_dataset->score(embedding, scores);
-    if (!slot.target || !teachesItsImages(m_plan.recipe))
+    if (slot.references.empty() && (!slot.target || !teachesItsImages(m_plan.recipe)))
         scores.copyLimit = m_copyLimit;
 
     if (std::exchange(m_step, step) != step)

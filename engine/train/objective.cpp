@@ -21,6 +21,8 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
         captions.push_back(example.caption);
         Conditioning own = model.encodeCropInfo(example.cropInfo);
         own.merge(example.text.value_or(Conditioning()));
+        for (size_t index = 0; index < example.references.size(); ++index)
+            own[referenceKey(index)] = example.references[index];
         for (const auto& [name, tensor] : own)
             parts[name].push_back(tensor);
     }

@@ -54,12 +54,14 @@ NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass, bool 
     if (m_graphs.contains(key)) {
         outputs = replay(m_graphs.at(key), inputs, pass, startsStep);
     } else {
-        Graph graph{copiesOf(inputs)};
+        Graph graph{stageInputs(inputs)};
         outputs = runAndCapture(graph, pass);
         m_graphs.emplace(key, std::move(graph));
     }
-    if (!m_problem.empty())
+    if (!m_problem.empty()) {
         m_graphs.clear();
+        m_sharedInputs.clear();
+    }
     Tensors roots;
     Tensors gradients;
     for (const auto& [name, input] : inputs) {
@@ -71,6 +73,18 @@ NamedTensors PassGraphs::run(const NamedTensors& inputs, const Pass& pass, bool 
     if (!roots.empty())
         torch::autograd::backward(roots, gradients);
     return outputs;
+}
+
+// Every length of text with every size of image is a graph, so those with an input in common keep one copy of it.
+NamedTensors PassGraphs::stageInputs(const NamedTensors& inputs) {
+    NamedTensors staged = copiesOf(inputs);
+    for (auto& [name, input] : staged) {
+        if (input.requires_grad())
+            continue;
+        if (const auto [shared, isNew] = m_sharedInputs.emplace(keyOf({{name, input}}), input); !isNew)
+            input = shared->second.copy_(input);
+    }
+    return staged;
 }
 
 // The warm-up is the real pass, since a capture computes nothing.

@@ -32,6 +32,7 @@ private:
         GraphRecorder::Work replay;
     };
 
+    NamedTensors stageInputs(const NamedTensors& inputs);
     NamedTensors runAndCapture(Graph& graph, const Pass& pass);
     NamedTensors replay(const Graph& graph, const NamedTensors& inputs, const Pass& pass, bool startsStep);
     void prove(const Graph& graph, const NamedTensors& expected);
@@ -40,6 +41,7 @@ private:
     const TrainedParameters& m_parameters;
     std::unique_ptr<GraphRecorder> m_recorder;
     std::map<std::string, Graph> m_graphs;
+    NamedTensors m_sharedInputs; // By name and shape.
     bool m_isProven = false;
     std::string m_problem;
 };

@@ -59,7 +59,8 @@ std::string describeTraining(const RunPlan& plan) {
     const std::string numerics = describeNumerics(plan.recipe, plan.device.device);
     return concat("Training ", describeWhatIsTrained(plan.recipe), ". That is ",
                   counted(countValues(tensors), "parameter"), " in ", counted(std::ssize(tensors), "tensor"), ", on ",
-                  counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount, "image"),
+                  counted(std::ssize(plan.dataset->images) - heldOut - regularisationCount,
+                          plan.recipe.teachesEditing() ? "pair" : "image"),
                   heldOut > 0 ? concat(" (and ", heldOut, " held out)") : "", " at ", describeResolutions(plan.recipe),
                   ", for ", counted(plan.schedule.totalSteps, "step"), " in batches of up to ",
                   std::min(plan.recipe.batchSize, plan.itemsPerEpoch), ".",

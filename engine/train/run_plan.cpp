@@ -4,12 +4,14 @@
 #include "compute/precision.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
+#include "data/references.h"
 #include "data/rescan.h"
 #include "data/validation_split.h"
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
 #include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
+#include "sample/sampler.h"
 #include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
 #include "train/regularisation_images.h"
@@ -204,8 +206,15 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
         plan.recipe.precision = Precision::Bf16;
 
     const Recipe unplanned = plan.recipe;
-    if (!options.skipsDataset)
+    plan.recipe.largestExample = options.largestExample;
+    requireReferencesFit(plan.recipe, {}, model.info().maxReferences);
+    for (const SamplePrompt& prompt : plan.recipe.preview.prompts)
+        std::ranges::for_each(prompt.references, openReference);
+    if (!options.skipsDataset) {
         addDataAndSchedule(plan, source, channel);
+        requireReferencesFit(plan.recipe, *plan.dataset, model.info().maxReferences);
+        plan.recipe.largestExample = largestExampleOf(*plan.dataset, plan.recipe);
+    }
     addMemoryPlan(plan, source.resumed(), options, channel);
     markSettled(plan.recipe, unplanned);
     return plan;
@@ -232,6 +241,20 @@ LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* r
         restartIfDecayed(schedule, recipe, startStep, resumed->totalSteps);
     requireAGroupInEveryStep(recipe.groups, startStep, schedule.totalSteps);
     return schedule;
+}
+
+void requireReferencesFit(const Recipe& recipe, const Dataset& dataset, int64_t maxReferences) {
+    const auto require = [&](size_t count, const std::string& owner, const char* key) {
+        if (const std::optional<Error> refusal = refusalOfReferences(count, maxReferences, owner, recipe.model.base))
+            throw Error(*refusal).about({key});
+    };
+    for (const DataSource& source : recipe.data)
+        require(source.references.size(), concat("Each image of ", source.path), "data");
+    for (const DatasetImage& image : dataset.images)
+        require(image.leftOut ? 0 : image.references.size(), image.file.path, "data");
+    require(recipe.largestExample.referenceAreas.size(), "An image", "data");
+    for (const SamplePrompt& prompt : recipe.preview.prompts)
+        require(prompt.references.size(), concat("The sample prompt \"", prompt.text, "\""), "preview.prompts");
 }
 
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset) {

@@ -41,6 +41,7 @@ struct PlanOptions {
     std::optional<uint64_t> vramBytes; // Plans for an empty GPU of this size that has bf16, in place of `device`.
     bool skipsDataset = false;         // For a forecast: the dataset and the schedule are left empty.
     MemoryCeilings ceilings;           // Set after a plan has run out of memory.
+    LargestExample largestExample;     // For a forecast, in place of the dataset's.
 };
 
 // `model` is open but not loaded. The cheap checks come first, so that a mistake is found at once. It writes nothing
@@ -53,6 +54,9 @@ Recipe settleRecipe(const RecipeDraft& draft, const Family& model);
 
 // The second stage: the run's length and learning-rate schedule. Resolves the recipe's warm-up.
 LrSchedule planSchedule(Recipe& recipe, int64_t itemsPerEpoch, const Manifest* resumed = nullptr, Position start = {});
+
+// Refuses more references to one image or prompt than the model takes.
+void requireReferencesFit(const Recipe& recipe, const Dataset& dataset, int64_t maxReferences);
 
 // Refuses an embedding whose token no caption holds.
 void requireTokensInCaptions(const Recipe& recipe, const Dataset& dataset);

@@ -143,7 +143,9 @@ OpenedRun openRun(const TrainRequest& request, Channel& channel) {
     channel.reportProgress("Checking the checkpoint");
     OpenedRun opened = resumeOrFork(request, channel);
     const std::string storedName = opened.source.checkpoint ? opened.source.checkpoint->manifest.draft().name() : "";
+    const std::vector<DataSource> storedData = opened.source.draft.resolveStored().data;
     opened.source.draft.addLayersOf(request.draft);
+    opened.source.draft.followMovedReferences(storedData);
     if (const std::string name = opened.source.draft.name(); opened.source.checkpoint && name != storedName)
         opened.folder->setName(name);
     if (request.weightsOnly)

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "data/augmentation.h"
 #include "data/image_file.h"
+#include "data/references.h"
 #include "runs/samples.h"
 #include "sample/image_similarity.h"
 #include "train/exception_to_error.h"
@@ -35,20 +36,26 @@ Error survivableError() {
 SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, LockedRun& folder,
                                  EncodedPrompts encoded, Channel& channel)
     : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)),
+      m_addedPromptsReferences(prepareReferences(ownSample({}, plan.recipe, *plan.dataset), plan.recipe)),
       m_likeness(plan, channel) {
     for (const TrainingSample& sample : trainingSamplesOf(plan.recipe, *plan.dataset))
         if (!sample.target || plan.recipe.preview.everySteps > 0)
-            add(sample);
+            add(sample, prepareReferences(sample, plan.recipe));
     const RunFolder& paths = folder.folder();
     const auto targets = std::ranges::count_if(m_slots, [](const SampleSlot& slot) { return slot.target.has_value(); });
     for (size_t stale = targets; isFile(paths.target(stale)); ++stale) {
         removeQuietly(paths.target(stale));
         removeQuietly(paths.targetCaption(stale));
     }
+    for (size_t stale = m_slots.size(); isFile(paths.reference(stale, 0)); ++stale)
+        writeReferences(paths, stale, {});
 }
 
-void SampleGenerator::add(const TrainingSample& sample) {
-    SampleSlot slot{.prompt = sample.prompt.text, .isOwn = sample.isOwn};
+void SampleGenerator::add(const TrainingSample& sample, std::vector<Image> references) {
+    SampleSlot slot{.prompt = sample.prompt.text, .isOwn = sample.isOwn, .references = std::move(references)};
+    writeReferences(m_folder.folder(), m_slots.size(), slot.references);
+    for (size_t index = 0; index < slot.references.size(); ++index)
+        m_folder.tensorBoard().addReference(m_slots.size(), index);
     if (const std::optional<DatasetImage>& image = sample.target) {
         slot.target = prepareImage(*image, cropToCover(image->info.size, m_plan.recipe.preview.sizeOf(sample.prompt)));
         writeTarget(m_folder.folder(), m_slots.size(), *slot.target, slot.prompt);
@@ -56,6 +63,10 @@ void SampleGenerator::add(const TrainingSample& sample) {
     }
     m_samples.push_back(sample);
     m_slots.push_back(std::move(slot));
+}
+
+void SampleGenerator::addPrompt(const std::string& prompt) {
+    add(ownSample({prompt}, m_plan.recipe, *m_plan.dataset), m_addedPromptsReferences);
 }
 
 bool SampleGenerator::isDueAt(int64_t step) const {
@@ -115,9 +126,18 @@ void SampleGenerator::scoreEarlierStep(int64_t step) {
 void SampleGenerator::write(const Image& image, const SampleSettings& settings) {
     const fs::path path = m_folder.folder().sample(m_step, m_nextSlot);
     createFolder(path.parent_path());
-    if (const auto& [caption, target, isOwn] = m_slots[m_nextSlot];
-        target && !isFile(m_folder.folder().target(m_nextSlot)))
-        writeTarget(m_folder.folder(), m_nextSlot, *target, caption); // The run's first folder has been deleted.
+    const auto& [caption, target, isOwn, references] = m_slots[m_nextSlot];
+    if (target && !isFile(m_folder.folder().target(m_nextSlot))) // The run's first folder has been deleted.
+        writeTarget(m_folder.folder(), m_nextSlot, *target, caption);
+    if (!references.empty()) {
+        if (!isFile(m_folder.folder().reference(m_nextSlot, 0)))
+            writeReferences(m_folder.folder(), m_nextSlot, references);
+        std::vector<Image> sheet = references;
+        sheet.push_back(image);
+        if (target)
+            sheet.push_back(*target);
+        writePng(m_folder.folder().editSheet(m_step, m_nextSlot), sideBySide(sheet, image.size.height), {});
+    }
     const TrainingSample& sample = m_samples[m_nextSlot];
     if (sample.quotesDataset && !sample.target)
         writeTargetCaption(m_folder.folder(), m_nextSlot, sample.prompt.text);
@@ -153,7 +173,7 @@ double SampleGenerator::generate(int64_t step, MemoryRecovery& recovery) {
         try {
             const std::optional<Image>& target = m_slots[slot].target;
             const SampleSettings settings =
-                sampleSettingsOf(recovery.currentPlan().recipe, m_samples[slot].prompt, slot);
+                sampleSettingsOf(recovery.currentPlan().recipe, m_samples[slot].prompt, slot, m_slots[slot].references);
             Image image = generateImage(*m_model.family, settings, poll, m_encoded);
             stage = "scoring";
             const Lpips* lpips = m_plan.recipe.preview.lpips.value_or(true) ? m_model.lpips.get() : nullptr;

@@ -18,7 +18,7 @@ public:
                     Channel& channel);
 
     const std::vector<SampleSlot>& slots() const { return m_slots; }
-    void addPrompt(const std::string& prompt) { add(ownSample({prompt}, m_plan.recipe, *m_plan.dataset)); }
+    void addPrompt(const std::string& prompt);
     bool isDoneAt(int64_t step) const { return step == m_step && m_nextSlot == m_slots.size(); }
     bool isDueAt(int64_t step) const;
     // Posts the newest samples that the run has on disk, and returns whether all those of `step` are among them.
@@ -29,7 +29,7 @@ public:
     double generate(int64_t step, MemoryRecovery& recovery);
 
 private:
-    void add(const TrainingSample& sample);
+    void add(const TrainingSample& sample, std::vector<Image> references);
     void prepareLikeness();
     void scoreEarlierStep(int64_t step);
     void write(const Image& image, const SampleSettings& settings);
@@ -40,7 +40,8 @@ private:
     Channel& m_channel;
     EncodedPrompts m_encoded;
     std::vector<SampleSlot> m_slots;
-    std::vector<TrainingSample> m_samples; // By slot.
+    std::vector<TrainingSample> m_samples;       // By slot.
+    std::vector<Image> m_addedPromptsReferences; // Read at the start, since the files may change during the run.
     LikenessScorer m_likeness;
     std::set<int64_t> m_unscoredSteps; // Sampled while DINOv2 was being downloaded.
 

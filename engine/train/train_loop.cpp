@@ -274,7 +274,7 @@ void TrainLoop::addPrompt(const std::string& prompt) {
     if (!m_checkpointer.storePrompt(prompt))
         return;
     m_samples.addPrompt(prompt);
-    m_channel.post(PromptAdded{m_samples.slots().back().prompt});
+    m_channel.post(PromptAdded{m_samples.slots().back().prompt, m_samples.slots().back().references});
     sampleOnCommand();
 }
 

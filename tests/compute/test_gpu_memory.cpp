@@ -1,5 +1,7 @@
+#include "data/references.h"
 #include "session/inference_session.h"
 #include "session/plan_views.h"
+#include "support/edit_run.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
 #include "train/exception_to_error.h"
@@ -100,6 +102,9 @@ void TestGpuMemory::forecastFollowsTheRealPeak_data() {
         add("a whole UNet", {"groups=[{name: a, method: full, match: 'unet.*'}]"});
         add("FLUX.1", flux("tiny-flux1"));
         add("klein", flux("tiny-klein"));
+        TinyRun::Settings edit = flux("tiny-klein");
+        edit.push_back("data=" + thinToBold());
+        add("an edit", edit);
     }
 }
 
@@ -110,7 +115,8 @@ void TestGpuMemory::forecastFollowsTheRealPeak() {
     const uint64_t withGraphs = GpuRun(settings).trainAlone(/*withGraphs=*/true);
     GpuRun run(settings);
     const uint64_t peak = run.trainAlone();
-    const Recipe recipe = run.savedRecipe(1);
+    Recipe recipe = run.savedRecipe(1);
+    recipe.largestExample = largestExampleOf(run.folder.readData(), recipe);
     CostModel costs(recipe, /*isOnCpu=*/false, 1);
     QCOMPARE_LE(withGraphs, costs.peakBytes(recipe) - costs.overheadBytes() + costs.graphBytes(recipe));
     const double ratio =

@@ -3,6 +3,7 @@
 #include "compute/device_lease.h"
 #include "compute/precision.h"
 #include "session/inference_session.h"
+#include "support/edit_run.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
 
@@ -182,6 +183,9 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
         {modelSetting("tiny-klein"), "model.text_tokens=16", "goal=subject", "preview.guidance=2",
          "memory={recompute: true, unload_encoders: true, offload_blocks: 2, base: nf4}"},
         "bf16");
+    add("an edit, with the encoders unloaded",
+        {modelSetting("tiny-klein"), "model.text_tokens=16", "data=" + thinToBold(), "preview.guidance=2",
+         "memory.unload_encoders=true"});
     const TinyRun::Settings everyMethod{concat("model=", miniSd()), everyMethodGroups, "data.0.trigger=zxy",
                                         "schedule.warmup=0"};
     const auto with = [&](const TinyRun::Settings& more) {

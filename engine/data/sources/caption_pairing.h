@@ -30,10 +30,11 @@ struct PairingRules {
     CaptionLines captionLines = CaptionLines::Auto;
     bool isFormat1 = false; // Format 1 skipped no non-training files, and sought no captions in other folders.
     bool kohyaFolders = true;
-    std::string captionExtension = ".txt"; // Takes precedence over the usual ones.
-    std::optional<DataFile> table;         // If set, only the images that it lists are used.
-    bool byFirstDot = false;               // As in WebDataset: 01.photo.jpg goes with 01.txt.
-    std::vector<DataFile> nearbyCaptions;  // Caption files and tables outside the listing, perhaps of other images.
+    std::string captionExtension = ".txt";  // Takes precedence over the usual ones.
+    std::optional<DataFile> table;          // If set, only the images that it lists are used.
+    bool byFirstDot = false;                // As in WebDataset: 01.photo.jpg goes with 01.txt.
+    std::vector<DataFile> nearbyCaptions;   // Caption files and tables outside the listing, perhaps of other images.
+    std::vector<fs::path> referenceFolders; // Their files are no targets, if they lie among those.
 };
 
 // Classifies the files, and pairs each image with its caption file and table rows.

@@ -23,7 +23,7 @@ void markLeftOut(const DataSource& source, ImageCandidates& found) {
                 concat("`leave_out` names ", name, ", but ", source.path, " has no such image."));
 }
 
-// A folder of regularisation images or masks may lie inside another source's folder.
+// A folder of regularisation images, masks or references may lie inside another source's folder.
 void dropAuxiliaryFolders(const DataSource& source, const std::vector<DataSource>& sources, ImageCandidates& found) {
     const auto dropFolder = [&](const fs::path& folder) {
         if (!folder.empty() && !isInside(source.path, folder))
@@ -32,6 +32,7 @@ void dropAuxiliaryFolders(const DataSource& source, const std::vector<DataSource
     };
     for (const DataSource& other : sources) {
         dropFolder(other.maskFolder);
+        std::ranges::for_each(other.references, dropFolder);
         if (other.prior && !source.prior)
             dropFolder(other.path);
     }
@@ -72,7 +73,7 @@ void removeDuplicates(const std::vector<DataSource>& sources, std::vector<ImageC
             const std::string settings =
                 concat(source.repeats, source.flip, source.randomCrop, source.prior, static_cast<int>(source.masks),
                        static_cast<int>(source.captionLines), source.wildcards, "\n", source.trigger, "\n",
-                       source.caption, "\n", source.captionColumn, "\n");
+                       source.caption, "\n", source.captionColumn, "\n", join(source.references, "\n"), "\n");
             std::erase_if(found[index].images, [&](const ImageCandidate& each) {
                 const auto same = earlier.find(settings + each.image.file.path);
                 if (same != earlier.end())

@@ -93,6 +93,7 @@ void applySource(const DataSource& source, DatasetImage& image) {
 
 ImageCandidates SourceReader::read(const DataSource& source) {
     PairingRules rules{source.captionColumn, source.captionLines, m_format1Dataset != nullptr, source.kohyaFolders};
+    rules.referenceFolders = source.references;
     if (rules.isFormat1)
         rules.captionLines = CaptionLines::Alternatives;
     ImageCandidates found;
@@ -158,7 +159,11 @@ ImageCandidates SourceReader::readStored(const DataSource& source, const Pairing
 ImageCandidates SourceReader::pairFolder(const fs::path& folder, Depth depth, PairingRules rules) {
     if (!rules.isFormat1)
         rules.nearbyCaptions = findNearbyCaptions(folder, depth, m_poll);
-    return pairFiles(listFolder(folder, depth, m_poll), rules);
+    Listing listing = listFolder(folder, depth, m_poll);
+    for (const fs::path& references : rules.referenceFolders)
+        if (!isInside(folder, references))
+            std::erase_if(listing.files, [&](const DataFile& file) { return isInside(file.path, references); });
+    return pairFiles(std::move(listing), rules);
 }
 
 ImageCandidates SourceReader::readFolder(const fs::path& folder, Depth depth, const PairingRules& rules) {

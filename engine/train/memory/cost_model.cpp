@@ -4,6 +4,7 @@
 #include "compute/gradient_checkpointing.h"
 #include "compute/precision.h"
 #include "compute/quantised.h"
+#include "data/references.h"
 #include "models/vae_tiling.h"
 #include "sample/sampler.h"
 #include "train/objective.h"
@@ -36,10 +37,22 @@ constexpr double winogradShare = 0.45; // Winograd's time relative to direct con
 constexpr uint64_t lpipsBytes = 60 * mebibyte;
 constexpr uint64_t lpipsBytesPerPixel = 3000; // VGG's activations, for the prediction and its target.
 
-Conditioning withCropInfo(const Family& model, Conditioning conditioning, Size size) {
+// The text's conditioning, with all else that an image of this size and its references add.
+Conditioning metaConditioningOf(const Family& model, Conditioning conditioning, Size size,
+                                const std::vector<Size>& references) {
+    for (size_t index = 0; index < references.size(); ++index)
+        conditioning[referenceKey(index)] = at::empty(model.info().latentShape(references[index]), at::kMeta);
     for (const auto& [name, tensor] : model.encodeCropInfo({.size = size}))
         conditioning[name] = tensor.to(at::kMeta);
     return conditioning;
+}
+
+Prompt longestTextOf(const Recipe& recipe) {
+    std::string longest = recipe.largestExample.caption;
+    for (const SamplePrompt& prompt : recipe.preview.prompts)
+        if (prompt.text.size() > longest.size())
+            longest = prompt.text;
+    return {longest};
 }
 
 // Text encodings held in RAM: for val_loss, the samples, this batch and the next.
@@ -67,7 +80,11 @@ CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
         tensor.set_requires_grad(true);
     m_trainedValues = countValues(claimed);
     m_trained = std::make_unique<TrainedParameters>(std::move(groups), recipe.precision, TrainedParameters::Layout());
-    m_text = encodePrompt(*m_metaModel.model, {}, recipe.precision);
+    m_text = encodePrompt(*m_metaModel.model, {recipe.largestExample.caption}, recipe.precision);
+    const Prompt longest = longestTextOf(recipe);
+    m_prompt = longest.text == recipe.largestExample.caption
+                   ? m_text
+                   : encodePrompt(*m_metaModel.model, longest, recipe.precision);
 }
 
 const CostModel::Pass& CostModel::pass(MemoryPhase phase, const Shape& cacheKey,
@@ -89,7 +106,9 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
     return pass(MemoryPhase::Step, {side, objective.microBatch, objective.checkpointedBlocks}, [&] {
         const Family& model = *m_metaModel.model;
         const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
-        Example example{blank, blank};
+        Example example{.latents = blank, .noise = blank, .caption = recipe.largestExample.caption};
+        for (const Size size : largestReferences(recipe, {side, side}, model.info().sizeMultiple))
+            example.references.push_back(at::zeros(model.info().latentShape(size)));
         if (!m_metaModel.trains(Role::TextEncoder))
             example.text = m_text;
         if (objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
@@ -116,8 +135,16 @@ const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     return pass(MemoryPhase::Encoding, {side, encodingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
-        encodePrompt(*m_metaModel.model, {}, recipe.precision);
+        encodePrompt(*m_metaModel.model, longestTextOf(recipe), recipe.precision);
         encodeInTiles(*m_metaModel.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
+    });
+}
+
+const CostModel::Pass& CostModel::referenceEncodingPass(const Recipe& recipe, Size size) {
+    return pass(MemoryPhase::Encoding, {size.width, size.height, encodingTileOf(recipe)}, [&] {
+        const at::NoGradGuard noGradients;
+        encodeInTiles(*m_metaModel.model, at::empty({1, 3, size.height, size.width}, at::kMeta),
+                      encodingTileOf(recipe));
     });
 }
 
@@ -126,7 +153,8 @@ const CostModel::Pass& CostModel::samplingPass(const Recipe& recipe) {
     return pass(MemoryPhase::Sampling, {size.area()}, [&] {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
-        const Conditioning conditioning = withCropInfo(model, m_text, size);
+        const Conditioning conditioning =
+            metaConditioningOf(model, m_prompt, size, largestSampleReferences(recipe, model.info().sizeMultiple));
         const Autocast autocast(at::kMeta, recipe.precision);
         model.predictWithGuidance(at::empty(model.info().latentShape(size), at::kMeta), at::empty({1}, at::kMeta),
                                   conditioning, model.info().readsNegative ? conditioning : Conditioning(),
@@ -140,7 +168,9 @@ const CostModel::Pass& CostModel::decodingPass(const Recipe& recipe) {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         if (m_metaModel.trains(Role::TextEncoder))
-            encodePrompt(model, {}, recipe.precision);
+            encodePrompt(model, longestTextOf(recipe), recipe.precision);
+        for (const auto& [width, height] : largestSampleReferences(recipe, model.info().sizeMultiple))
+            encodeInTiles(model, at::empty({1, 3, height, width}, at::kMeta), samplingTileOf(recipe));
         decodeSample(model, at::empty(model.info().latentShape(size), at::kMeta), recipe.precision,
                      samplingTileOf(recipe));
     });
@@ -302,7 +332,8 @@ OverheadCosts CostModel::overheadCosts(const Recipe& recipe) {
         const Family& model = *m_metaModel.model;
         const Autocast autocast(at::kMeta, recipe.precision);
         model.predict(at::empty(model.info().latentShape({side, side}), at::kMeta), at::empty({1}, at::kMeta),
-                      withCropInfo(model, m_text, {side, side}));
+                      metaConditioningOf(model, m_text, {side, side},
+                                         largestReferences(recipe, {side, side}, model.info().sizeMultiple)));
     });
     Recipe plain = recipe; // Only the denoiser is quantised.
     plain.matmul = Matmul::Plain;
@@ -310,6 +341,8 @@ OverheadCosts CostModel::overheadCosts(const Recipe& recipe) {
     OverheadCosts costs{costOf(samplingPass(recipe).work, steps, steps, recipe), costOf(forward.work, 1, 1, recipe),
                         costOf(encodingPass(recipe).work, 1, 0, plain)};
     costs.sample.flops += costOf(decodingPass(recipe).work, 1, 0, plain).flops;
+    for (const Size size : largestReferences(recipe, {side, side}, m_metaModel.model->info().sizeMultiple))
+        costs.encoding.flops += costOf(referenceEncodingPass(recipe, size).work, 1, 0, plain).flops;
     if (recipe.precision != Precision::Fp32) // The VAE encodes in fp32.
         costs.encoding.flops *= 2;
     for (const auto& [name, layer] : m_metaModel.model->layers())

@@ -28,7 +28,7 @@ struct StepCost {
 struct OverheadCosts {
     StepCost sample;         // One image.
     StepCost validationDraw; // One example.
-    StepCost encoding;       // One image and its caption.
+    StepCost encoding;       // One image, with its caption and its references.
     uint64_t modelBytes = 0; // In its files.
 };
 
@@ -78,6 +78,7 @@ private:
     const Pass& pass(MemoryPhase phase, const Shape& cacheKey, const std::function<void()>& runOnMeta);
     const Pass& trainingPass(const Recipe& recipe);
     const Pass& encodingPass(const Recipe& recipe);
+    const Pass& referenceEncodingPass(const Recipe& recipe, Size size);
     const Pass& samplingPass(const Recipe& recipe);
     const Pass& decodingPass(const Recipe& recipe);
     StepCost costOf(const Work& work, double passes, double fetches, const Recipe& recipe);
@@ -90,7 +91,8 @@ private:
     int64_t m_images;
     std::unique_ptr<TrainedParameters> m_trained;
     int64_t m_trainedValues = 0;
-    Conditioning m_text; // One encoded caption.
+    Conditioning m_text;   // The longest caption, encoded.
+    Conditioning m_prompt; // Likewise, or a longer sample prompt.
     std::map<std::pair<MemoryPhase, Shape>, Pass> m_passes;
     std::map<Shape, Weights> m_weights;
     std::map<const OptimizerSpec*, uint64_t> m_optimizerBytes;

@@ -3,6 +3,7 @@
 #include "core/os_resources.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
+#include "data/references.h"
 #include "sample/training_samples.h"
 #include "train/requires_grad_guard.h"
 
@@ -16,9 +17,12 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
     const auto buckets = countByBucket(*plan.dataset, Buckets(plan.recipe));
     const Size size =
         std::ranges::max(buckets | std::views::keys, {}, [](Size each) { return each.width * each.height; });
-    const auto lengthOf = [&](const DatasetImage& image) { return image.caption().size(); };
-    Example example = makeExample(*model.family, at::zeros(model.family->info().latentShape(size)),
-                                  std::ranges::max_element(plan.dataset->images, {}, lengthOf)->caption(), {});
+    const ModelInfo& info = model.family->info();
+    Example example =
+        makeExample(*model.family, at::zeros(info.latentShape(size)), plan.recipe.largestExample.caption, {});
+    const int64_t side = settled(plan.recipe.resolution);
+    for (const Size reference : largestReferences(plan.recipe, {side, side}, info.sizeMultiple))
+        example.references.push_back(at::zeros(info.latentShape(reference)));
     example.text = loader.frozenText(example.caption);
     const int64_t imagesPerWorker = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
     // A second micro-batch needs more than the first, whose gradients are still allocated.
@@ -53,6 +57,8 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
             for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
                 (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;
+            for (const Size size : largestSampleReferences(plan.recipe, model.family->info().sizeMultiple))
+                settings.references.push_back({size, std::vector<uint8_t>(3 * size.area())});
             generateImage(
                 *model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());
         }

@@ -33,7 +33,7 @@ private:
     void field(Image& image) { serialise(image.size, image.rgb); }
     void field(Example& each) {
         serialise(each.latents, each.noise, each.time, each.caption, each.text, each.cropInfo, each.mask,
-                  each.isRegularisation, each.rngKey);
+                  each.isRegularisation, each.rngKey, each.references);
     }
 
     // These two return what they write, or else what they read.
