@@ -26,7 +26,7 @@ DataHeader::DataHeader(RunSetup& setup)
     : m_setup(setup), m_summary(named(paragraph({}, "heading"), "dataSummary")),
       m_plan(named(paragraph({}, "quiet"), "plan")),
       m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your images. For full-size work, choose "
-                                 "Stable Diffusion or FLUX under Model."),
+                                 "a larger model under Model."),
                               "warning")),
       m_progress(progressBar(tr("Progress"))), m_cancel(button(tr("Cancel"), "cancelScan")),
       m_reload(button(tr("Reload"), "reload")) {
@@ -70,13 +70,16 @@ void DataHeader::showSummary() {
     }
     const int64_t regularisation = dataset.regularisationCount();
     const int64_t used = std::ranges::count(dataset.images, false, &DatasetImage::leftOut) - regularisation;
-    QStringList parts{toQt(counted(used, "image"))};
+    QStringList parts{toQt(counted(used, m_setup.choices().recipe().teachesEditing() ? "pair" : "image"))};
     if (regularisation > 0)
         parts.front() = tr("%1 and %2").arg(parts.front(), toQt(counted(regularisation, "regularisation image")));
     if (!dataset.images.empty())
         parts << describeCaptions(dataset);
-    if (!dataset.findings.problems.empty())
-        parts << toQt(counted(std::ssize(dataset.findings.problems), "problem"));
+    const int64_t unpaired = std::ssize(dataset.findings.unpaired);
+    if (unpaired > 0)
+        parts << toQt(counted(unpaired, "unpaired image"));
+    if (const int64_t others = std::ssize(dataset.findings.problems) - unpaired; others > 0)
+        parts << toQt(counted(others, "problem"));
     m_summary->setText(parts.join(", "));
     setStyleClass(m_plan, m_setup.problem() || m_setup.refusal() ? "invalid" : "quiet");
     if (const std::optional<Error> problem = m_setup.problem();

@@ -14,7 +14,8 @@ class QSpinBox;
 
 namespace burnish {
 
-// One dataset of the next run: its trigger, its repeats or share of the steps, and whether it is for regularisation.
+// One dataset of the next run: its trigger, its references, its repeats or share of the steps, and whether it is for
+// regularisation.
 class DatasetCard : public QFrame {
     Q_OBJECT
 
@@ -38,6 +39,8 @@ private:
     QString status(int64_t images) const;
     std::optional<double> shareOfSteps() const;
     void showAmount();
+    void showReferences();
+    void addReferences(const fs::path& folder);
     void edit(const DatasetEdit& change);
     void setAmount(bool isShare, int amount);
     void setRegularisation(bool on);
@@ -50,7 +53,10 @@ private:
     QPushButton* m_filter;
     QPushButton* m_remove;
     QLabel* m_wordsTitle;
-    QLineEdit* m_words; // The trigger, or the class prompt of regularisation images.
+    QLineEdit* m_words; // The trigger, the instruction of pairs, or the class prompt of regularisation images.
+    QLabel* m_references;
+    QPushButton* m_addReferences;
+    QPushButton* m_clearReferences;
     QComboBox* m_unit;
     QSpinBox* m_amount;
     QCheckBox* m_regularisation;

@@ -25,7 +25,7 @@ std::vector<bool> findLooseFiles(const std::vector<DataSource>& sources) {
 
 bool fitOneCard(const DataSource& a, const DataSource& b) {
     return a.path.parent_path() == b.path.parent_path() && a.trigger == b.trigger && a.repeats == b.repeats &&
-           a.prior == b.prior && a.share + b.share == 0;
+           a.prior == b.prior && a.references == b.references && a.share + b.share == 0;
 }
 
 } // namespace

@@ -9,6 +9,7 @@
 #include "ui/data/image_grid.h"
 #include "ui/data/replace_bar.h"
 #include "ui/data/tag_list.h"
+#include "ui/data/unpaired_view.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
 
@@ -44,6 +45,8 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     m_problems->setPlaceholderText(tr("Every image can be used."));
     m_middle->addWidget(m_grid);
     m_middle->addWidget(m_problems);
+    auto* unpaired = new UnpairedView(setup.data());
+    m_middle->addWidget(unpaired);
     auto* replaceBar = new ReplaceBar(setup.data(), m_model, setup.editor());
     replaceBar->hide();
     auto* tags = new TagList(setup.data());
@@ -77,8 +80,12 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
         m_filters->showCounts();
     });
     connect(tags, &TagList::chosen, m_filters, &FilterBar::searchForTag);
-    connect(m_filters, &FilterBar::changed, this,
-            [this] { m_middle->setCurrentIndex(m_filters->showsProblems() ? 1 : 0); });
+    connect(m_filters, &FilterBar::changed, this, [this, unpaired] {
+        if (m_filters->filter() == ImageFilter::Unpaired)
+            m_middle->setCurrentWidget(unpaired);
+        else
+            m_middle->setCurrentIndex(m_filters->filter() == ImageFilter::Problems ? 1 : 0);
+    });
     connect(&setup, &RunSetup::resolved, this, [this](const ResolvedRecipe& resolved) { m_model.setRecipe(resolved); });
     connect(&setup, &RunSetup::changed, this, &DatasetView::showStatistics);
     connect(&setup, &RunSetup::changed, this, showSelection);
@@ -129,6 +136,9 @@ void DatasetView::toggleLeftOut() {
 }
 
 void DatasetView::showStatistics() {
+    const auto hasReferences = [](const DataSource& source) { return !source.references.empty(); };
+    m_grid->setTiles(std::ranges::any_of(m_setup.choices().recipe().data, hasReferences) ? TileView::Tiles::Pairs
+                                                                                         : TileView::Tiles::Single);
     m_filters->showCounts();
     m_chart->showCounts(countByBucket(m_setup.data().dataset(), m_model.buckets()));
 }

@@ -16,7 +16,7 @@ struct Chip {
 };
 
 // In the order of ImageFilter.
-std::array<Chip, 7> chips() {
+std::array<Chip, 8> chips() {
     return {
         Chip{"all", FilterBar::tr("All"), FilterBar::tr("Every image that can be used")},
         Chip{"noCaption", FilterBar::tr("No caption"), FilterBar::tr("Trained with no caption of their own")},
@@ -25,11 +25,14 @@ std::array<Chip, 7> chips() {
         Chip{"cropped", FilterBar::tr("Heavily cropped"), FilterBar::tr("More than a fifth is cut away")},
         Chip{"duplicates", FilterBar::tr("Near-duplicates"), FilterBar::tr("Images that look alike, side by side")},
         Chip{"leftOut", FilterBar::tr("Left out"), FilterBar::tr("Kept out of the run, but not deleted")},
+        Chip{"unpairedFilter", FilterBar::tr("Unpaired"),
+             FilterBar::tr("Targets with no reference, and references with no target. Neither is used.")},
         Chip{"problemsFilter", FilterBar::tr("Problems"),
              FilterBar::tr("Files that cannot be used, and notes on how the rest were read")},
     };
 }
 
+constexpr int unpairedChip = static_cast<int>(ImageFilter::Unpaired);
 constexpr int problemsChip = static_cast<int>(ImageFilter::Problems);
 
 } // namespace
@@ -66,12 +69,12 @@ void FilterBar::searchForTag(const QString& tag) {
     m_search->setText('"' + tag + '"');
 }
 
-bool FilterBar::showsProblems() const {
-    return m_chips.checkedId() == problemsChip;
+ImageFilter FilterBar::filter() const {
+    return static_cast<ImageFilter>(m_chips.checkedId());
 }
 
 void FilterBar::apply() {
-    m_model.setFilter(static_cast<ImageFilter>(m_chips.checkedId()), m_search->text());
+    m_model.setFilter(filter(), m_search->text());
     emit changed();
 }
 
@@ -85,7 +88,9 @@ void FilterBar::showCounts() {
         chip->setText(m_data.isScanning() ? title : QString("%1  %L2").arg(title).arg(count));
         if (id == problemsChip && count == 0 && !findings.notes.empty())
             chip->setText(tr("Notes  %L1").arg(findings.notes.size()));
-        if (id == problemsChip)
+        if (id == unpairedChip)
+            chip->setVisible(count > 0);
+        if (id >= unpairedChip)
             setStyleClass(chip, count > 0 ? "chip-alert" : "chip");
     }
 }

@@ -19,7 +19,7 @@ public:
 
     void searchForTag(const QString& tag);
     void showCounts();
-    bool showsProblems() const;
+    ImageFilter filter() const;
 
 signals:
     void changed();

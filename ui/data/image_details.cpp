@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "data/augmentation.h"
 #include "data/dataset_report.h"
+#include "data/references.h"
+#include "ui/background_job.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
@@ -17,12 +19,16 @@ constexpr int64_t viewSide = 560; // Enough for a 2x screen.
 
 class ImageDetails::CropView final : public QWidget {
 public:
-    void setImage(QImage image) {
-        m_image = std::move(image);
-        update();
-    }
-
-    void setCrop(Size size, const Crop& crop) {
+    void showCrop(const DatasetImage& image, const Crop& crop) {
+        if (std::exchange(m_hash, image.info.hash) != image.info.hash) {
+            m_image = {};
+            m_loading.start([file = image.file](const auto&) { return renderCrop(file, {}, viewSide); },
+                            [this](const QImage& rendered) {
+                                m_image = rendered;
+                                update();
+                            });
+        }
+        const Size size = image.info.size;
         const auto share = [](int64_t part, int64_t whole) {
             return static_cast<double>(part) / static_cast<double>(whole);
         };
@@ -48,19 +54,23 @@ protected:
 private:
     QImage m_image;
     QRectF m_kept; // As fractions of the image.
+    std::string m_hash;
+    BackgroundJob m_loading;
 };
 
 ImageDetails::ImageDetails(const DatasetDocument& dataset, const ImageListModel& model)
-    : m_data(dataset), m_model(model), m_view(new CropView), m_name(elidedLabel("heading", Qt::ElideLeft)),
-      m_info(named(paragraph({}, "quiet"), "imageFacts")), m_captions(readOnlyText({}, {}, "text")),
-      m_edit(button(tr("Edit caption"), "editCaption")), m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
+    : m_data(dataset), m_model(model), m_view(new CropView), m_referenceView(new CropView),
+      m_name(elidedLabel("heading", Qt::ElideLeft)), m_info(named(paragraph({}, "quiet"), "imageFacts")),
+      m_captions(readOnlyText({}, {}, "text")), m_edit(button(tr("Edit caption"), "editCaption")),
+      m_leaveOut(button({}, "leaveOut")), m_content(new QWidget),
       m_hint(centred(label(tr("Select an image to see its crop.\nDouble-click to edit its caption."), "quiet"))) {
     m_captions->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_captions->setMinimumHeight(20);
     m_captions->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     m_captions->document()->setDocumentMargin(0);
-    m_content->setLayout(
-        column({Grow{m_view, 2}, m_name, m_info, Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)}, 6));
+    m_content->setLayout(column({Grow{row({Grow{m_referenceView}, Grow{m_view}}, 6), 2}, m_name, m_info,
+                                 Grow{m_captions}, row({Grow{m_edit}, Grow{m_leaveOut}}, 8)},
+                                6));
     setLayout(column({m_content, m_hint}));
     layout()->setContentsMargins(0, 10, 0, 0);
     connect(m_edit, &QPushButton::clicked, this, &ImageDetails::editRequested);
@@ -81,21 +91,20 @@ QString ImageDetails::describe(const DatasetImage& image) const {
     return toQt(concat(size.width, "×", size.height, " → ", join(buckets, ", "),
                        isTooSmall(size, m_model.buckets()) ? ", enlarged" : "",
                        cut > 0 ? concat(", ", cut, " % cut") : "", "\n", counted(tokens, "token"),
-                       chunks > 1 ? concat(" in ", chunks, " chunks") : "",
+                       chunks > 1 && maxTokens == INT64_MAX ? concat(" in ", chunks, " chunks") : "",
                        tokens > maxTokens ? concat(", but the model reads only ", counted(maxTokens, "token")) : "",
                        imageSettings.repeats > 1 ? concat(", ", counted(imageSettings.repeats, "repeat")) : "",
                        imageSettings.isRegularisation ? ", for regularisation" : "",
                        imageSettings.flip ? ", flips" : "", imageSettings.randomCrop ? ", random crops" : "",
+                       image.references.empty() ? "" : "\nFrom " + describeReferences(image, m_model.buckets()),
                        image.captionFile.empty() ? "\nUnpack its archive to edit captions." : ""));
 }
 
 void ImageDetails::showImages(const std::vector<size_t>& images) {
     m_content->setVisible(!images.empty());
     m_hint->setVisible(images.empty());
-    if (images.empty()) {
-        m_shownPath.clear();
+    if (images.empty())
         return;
-    }
     const DatasetImage& image = m_data.images().at(images.front());
     m_name->setText(toQt(image.file.name));
     m_name->setToolTip(plainTooltip(toQt(image.file.path)));
@@ -106,13 +115,12 @@ void ImageDetails::showImages(const std::vector<size_t>& images) {
     m_leaveOut->setEnabled(!m_data.isScanning());
     m_leaveOut->setText((image.leftOut ? tr("Put back") : tr("Leave out")) +
                         (images.size() > 1 ? tr(" %L1").arg(images.size()) : ""));
-    m_view->setCrop(image.info.size, cropOf(image, m_model.buckets()));
-    if (std::exchange(m_shownPath, image.file.path) == image.file.path)
-        return;
-    m_view->setImage({});
-    m_loading.start([file = image.file, size = image.info.size](
-                        const auto&) { return renderCrop(file, {.kept = size, .scaled = size}, viewSide); },
-                    [this](const QImage& rendered) { m_view->setImage(rendered); });
+    const Crop crop = cropOf(image, m_model.buckets());
+    m_view->showCrop(image, crop);
+    m_referenceView->setVisible(!image.references.empty());
+    if (!image.references.empty())
+        m_referenceView->showCrop(image.references.front(),
+                                  referenceCropOf(image.references.front(), image, crop, m_model.buckets()));
 }
 
 } // namespace burnish

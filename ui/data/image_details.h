@@ -31,8 +31,8 @@ private:
 
     const DatasetDocument& m_data;
     const ImageListModel& m_model;
-    std::string m_shownPath;
     CropView* m_view;
+    CropView* m_referenceView;
     QLabel* m_name;
     QLabel* m_info;
     QPlainTextEdit* m_captions;
@@ -40,7 +40,6 @@ private:
     QPushButton* m_leaveOut;
     QWidget* m_content;
     QWidget* m_hint;
-    BackgroundJob m_loading;
 };
 
 } // namespace burnish

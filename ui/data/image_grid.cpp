@@ -14,6 +14,7 @@ namespace {
 
 constexpr int lineHeight = 18;
 constexpr int inset = 6;
+constexpr int arrowWidth = 12;
 
 // The inline caption editor, with a hint while it is unsaved.
 class CaptionField final : public QPlainTextEdit {
@@ -34,23 +35,38 @@ public:
     }
 };
 
-// A coloured frame with a label in its corner.
-void markAsRegularisation(QPainter& painter, const QRect& image, const QFont& font) {
-    const QString text = ImageGrid::tr("Regularisation");
-    const QRect badge(image.topLeft(), QFontMetrics(font).size(Qt::TextSingleLine, text) + QSize(10, 2));
+void drawBadge(QPainter& painter, QPoint corner, const QString& text, const QFont& font, const QColor& fill) {
+    const QRect badge(corner, QFontMetrics(font).size(Qt::TextSingleLine, text) + QSize(10, 2));
     painter.save();
-    painter.setPen(QPen(colour::series, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
-    painter.drawRect(image.adjusted(1, 1, -1, -1));
-    painter.fillRect(badge, colour::series);
+    painter.fillRect(badge, fill);
     painter.setFont(font);
     painter.setPen(colour::surface);
     painter.drawText(badge, Qt::AlignCenter, text);
     painter.restore();
 }
 
+// The first reference, with an arrow towards its target on the right.
+void drawReference(QPainter& painter, const QRect& frame, const QModelIndex& index, const QFont& font) {
+    const QVariant reference = index.data(ImageListModel::referenceRole);
+    if (!reference.isValid())
+        return;
+    const QRect drawn = drawFitted(painter, frame, reference.value<QImage>());
+    if (const int count = index.data(ImageListModel::referenceCountRole).toInt(); count > 1)
+        drawBadge(painter, drawn.topLeft(), ImageGrid::tr("1 of %L1").arg(count), font, colour::quiet);
+    painter.setPen(colour::quiet);
+    painter.drawText(QRect(frame.topRight(), QSize(arrowWidth + 1, frame.height())), Qt::AlignCenter, "›");
+}
+
+// A coloured frame with a label in its corner.
+void markAsRegularisation(QPainter& painter, const QRect& image, const QFont& font) {
+    painter.setPen(QPen(colour::series, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    painter.drawRect(image.adjusted(1, 1, -1, -1));
+    drawBadge(painter, image.topLeft(), ImageGrid::tr("Regularisation"), font, colour::series);
+}
+
 class ImageDelegate final : public QStyledItemDelegate {
 public:
-    explicit ImageDelegate(QListView* view) : QStyledItemDelegate(view), m_view(view) {}
+    explicit ImageDelegate(TileView* view) : QStyledItemDelegate(view), m_view(view) {}
 
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
 
@@ -62,22 +78,26 @@ public:
             painter->setBrush(colour::accentWash);
             painter->drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -2.5, -2.5), 6, 6);
         }
-        const int side = option.rect.width() - 2 * inset - 2;
+        const int width = option.rect.width() - 2 * inset - 2;
+        const int side = sideIn(option.rect);
         const QRect frame(option.rect.topLeft() + QPoint(inset, inset), QSize(side, side));
         const bool leftOut = index.data(ImageListModel::leftOutRole).toBool();
         painter->setOpacity(leftOut ? 0.3 : 1);
-        const QRect drawn = drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
+        const QRect drawn =
+            drawFitted(*painter, frame.translated(width - side, 0), index.data(Qt::DecorationRole).value<QImage>());
         QFont small = option.font;
         small.setPointSizeF(8.5);
+        if (m_view->imagesPerTile() > 1)
+            drawReference(*painter, frame, index, small);
         if (index.data(ImageListModel::regularisationRole).toBool())
             markAsRegularisation(*painter, drawn, small);
         painter->setOpacity(1);
 
-        QRect line(frame.left(), frame.bottom() + 4, side, lineHeight);
+        QRect line(frame.left(), frame.bottom() + 4, width, lineHeight);
         const auto write = [&](const QString& text, const QColor& pen) {
             painter->setPen(pen);
             painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
-                              painter->fontMetrics().elidedText(text.left(200), Qt::ElideRight, side));
+                              painter->fontMetrics().elidedText(text.left(200), Qt::ElideRight, width));
             line.translate(0, lineHeight - 1);
         };
         const QString caption = index.data().toString();
@@ -110,7 +130,7 @@ public:
     }
 
     void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option, const QModelIndex&) const override {
-        QRect editorRect(option.rect.left(), option.rect.top() + option.rect.width() - inset, 340, 150);
+        QRect editorRect(option.rect.left(), option.rect.top() + sideIn(option.rect) + inset + 2, 340, 150);
         const QRect viewportRect = m_view->viewport()->rect();
         editorRect.translate(std::min(0, viewportRect.right() - editorRect.right()),
                              std::min(0, viewportRect.bottom() - editorRect.bottom()));
@@ -133,7 +153,12 @@ protected:
     }
 
 private:
-    QListView* m_view;
+    int sideIn(const QRect& cell) const {
+        const int images = m_view->imagesPerTile();
+        return (cell.width() - 2 * inset - 2 - (images - 1) * arrowWidth) / images;
+    }
+
+    TileView* m_view;
 };
 
 } // namespace

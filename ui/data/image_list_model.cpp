@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "data/augmentation.h"
 #include "data/dataset_report.h"
+#include "data/references.h"
 #include "data/sources/file_names.h"
 #include "ui/qt_conversions.h"
 
@@ -14,6 +15,7 @@ ImageListModel::ImageListModel(const DatasetDocument& data, DatasetEditor& edito
         m_rows.clear();
         m_imagesSeen = 0;
         m_thumbnails.clear();
+        m_referenceThumbnails.clear();
         endResetModel();
     });
     connect(&data, &DatasetDocument::imagesAdded, this, &ImageListModel::appendNewImages);
@@ -25,13 +27,15 @@ ImageListModel::ImageListModel(const DatasetDocument& data, DatasetEditor& edito
         if (!m_rows.empty())
             emit dataChanged(index(0), index(rowCount() - 1));
     });
-    connect(&m_thumbnails, &ThumbnailCache::ready, this, &ImageListModel::showThumbnail);
+    for (const ThumbnailCache* thumbnails : {&m_thumbnails, &m_referenceThumbnails})
+        connect(thumbnails, &ThumbnailCache::ready, this, &ImageListModel::showThumbnail);
 }
 
 void ImageListModel::setRecipe(const ResolvedRecipe& resolved) {
     m_tokens = resolved.tokens;
     m_buckets = Buckets(resolved.recipe);
     m_thumbnails.clear();
+    m_referenceThumbnails.clear();
     refilter();
 }
 
@@ -56,7 +60,8 @@ bool ImageListModel::passes(const DatasetImage& image, ImageFilter filter) const
         return isHeavilyCropped(image.info.size, m_buckets);
     case ImageFilter::LeftOut:
         return image.leftOut;
-    case ImageFilter::Problems: // Problems are listed as text.
+    case ImageFilter::Unpaired: // These two are not among the images, and have views of their own.
+    case ImageFilter::Problems:
         return false;
     default:
         return true;
@@ -75,6 +80,8 @@ bool ImageListModel::matchesSearch(const DatasetImage& image) const {
 }
 
 int64_t ImageListModel::count(ImageFilter filter) const {
+    if (filter == ImageFilter::Unpaired)
+        return std::ssize(m_data.dataset().findings.unpaired);
     if (filter != ImageFilter::NearDuplicates)
         return std::ranges::count_if(m_data.images(),
                                      [&](const DatasetImage& each) { return isInGroup(each) && passes(each, filter); });
@@ -123,7 +130,7 @@ void ImageListModel::showThumbnail(size_t image) {
     const auto found = inOrder ? std::ranges::lower_bound(m_rows, image) : std::ranges::find(m_rows, image);
     if (found != m_rows.end()) {
         const QModelIndex row = index(static_cast<int>(found - m_rows.begin()));
-        emit dataChanged(row, row, {Qt::DecorationRole});
+        emit dataChanged(row, row, {Qt::DecorationRole, referenceRole});
     }
 }
 
@@ -160,6 +167,14 @@ QVariant ImageListModel::data(const QModelIndex& index, int role) const {
         return plainTooltip(toQt(concat(image.file.name, "\n", join(image.captions(), "\n").substr(0, 1000))));
     case Qt::DecorationRole:
         return m_thumbnails.of(imageIndex, image, cropOf(image, m_buckets));
+    case referenceRole:
+        if (image.references.empty())
+            return {};
+        return m_referenceThumbnails.of(
+            imageIndex, image.references.front(),
+            referenceCropOf(image.references.front(), image, cropOf(image, m_buckets), m_buckets));
+    case referenceCountRole:
+        return static_cast<int>(image.references.size());
     case infoRole:
         return infoOf(image);
     case leftOutRole:

@@ -10,7 +10,16 @@
 
 namespace burnish {
 
-enum class ImageFilter : std::uint8_t { All, NoCaption, TooSmall, HeavilyCropped, NearDuplicates, LeftOut, Problems };
+enum class ImageFilter : std::uint8_t {
+    All,
+    NoCaption,
+    TooSmall,
+    HeavilyCropped,
+    NearDuplicates,
+    LeftOut,
+    Unpaired,
+    Problems
+};
 
 // The images that pass a filter and a search, cropped as the model gets them. Edits do not refilter, so that rows stay
 // put while the user works.
@@ -22,6 +31,8 @@ public:
     static constexpr int leftOutRole = Qt::UserRole + 2;
     static constexpr int unsavedRole = Qt::UserRole + 3;
     static constexpr int regularisationRole = Qt::UserRole + 4;
+    static constexpr int referenceRole = Qt::UserRole + 5; // The first reference's thumbnail. Invalid if it has none.
+    static constexpr int referenceCountRole = Qt::UserRole + 6;
 
     ImageListModel(const DatasetDocument& data, DatasetEditor& editor);
 
@@ -61,6 +72,7 @@ private:
     std::vector<size_t> m_rows; // Each row's image.
     size_t m_imagesSeen = 0;
     mutable ThumbnailCache m_thumbnails;
+    mutable ThumbnailCache m_referenceThumbnails;
 };
 
 } // namespace burnish

@@ -35,7 +35,7 @@ private:
     QThreadPool m_decoders;
 };
 
-// The crop at no more than `side` pixels across. Null if the file can no longer be read.
-QImage renderCrop(const DataFile& file, Crop crop, int64_t side);
+// The crop at no more than `side` pixels across; an empty one is the whole image. Null if the file cannot be read.
+QImage renderCrop(const DataFile& file, const Crop& crop, int64_t side);
 
 } // namespace burnish

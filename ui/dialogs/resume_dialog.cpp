@@ -34,9 +34,13 @@ ResumeDialog::ResumeDialog(QWidget* parent, fs::path from, const QString& runNam
                        addField(concat("groups.", index, ".lr"), toText(group.learningRate)));
     }
     addFolderField(tr("Model"), "model.base", recipe.model.base);
-    for (size_t index = 0; index < recipe.data.size(); ++index)
-        addFolderField(recipe.data[index].prior ? tr("Regularisation images") : tr("Images"),
-                       concat("data.", index, ".path"), recipe.data[index].path);
+    for (size_t index = 0; index < recipe.data.size(); ++index) {
+        const DataSource& source = recipe.data[index];
+        addFolderField(source.prior ? tr("Regularisation images") : tr("Images"), concat("data.", index, ".path"),
+                       source.path);
+        if (source.references.size() == 1) // Several are a list, for "Other settings".
+            addFolderField(tr("References"), concat("data.", index, ".references"), source.references.front());
+    }
 
     if (recipe.data.empty()) // An imported run may have none yet.
         addFolderField(tr("Images"), "data.0.path", {});

@@ -1,11 +1,15 @@
 #include "ui/pages/playground_page.h"
 
 #include "core/text.h"
+#include "data/sources/file_names.h"
+#include "ui/data/drop_targets.h"
 #include "ui/playground/playground_form.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/sample_grid_view.h"
+#include "ui/widgets/tile_view.h"
+#include <QDropEvent>
 
 namespace burnish {
 
@@ -20,6 +24,9 @@ PlaygroundPage::PlaygroundPage(RunLibrary& library)
       m_save(button(tr("Save…"), "saveImage")), m_pin(button(tr("Pin"), "pinWinner")),
       m_export(button(tr("Export…"), "exportWinner")), m_enlarge(button(tr("Enlarge"), "enlarge", "chip")) {
     m_form->setFixedWidth(288);
+    setAcceptDrops(true);
+    for (QWidget* field : m_form->findChildren<QWidget*>()) // A text field would take an image's path as text.
+        field->setAcceptDrops(false);
     addWidget(emptyView(tr("No checkpoint to generate with yet"),
                         tr("Once a run has saved a checkpoint, try it here with any prompt.")));
     addWidget(
@@ -80,6 +87,25 @@ void PlaygroundPage::hideEvent(QHideEvent*) {
         releaseModel();
 }
 
+// Anything else goes on to the window, which opens it.
+void PlaygroundPage::dragEnterEvent(QDragEnterEvent* event) {
+    const std::vector<fs::path> paths = localPaths(*event->mimeData());
+    const auto isImage = [](const fs::path& path) { return kindByName(path.string()) == FileKind::Image; };
+    if (m_form->hasRuns() && !paths.empty() && std::ranges::all_of(paths, isImage))
+        dragMoveEvent(event);
+}
+
+void PlaygroundPage::dragMoveEvent(QDragMoveEvent* event) {
+    event->setDropAction(Qt::CopyAction); // After a move, a file manager would delete the file.
+    event->accept();
+}
+
+void PlaygroundPage::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_form->addReferences(localPaths(*event->mimeData()));
+}
+
 void PlaygroundPage::compare(const std::vector<fs::path>& runsOrCheckpoints) {
     m_enlarge->setChecked(false);
     m_form->compare(runsOrCheckpoints);
@@ -110,6 +136,8 @@ void PlaygroundPage::showSheet() {
 
     const QModelIndex current = m_table->currentIndex();
     m_viewer->setImages(m_sheet.imageAt(current));
+    m_viewer->setReference(paddedLike(m_sheet.referenceAt(current), m_viewer->image().size()));
+    m_viewer->setTitles(m_viewer->reference().isNull() ? QString() : tr("Result"), {});
     m_runName->setText(m_sheet.isInGrid(current) ? m_sheet.checkpointOf(current).runName : tr("No image yet"));
     m_title->setText(m_sheet.isInGrid(current) ? m_sheet.titleOf(current) : QString());
     m_enlarge->setEnabled(m_sheet.generatedCount() > 0);

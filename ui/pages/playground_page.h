@@ -14,7 +14,7 @@ class SampleGridView;
 class ImageViewer;
 class PlaygroundForm;
 
-// Generates images with any checkpoint, and compares several side by side.
+// Generates images with any checkpoint, and compares several side by side. Dropped images become references.
 class PlaygroundPage : public QStackedWidget {
     Q_OBJECT
 
@@ -32,6 +32,9 @@ signals:
 protected:
     void showEvent(QShowEvent*) override { m_library->refresh(); }
     void hideEvent(QHideEvent*) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dragMoveEvent(QDragMoveEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
 
 private:
     QWidget* sheetCard();

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "session/setup_queries.h"
+#include "ui/playground/reference_list.h"
 #include "ui/playground/sampling_fields.h"
 #include "ui/qt_conversions.h"
 #include "ui/theme.h"
@@ -15,9 +16,10 @@ namespace burnish {
 PlaygroundForm::PlaygroundForm(RunLibrary& library)
     : m_library(&library), m_picker(named(new CheckpointPicker(library), {}, tr("Runs and checkpoints"))),
       m_prompts(named(new QPlainTextEdit, "playPrompt", tr("Prompts, one on each line"))),
-      m_seeds(lineEdit(tr("Seeds"), "playSeed")), m_strengths(lineEdit(tr("Strengths"), "strengths")),
-      m_sampling(new SamplingFields), m_help(named(paragraph(), "playHelp")),
-      m_generate(button({}, "generate", "primary")), m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
+      m_references(new ReferenceList), m_seeds(lineEdit(tr("Seeds"), "playSeed")),
+      m_strengths(lineEdit(tr("Strengths"), "strengths")), m_sampling(new SamplingFields),
+      m_help(named(paragraph(), "playHelp")), m_generate(button({}, "generate", "primary")),
+      m_contactSheet(button(tr("Contact sheet"), "contactSheet")) {
     setStyleClass(m_prompts, "field");
     m_prompts->setTabChangesFocus(true);
     m_prompts->setMinimumHeight(48);
@@ -33,7 +35,7 @@ PlaygroundForm::PlaygroundForm(RunLibrary& library)
     m_sampling->hide();
     setStyleClass(this, "card");
     setLayout(
-        padded(column({Grow{titledField(m_picker), 5}, Grow{titledField(m_prompts), 2},
+        padded(column({Grow{titledField(m_picker), 5}, Grow{titledField(m_prompts), 2}, m_references,
                        column({row({Grow{titledField(m_seeds), 2}, Grow{titledField(m_strengths), 3}}, 8), m_help}, 3),
                        row({more, Grow()}), m_sampling, row({Grow{m_contactSheet}, Grow{m_generate}}, 8)},
                       8),
@@ -69,6 +71,10 @@ void PlaygroundForm::compare(const std::vector<fs::path>& runsOrCheckpoints) {
     m_library->refresh();
 }
 
+void PlaygroundForm::addReferences(const std::vector<fs::path>& files) {
+    m_references->add(files);
+}
+
 void PlaygroundForm::suggestPrompts() {
     const std::vector<XyGrid::Checkpoint> ticked = m_picker->ticked();
     m_isComparisonDue &= !ticked.empty();
@@ -81,6 +87,7 @@ void PlaygroundForm::suggestPrompts() {
                                lines << toQt(suggested.prompt.text).simplified();
                                m_suggestions[lines.back()] = suggested;
                            }
+                           m_references->suggest(prompts.front().prompt.references);
                            if (!m_seeds->isModified())
                                m_seeds->setText(QString::number(prompts.front().prompt.seed.value_or(1)));
                            if (!m_prompts->document()->isModified())
@@ -95,6 +102,10 @@ XyGrid PlaygroundForm::grid() const {
                  .strengths = parseNumbers(m_strengths->text(), -maxStrength, maxStrength),
                  .settings = m_sampling->settings().value_or(SampleRequest()),
                  .suggestions = m_suggestions};
+    asked.settings.references = m_references->files();
+    if (m_references->isModified())
+        for (auto& [text, suggested] : asked.suggestions)
+            suggested.prompt.references.clear();
     for (const QString& line : m_prompts->toPlainText().split('\n'))
         if (!line.trimmed().isEmpty())
             asked.prompts << line.trimmed();

@@ -11,9 +11,10 @@ class QPushButton;
 
 namespace burnish {
 
+class ReferenceList;
 class SamplingFields;
 
-// The playground's form: checkpoints, prompts, seeds, strengths and the sampling settings.
+// The playground's form: checkpoints, prompts, references, seeds, strengths and the sampling settings.
 class PlaygroundForm : public QFrame {
     Q_OBJECT
 
@@ -23,6 +24,7 @@ public:
     bool hasRuns() const { return !m_picker->isEmpty(); }
     // Ticks only these, and generates once the runs have been listed anew.
     void compare(const std::vector<fs::path>& runsOrCheckpoints);
+    void addReferences(const std::vector<fs::path>& files);
 
 signals:
     void submitted(const XyGrid& grid);
@@ -38,6 +40,7 @@ private:
     RunLibrary* m_library;
     CheckpointPicker* m_picker;
     QPlainTextEdit* m_prompts;
+    ReferenceList* m_references;
     QLineEdit* m_seeds;
     QLineEdit* m_strengths;
     SamplingFields* m_sampling;

@@ -18,6 +18,7 @@ SampleRequest XyGrid::requestFor(int checkpoint, int variation) const {
         request.negative = request.negative ? request.negative : own.negative;
         request.width = request.width ? request.width : own.width;
         request.height = request.height ? request.height : own.height;
+        request.references = own.references.empty() ? request.references : own.references;
     }
     request.seed = seeds.at(variation / strengths.size() % seeds.size());
     request.strength = strengths.at(variation % strengths.size());

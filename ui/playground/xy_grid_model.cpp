@@ -1,6 +1,7 @@
 #include "ui/playground/xy_grid_model.h"
 
 #include "core/text.h"
+#include "ui/data/thumbnail_cache.h"
 #include "ui/qt_conversions.h"
 
 #include <QPainter>
@@ -38,6 +39,7 @@ void XyGridModel::generate(XyGrid grid, QSize viewSize) {
                     ? std::ranges::max(std::views::iota(1, count + 1), {}, tileSide)
                     : m_grid.checkpointCount();
     m_images.clear();
+    m_references.clear();
     m_failure.reset();
     endResetModel();
     generateNext();
@@ -68,10 +70,10 @@ void XyGridModel::releaseModel() {
 
 void XyGridModel::generateNext() {
     if (const int number = generatedCount(); number < m_grid.imageCount()) {
-        const SampleRequest request =
-            m_grid.requestFor(number / m_grid.variationCount(), number % m_grid.variationCount());
+        const SampleRequest request = requestOf(number);
+        const fs::path reference = request.references.empty() ? fs::path() : request.references.front();
         m_generating.start(
-            [request, session = m_session,
+            [request, reference, session = m_session,
              isPrivate = m_grid.isPrivate(toQt(request.prompt))](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(session->mutex);
                 const ImageFile generated = session->inference.generate(request, [&](const Event&) { progress(0, 0); });
@@ -79,10 +81,13 @@ void XyGridModel::generateNext() {
                 for (const auto& [key, text] : generated.text)
                     if (!isPrivate || key != "prompt")
                         image.setText(toQt(key), toQt(text));
-                return image;
+                const int64_t side = std::max(image.width(), image.height());
+                return std::pair(image,
+                                 reference.empty() ? QImage() : renderCrop(DataFile::onDisk(reference), {}, side));
             },
-            [this](const QImage& image) {
-                m_images.push_back(image);
+            [this, reference](const std::pair<QImage, QImage>& images) {
+                m_images.push_back(images.first);
+                m_references.emplace(reference, images.second);
                 emit dataChanged(index(0, 0), index(rowCount() - 1, m_columns - 1));
                 generateNext();
             });
@@ -97,6 +102,13 @@ int XyGridModel::numberOf(const QModelIndex& index) const {
 
 QImage XyGridModel::imageAt(const QModelIndex& index) const {
     return index.isValid() && numberOf(index) < generatedCount() ? m_images[numberOf(index)] : QImage();
+}
+
+QImage XyGridModel::referenceAt(const QModelIndex& index) const {
+    if (imageAt(index).isNull())
+        return {};
+    const std::vector<fs::path> files = requestOf(numberOf(index)).references;
+    return files.empty() ? QImage() : m_references.at(files.front());
 }
 
 const XyGrid::Checkpoint& XyGridModel::checkpointOf(const QModelIndex& index) const {

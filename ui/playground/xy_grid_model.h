@@ -27,7 +27,8 @@ public:
     bool isGenerating() const { return m_generating.isRunning(); }
     int generatedCount() const { return static_cast<int>(m_images.size()); }
     const std::optional<Error>& failure() const { return m_failure; }
-    QImage imageAt(const QModelIndex& index) const; // With its settings as text. Null until it is generated.
+    QImage imageAt(const QModelIndex& index) const;     // With its settings as text. Null until it is generated.
+    QImage referenceAt(const QModelIndex& index) const; // The first that it edits. Null if there is none.
     // False for the spare cells at the end of a wrapped grid, which the next two do not take.
     bool isInGrid(const QModelIndex& index) const { return index.isValid() && numberOf(index) < m_grid.imageCount(); }
     const XyGrid::Checkpoint& checkpointOf(const QModelIndex& index) const;
@@ -50,6 +51,9 @@ private:
     bool isWrapped() const { return m_grid.checkpointCount() == 1 || m_grid.variationCount() == 1; }
     int numberOf(const QModelIndex& index) const; // In the order of generation: a checkpoint at a time.
     QString captionOf(int number, const QStringList& variationLabels) const;
+    SampleRequest requestOf(int number) const {
+        return m_grid.requestFor(number / m_grid.variationCount(), number % m_grid.variationCount());
+    }
     void generateNext();
 
     XyGrid m_grid;
@@ -57,6 +61,7 @@ private:
     QStringList m_checkpointLabels;
     QStringList m_variationLabels;
     std::vector<QImage> m_images;
+    std::map<fs::path, QImage> m_references;
     std::optional<Error> m_failure;
     std::shared_ptr<SharedSession> m_session;
     BackgroundJob m_generating;

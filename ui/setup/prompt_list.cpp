@@ -4,6 +4,7 @@
 #include "data/trigger.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/factories.h"
+#include "ui/widgets/file_dialogs.h"
 
 #include <QGridLayout>
 #include <QRegularExpressionValidator>
@@ -79,6 +80,9 @@ void PromptList::addLine() {
         });
         connect(field, &QLineEdit::editingFinished, this, [this] { showLines(true); });
     }
+    line.references = add(button(tr("Reference"), {}, "chip"), "promptReferences", tr("References"));
+    line.references->setCheckable(true);
+    connect(line.references, &QPushButton::clicked, this, [=, this] { toggleReferences(index); });
     line.remove = add(button("×", {}, "chip"), "removePrompt", tr("Removal"));
     if (index == 0)
         retainSizeWhenHidden(line.remove);
@@ -97,6 +101,32 @@ void PromptList::edit(size_t index, const std::function<void(SamplePrompt&)>& ch
     submit();
 }
 
+void PromptList::toggleReferences(size_t index) {
+    const auto set = [=, this](const std::vector<fs::path>& files) {
+        edit(index, [&](SamplePrompt& prompt) { prompt.references = files; });
+    };
+    showReferences(); // It stays unchecked if the dialog is cancelled.
+    if (index < m_prompts.size() && !m_prompts[index].references.empty())
+        set({});
+    else
+        askForFiles(this, tr("Choose the images that this prompt edits"), set);
+}
+
+void PromptList::showReferences() {
+    const auto hasAny = [](const SamplePrompt& prompt) { return !prompt.references.empty(); };
+    const bool isOffered = m_setup->plan().resolved.maxReferences > 0 || std::ranges::any_of(m_prompts, hasAny);
+    for (size_t index = 0; index < m_lines.size(); ++index) {
+        QPushButton* chip = m_lines[index].references;
+        const bool isSet = index < m_prompts.size() && hasAny(m_prompts[index]);
+        chip->setVisible(isOffered && index <= m_prompts.size());
+        chip->setChecked(isSet);
+        chip->setToolTip(
+            isSet
+                ? plainTooltip(tr("Edits %1. Click to do without.").arg(toQt(join(m_prompts[index].references, ", "))))
+                : tr("Choose the images that this prompt edits"));
+    }
+}
+
 void PromptList::submit() {
     m_setup->setPrompts(withoutBlank(m_prompts));
 }
@@ -107,6 +137,7 @@ void PromptList::showRecipe() {
         m_prompts = preview.prompts;
         showLines(true);
     }
+    showReferences();
     showOtherSamples();
 }
 
@@ -119,7 +150,8 @@ void PromptList::showOtherSamples() {
     if (!scenes.empty())
         others << tr("%1 that your images do not show").arg(toQt(counted(std::ssize(scenes), "scene")));
     if (preview.images > 0)
-        others << tr("%1 from the dataset").arg(toQt(counted(preview.images, "caption")));
+        others << tr("%1 from the dataset")
+                      .arg(toQt(counted(preview.images, recipe.teachesEditing() ? "pair" : "caption")));
     QStringList sentences;
     if (!others.isEmpty())
         sentences << tr("Also sampled: %1.").arg(others.join(tr(", and ")));
@@ -153,6 +185,7 @@ void PromptList::showLines(bool withTexts) {
         }
         line.remove->setVisible(index < m_prompts.size());
     }
+    showReferences();
 }
 
 } // namespace burnish

@@ -11,7 +11,8 @@ class QPushButton;
 
 namespace burnish {
 
-// The user's sample prompts, each with its own negative, size and seed. The last line is empty, to take a new one.
+// The user's sample prompts, each with its own negative, size, seed and references. The last line is empty, to take a
+// new one.
 class PromptList : public QWidget {
     Q_OBJECT
 
@@ -23,11 +24,14 @@ private:
         QLineEdit* text = nullptr;
         QLineEdit* negative = nullptr;
         std::vector<QLineEdit*> numbers; // Width, height and seed.
+        QPushButton* references = nullptr;
         QPushButton* remove = nullptr;
     };
 
     void addLine();
     void edit(size_t index, const std::function<void(SamplePrompt&)>& change);
+    void toggleReferences(size_t index);
+    void showReferences();
     void submit();
     void showRecipe();
     void showOtherSamples();

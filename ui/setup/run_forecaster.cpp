@@ -3,6 +3,13 @@
 #include "core/text.h"
 
 namespace burnish {
+namespace {
+
+std::string forecastKeyOf(const RecipeChoices& choices, const LargestExample& largest) {
+    return concat(choices.yaml(), join(largest.referenceAreas, " "), "\n", largest.caption);
+}
+
+} // namespace
 
 RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, const RunLibrary& library)
     : m_setup(&setup), m_controller(&controller), m_library(&library) {
@@ -41,10 +48,11 @@ void RunForecaster::setCard(uint64_t vramBytes) {
 }
 
 void RunForecaster::refreshCard(const RecipeChoices& choices) {
-    const std::string key = concat(m_cardBytes, "\n", choices.yaml());
+    const std::string key = concat(m_cardBytes, "\n", forecastKeyOf(choices, m_largest));
     if (m_cardBytes == 0 || std::exchange(m_cardKey, key) == key)
         return;
-    m_cardJob.start([choices, bytes = m_cardBytes](const auto&) { return forecastOnGpu(choices.draft(), bytes); },
+    m_cardJob.start([choices, bytes = m_cardBytes,
+                     largest = m_largest](const auto&) { return forecastOnGpu(choices.draft(), bytes, largest); },
                     [this](const RunForecast& forecast) {
                         m_cardRefusal = forecast.refusal;
                         m_cardForecast = forecast.refusal ? std::nullopt : std::optional(forecast);
@@ -56,10 +64,12 @@ void RunForecaster::refresh() {
     if (m_setup->isChecking() || (!m_isShown && !m_setup->isReady()))
         return;
     RecipeChoices choices = m_setup->choices();
-    choices.setData({}); // There may be thousands of sources, and none affects the forecast.
+    if (m_setup->length() || choices.recipe().data.empty()) // It stays while the images are read again.
+        m_largest = m_setup->length() ? m_setup->length()->largestExample : LargestExample();
+    choices.setData({}); // There may be thousands of sources, and only their largest example affects the forecast.
     refreshCard(choices);
     const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
-    const std::string key = isWanted ? concat(m_controller->devices(), "\n", choices.yaml()) : "";
+    const std::string key = isWanted ? concat(m_controller->devices(), "\n", forecastKeyOf(choices, m_largest)) : "";
     if (std::exchange(m_forecastKey, key) == key)
         return;
     if (!isWanted) {
@@ -67,12 +77,14 @@ void RunForecaster::refresh() {
         setForecast({}, {});
         return;
     }
-    m_job.start([choices, devices = m_controller->devices(), runs = m_library->folder()](
-                    const auto&) { return std::pair(forecastRun(choices.draft(), devices), freeBytesFor(runs)); },
-                [this](const std::pair<RunForecast, uint64_t>& result) {
-                    m_freeDiskBytes = result.second;
-                    setForecast(result.first, result.first.refusal);
-                });
+    m_job.start(
+        [choices, devices = m_controller->devices(), runs = m_library->folder(), largest = m_largest](const auto&) {
+            return std::pair(forecastRun(choices.draft(), devices, largest), freeBytesFor(runs));
+        },
+        [this](const std::pair<RunForecast, uint64_t>& result) {
+            m_freeDiskBytes = result.second;
+            setForecast(result.first, result.first.refusal);
+        });
 }
 
 void RunForecaster::setForecast(std::optional<RunForecast> forecast, const std::optional<Error>& refusal) {

@@ -39,6 +39,7 @@ private:
     const RunController* m_controller;
     const RunLibrary* m_library;
     bool m_isShown = false;
+    LargestExample m_largest;
     std::optional<std::string> m_forecastKey; // The devices and the recipe that the forecast is for.
     std::optional<RunForecast> m_forecast;
     uint64_t m_freeDiskBytes = UINT64_MAX;

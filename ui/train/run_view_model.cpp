@@ -149,8 +149,9 @@ void RunViewModel::apply(const SampleReady& sample) {
 }
 
 void RunViewModel::apply(const PromptAdded& added) {
-    m_samples.addPrompt(added.prompt);
-    emit promptAdded({.prompt = added.prompt, .isOwn = true});
+    const SampleSlot slot{.prompt = added.prompt, .isOwn = true, .references = added.references};
+    m_samples.addPrompt(slot);
+    emit promptAdded(slot);
     log(describe(added));
 }
 

@@ -1,5 +1,6 @@
 #include "ui/train/sample_model.h"
 
+#include "data/references.h"
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/widgets/sample_grid_view.h"
@@ -11,6 +12,10 @@ constexpr qsizetype cacheBytes = 512L * 1024 * 1024;
 constexpr size_t maxRequests = 24; // Earlier requests have scrolled out of view.
 
 } // namespace
+
+QImage joinedReferences(const SampleSlot& slot) {
+    return slot.references.empty() ? QImage() : toQt(sideBySide(slot.references, slot.references.front().size.height));
+}
 
 SampleModel::SampleModel() : m_cache(cacheBytes) {}
 
@@ -30,12 +35,15 @@ void SampleModel::restart(const RunStarted& start) {
 }
 
 void SampleModel::addSlot(const SampleSlot& slot) {
-    m_slots.push_back({toQt(slot.prompt), slot.target ? toQt(*slot.target) : QImage()});
+    m_slots.push_back({toQt(slot.prompt), slot.target ? toQt(*slot.target) : QImage(), joinedReferences(slot)});
     m_order.add(slot);
 }
 
-void SampleModel::addPrompt(const std::string& prompt) {
-    const SampleSlot slot{.prompt = prompt, .isOwn = true};
+bool SampleModel::hasReferences() const {
+    return std::ranges::any_of(m_slots, [](const Slot& slot) { return !slot.reference.isNull(); });
+}
+
+void SampleModel::addPrompt(const SampleSlot& slot) {
     beginInsertRows({}, m_order.rowFor(slot), m_order.rowFor(slot));
     addSlot(slot);
     endInsertRows();
@@ -153,7 +161,8 @@ QVariant SampleModel::headerData(int section, Qt::Orientation orientation, int r
     if (orientation == Qt::Horizontal)
         return role == Qt::DisplayRole ? QString("%L1").arg(stepOf(section)) : QVariant();
     if (role == SampleGridView::pinnedRole)
-        return QVariant::fromValue(QList{startOf(section), targetOf(section)});
+        return QVariant::fromValue(
+            QList{referenceOf(section), startOf(section), targetOf(section)}.sliced(hasReferences() ? 0 : 1));
     if (role == Qt::ToolTipRole)
         return plainTooltip(promptOf(section));
     return role == Qt::DisplayRole ? promptOf(section) : QVariant();

@@ -11,6 +11,9 @@
 
 namespace burnish {
 
+// A slot's references in one image. Null if it has none.
+QImage joinedReferences(const SampleSlot& slot);
+
 // A run's samples: a row for each prompt, and a column for each step. Images load lazily into an LRU cache.
 class SampleModel : public QAbstractTableModel {
     Q_OBJECT
@@ -26,7 +29,7 @@ public:
 
     void restart(const RunStarted& start);
     void setFolder(const fs::path& run) { m_run = {run}; }
-    void addPrompt(const std::string& prompt);
+    void addPrompt(const SampleSlot& slot);
     void addStep(int64_t step);
     void add(const SampleReady& sample);
     void setCheckpoints(const std::vector<int64_t>& steps);
@@ -36,6 +39,8 @@ public:
     int columnOf(int64_t step) const; // The first column at or after `step`.
     QString promptOf(int row) const { return m_slots.at(m_order.slotOf(row)).prompt; }
     QImage targetOf(int row) const { return m_slots.at(m_order.slotOf(row)).target; }
+    QImage referenceOf(int row) const { return m_slots.at(m_order.slotOf(row)).reference; }
+    bool hasReferences() const;
     QImage startOf(int row) const { return m_steps.empty() || m_steps.front() > 0 ? QImage() : sampleAt(row, 0).image; }
     Sample sampleAt(int row, int column) const;
 
@@ -51,6 +56,7 @@ private:
     struct Slot {
         QString prompt;
         QImage target;
+        QImage reference;
     };
     using StepSamples = std::map<size_t, Sample>; // By slot.
 

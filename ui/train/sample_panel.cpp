@@ -4,6 +4,7 @@
 #include "session/display_text.h"
 #include "ui/qt_conversions.h"
 #include "ui/train/export_step_button.h"
+#include "ui/train/sample_model.h"
 #include "ui/widgets/factories.h"
 #include "ui/widgets/tile_view.h"
 
@@ -27,19 +28,18 @@ QWidget* tilesOver(QLayout* legend, TileView* view, QAbstractItemModel& model, c
 } // namespace
 
 SamplePanel::SamplePanel(const RunReview& review)
-    : m_review(review), m_legend(paragraph({}, "quiet")), m_hardestLegend(elidedLabel("quiet", Qt::ElideRight)),
-      m_export(new ExportStepButton("exportNewest")) {
+    : m_review(review), m_tiles(new TileView(TileView::Tiles::Pairs, 64)), m_legend(paragraph({}, "quiet")),
+      m_hardestLegend(elidedLabel("quiet", Qt::ElideRight)), m_export(new ExportStepButton("exportNewest")) {
     setObjectName("imageTabs");
     setAccessibleName(tr("Images"));
-    auto* samples = new TileView(TileView::Tiles::Pairs, 64);
     auto* hardest = new TileView(TileView::Tiles::Single, 112);
-    samples->setAccessibleName(tr("Newest samples"));
+    m_tiles->setAccessibleName(tr("Newest samples"));
     hardest->setAccessibleName(tr("Hardest images"));
-    addTab(tilesOver(row({Grow{m_legend}, m_export}, 8), samples, m_samples, "samples"), samples->accessibleName());
+    addTab(tilesOver(row({Grow{m_legend}, m_export}, 8), m_tiles, m_samples, "samples"), m_tiles->accessibleName());
     addTab(tilesOver(row({m_hardestLegend}), hardest, m_hardest, "hardest"), hardest->accessibleName());
 
     for (const auto signal : {&TileView::clicked, &TileView::activated})
-        connect(samples, signal, this, [this](const QModelIndex& index) { emit sampleChosen(index.row()); });
+        connect(m_tiles, signal, this, [this](const QModelIndex& index) { emit sampleChosen(index.row()); });
     connect(m_export, &ExportStepButton::exportRequested, this, &SamplePanel::exportRequested);
 
     auto* ranking = new QTimer(this); // A list that changed at every step could not be read.
@@ -56,6 +56,7 @@ void SamplePanel::restart(const std::vector<SampleSlot>& sampleSlots) {
     m_step.reset();
     m_checkpoints.clear();
     m_showsNearest = false;
+    m_tiles->setTiles(TileView::Tiles::Pairs);
     showStep();
     for (const SampleSlot& slot : sampleSlots)
         addPrompt(slot);
@@ -67,6 +68,10 @@ void SamplePanel::addPrompt(const SampleSlot& slot) {
     item->setToolTip(plainTooltip(item->text()));
     if (slot.target)
         item->setData(toQt(*slot.target), TileView::targetRole);
+    if (!slot.references.empty()) {
+        item->setData(joinedReferences(slot), TileView::referenceRole);
+        m_tiles->setTiles(TileView::Tiles::Edits);
+    }
     m_samples.insertRow(m_order.rowFor(slot), item);
     m_order.add(slot);
 }
@@ -99,9 +104,12 @@ void SamplePanel::showStep() {
         return;
     }
     m_export->setStep(*m_step, m_checkpoints.contains(*m_step));
-    m_legend->setText((m_showsNearest ? tr("Step %L1 beside the nearest training image, with likeness/nearness")
-                                      : tr("Step %L1 on the left, its target on the right"))
-                          .arg(*m_step));
+    QString legend = m_showsNearest ? tr("Step %L1 beside the nearest training image, with likeness/nearness")
+                                    : tr("Step %L1 on the left, its target on the right");
+    if (m_tiles->imagesPerTile() == static_cast<int>(TileView::Tiles::Edits))
+        legend = m_showsNearest ? tr("The reference, step %L1, and its target or the nearest training image")
+                                : tr("From the left: the reference, step %L1, and its target");
+    m_legend->setText(legend.arg(*m_step));
 }
 
 void SamplePanel::showHardest() {

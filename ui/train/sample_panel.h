@@ -12,9 +12,10 @@ class QLabel;
 namespace burnish {
 
 class ExportStepButton;
+class TileView;
 
-// The newest sample of each prompt beside its target or the nearest training image, and on a second tab the images with
-// the highest loss.
+// The newest sample of each prompt between its references and its target or the nearest training image, and on a second
+// tab the images with the highest loss.
 class SamplePanel : public QTabWidget {
     Q_OBJECT
 
@@ -43,6 +44,7 @@ private:
     QStandardItemModel m_samples;
     QStandardItemModel m_hardest;
     ThumbnailCache m_thumbnails;
+    TileView* m_tiles;
     QLabel* m_legend;
     QLabel* m_hardestLegend;
     ExportStepButton* m_export;

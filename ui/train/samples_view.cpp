@@ -8,36 +8,23 @@
 #include "ui/widgets/factories.h"
 #include "ui/widgets/image_viewer.h"
 #include "ui/widgets/sample_grid_view.h"
+#include "ui/widgets/tile_view.h"
 
-#include <QPainter>
 #include <QSlider>
 #include <QStandardItemModel>
 
 namespace burnish {
-namespace {
-
-// The whole image, with margins that give it the shape of `frame`.
-QImage paddedLike(const QImage& image, QSize frame) {
-    if (image.isNull() || frame.isEmpty())
-        return image;
-    QImage padded(frame.scaled(image.size(), Qt::KeepAspectRatioByExpanding), QImage::Format_RGB32);
-    padded.fill(colour::canvas);
-    QPainter(&padded).drawImage((padded.width() - image.width()) / 2, (padded.height() - image.height()) / 2, image);
-    return padded;
-}
-
-} // namespace
 
 SamplesView::SamplesView(SampleModel& model, RunController& controller)
-    : m_model(&model),
-      m_table(named(new SampleGridView({tr("Step 0"), tr("Target")}), "sampleGrid", tr("Samples by prompt and step"))),
+    : m_model(&model), m_table(named(new SampleGridView, "sampleGrid", tr("Samples by prompt and step"))),
       m_empty(centred(
           paragraph(tr("No samples yet. While a run trains, add a prompt below to have it sampled."), "quiet"))),
       m_prompt(named(elidedLabel("heading", Qt::ElideRight), "chosenPrompt")),
       m_scores(named(elidedLabel("quiet", Qt::ElideRight), "chosenScores")),
       m_viewer(named(new ImageViewer, "viewer", tr("The chosen sample"))),
       m_mode(comboBox(tr("How they are compared"), "viewerMode", {tr("Side by side"), tr("Wipe"), tr("Difference")})),
-      m_against(comboBox(tr("What it is compared with"), "against", {tr("Nearest"), tr("Target"), tr("Step 0")})),
+      m_against(comboBox(tr("What it is compared with"), "against",
+                         {tr("Nearest"), tr("Target"), tr("Step 0"), tr("Reference")})),
       m_wipe(m_viewer->makeWipeSlider(tr("Wipe"), "sampleWipe")),
       m_time(named(new QSlider(Qt::Horizontal), "time", tr("Step"))), m_export(new ExportStepButton("exportStep")) {
     m_table->setModel(&model);
@@ -48,11 +35,19 @@ SamplesView::SamplesView(SampleModel& model, RunController& controller)
     connect(&model, &SampleModel::checkpointsChanged, this, &SamplesView::showChosen);
     connect(m_export, &ExportStepButton::exportRequested, this, &SamplesView::exportRequested);
     connect(&model, &SampleModel::modelReset, this, &SamplesView::showChosen);
+    connect(&model, &SampleModel::modelReset, this, &SamplesView::showPinnedTitles);
+    connect(&model, &SampleModel::rowsInserted, this, &SamplesView::showPinnedTitles);
     connect(&model, &SampleModel::columnsInserted, this,
             [this](const QModelIndex&, int first, int last) { followNewest(first, last); });
     connect(&model, &SampleModel::rowsInserted, this,
             [this](const QModelIndex&, int row) { choose(row, m_model->columnCount() - 1); });
+    showPinnedTitles();
     showChosen();
+}
+
+void SamplesView::showPinnedTitles() {
+    m_table->setPinnedTitles(
+        QStringList{tr("Reference"), tr("Step 0"), tr("Target")}.sliced(m_model->hasReferences() ? 0 : 1));
 }
 
 QWidget* SamplesView::gridCard(RunController& controller) {
@@ -145,16 +140,19 @@ void SamplesView::showChosen() {
 }
 
 void SamplesView::showAgainst(const SampleModel::Sample& sample, const QModelIndex& index) {
+    enum Other : std::uint8_t { Nearest, Target, Start, Reference }; // In the order of the box.
     const std::array others{paddedLike(sample.nearestImage, sample.image.size()), m_model->targetOf(index.row()),
-                            m_model->startOf(index.row())}; // In the order of the box.
-    int against = m_chosenAgainst.value_or(sample.scores.leadsWithLikeness() ? 0 : 1);
-    while (against < 2 && others.at(against).isNull())
-        ++against;
-    for (int item = 0; item < 2; ++item)
+                            m_model->startOf(index.row()),
+                            paddedLike(m_model->referenceOf(index.row()), sample.image.size())};
+    int against = m_chosenAgainst.value_or(sample.scores.leadsWithLikeness() ? Nearest : Target);
+    while (against != Start && others.at(against).isNull())
+        against += against < Start ? 1 : -1;
+    for (const Other item : {Nearest, Target, Reference})
         qobject_cast<QStandardItemModel*>(m_against->model())->item(item)->setEnabled(!others.at(item).isNull());
     m_against->setCurrentIndex(against);
     m_mode->setEnabled(!others.at(against).isNull());
     m_viewer->setImages(sample.image, others.at(against));
+    m_viewer->setReference(against == Reference ? QImage() : others.at(Reference));
     m_viewer->setTitles(tr("Step %L1").arg(m_model->stepOf(index.column())), m_against->currentText());
 }
 

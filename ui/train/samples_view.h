@@ -32,6 +32,7 @@ private:
     QWidget* gridCard(RunController& controller);
     QWidget* viewerCard();
     void followNewest(int first, int last);
+    void showPinnedTitles();
     void showChosen();
     void showAgainst(const SampleModel::Sample& sample, const QModelIndex& index);
 

@@ -38,6 +38,11 @@ void ImageViewer::setImages(QImage image, QImage other) {
     update();
 }
 
+void ImageViewer::setReference(QImage reference) {
+    m_reference = std::move(reference);
+    update();
+}
+
 void ImageViewer::setTitles(QString image, QString other) {
     m_imageTitle = std::move(image);
     m_otherTitle = std::move(other);
@@ -79,15 +84,20 @@ void ImageViewer::panBy(QPointF shares) {
 }
 
 std::vector<QRect> ImageViewer::frames() const {
-    const int count = m_mode == Mode::Beside && !m_other.isNull() ? 2 : 1;
-    const int top = m_imageTitle.isEmpty() ? 0 : titleHeight;
-    const QSize available((width() - (count - 1) * viewerGap) / count, height() - top);
-    const QSize size = (m_image.isNull() ? QSize(1, 1) : m_image.size()).scaled(available, Qt::KeepAspectRatio);
-    const QRect first({(width() - count * size.width() - (count - 1) * viewerGap) / 2,
-                       top + (available.height() - size.height()) / 2},
-                      size);
-    std::vector all{first, first.translated(size.width() + viewerGap, 0)};
-    all.resize(count);
+    const int count = (m_mode == Mode::Beside && !m_other.isNull() ? 2 : 1) + (showsReference() ? 1 : 0);
+    const int top = m_imageTitle.isEmpty() && !showsReference() ? 0 : titleHeight;
+    const auto fitted = [&](QSize grid) {
+        const QSize available((width() + viewerGap) / grid.width() - viewerGap,
+                              (height() + viewerGap) / grid.height() - viewerGap - top);
+        return (m_image.isNull() ? QSize(1, 1) : m_image.size()).scaled(available, Qt::KeepAspectRatio);
+    };
+    const bool isColumn = showsReference() && fitted({1, count}).width() > fitted({count, 1}).width();
+    const QSize size = fitted(isColumn ? QSize(1, count) : QSize(count, 1));
+    const QPoint stride = isColumn ? QPoint(0, size.height() + viewerGap + top) : QPoint(size.width() + viewerGap, 0);
+    const QPoint spare = QPoint(width() - size.width(), height() - top - size.height()) - (count - 1) * stride;
+    std::vector all{QRect({spare.x() / 2, top + spare.y() / 2}, size)};
+    while (std::ssize(all) < count)
+        all.push_back(all.back().translated(stride));
     return all;
 }
 
@@ -108,13 +118,17 @@ void ImageViewer::draw(QPainter& painter, const QRect& frame, const QImage& imag
 void ImageViewer::paintEvent(QPaintEvent*) {
     QPainter painter(this);
     const std::vector<QRect> rects = frames();
-    const QRect first = rects.front();
+    const QRect first = rects.at(showsReference() ? 1 : 0);
     const auto write = [&](const QRect& frame, const QString& text, Qt::Alignment side) {
         painter.setPen(colour::quiet);
         painter.drawText(QRect(frame.left(), frame.top() - titleHeight, frame.width(), titleHeight),
                          static_cast<int>(side | Qt::AlignVCenter), text);
     };
 
+    if (showsReference()) {
+        draw(painter, rects.front(), m_reference);
+        write(rects.front(), tr("Reference"), Qt::AlignLeft);
+    }
     if (m_mode == Mode::Difference && !m_other.isNull() && !m_image.isNull()) {
         if (m_difference.isNull())
             m_difference = differenceOf(m_image, m_other);
@@ -135,7 +149,7 @@ void ImageViewer::paintEvent(QPaintEvent*) {
             painter.fillRect(first.left() + split - 1, first.top(), 2, first.height(), colour::accent);
     }
     if (hasFocus())
-        drawFocus(painter, first.united(rects.back()));
+        drawFocus(painter, rects.front().united(rects.back()));
 }
 
 void ImageViewer::mousePressEvent(QMouseEvent* event) {
@@ -160,7 +174,8 @@ void ImageViewer::mouseMoveEvent(QMouseEvent* event) {
 // Zooms about the pointer.
 void ImageViewer::wheelEvent(QWheelEvent* event) {
     const std::vector<QRect> rects = frames();
-    const QRectF frame = event->position().x() < rects.back().left() ? rects.front() : rects.back();
+    const QRectF frame = std::ranges::min(
+        rects, {}, [&](const QRect& each) { return (each.center() - event->position()).manhattanLength(); });
     const QPointF offset = event->position() - frame.center();
     const double before = m_zoom;
     zoomBy(std::pow(1.25, event->angleDelta().y() / 120.0));

@@ -17,6 +17,8 @@ public:
 
     // With a null `other`, the image shows alone. The zoom is kept.
     void setImages(QImage image, QImage other = {});
+    // What the image is an edit of. Side by side, it comes before the other two.
+    void setReference(QImage reference);
     // Drawn above the two images.
     void setTitles(QString image, QString other);
     void setMode(Mode mode);
@@ -25,6 +27,7 @@ public:
     void zoomBy(double factor);
     double zoom() const { return m_zoom; }
     const QImage& image() const { return m_image; }
+    const QImage& reference() const { return m_reference; }
     const QImage& other() const { return m_other; }
 
 signals:
@@ -40,14 +43,16 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    // One, or two side by side.
+    // One for each image that is side by side. With a reference, they are a column if that makes them larger.
     std::vector<QRect> frames() const;
+    bool showsReference() const { return m_mode == Mode::Beside && !m_reference.isNull(); }
     void draw(QPainter& painter, const QRect& frame, const QImage& image) const;
     void setWipe(int position);
     void panBy(QPointF shares);
 
     QImage m_image;
     QImage m_other;
+    QImage m_reference;
     QImage m_difference; // Null until it is shown.
     QString m_imageTitle;
     QString m_otherTitle;

@@ -66,7 +66,7 @@ protected:
 
 } // namespace
 
-SampleGridView::SampleGridView(const QStringList& pinnedTitles) {
+SampleGridView::SampleGridView() {
     setVerticalHeader(new PinnedHeader(this));
     setItemDelegate(new CellDelegate(this));
     setShowGrid(false);
@@ -84,10 +84,16 @@ SampleGridView::SampleGridView(const QStringList& pinnedTitles) {
         header->setSectionsClickable(false);
         header->setHighlightSections(false);
     }
-    for (const QString& title : pinnedTitles) {
+}
+
+void SampleGridView::setPinnedTitles(const QStringList& titles) {
+    qDeleteAll(std::exchange(m_pinnedTitles, {}));
+    for (const QString& title : titles) {
         m_pinnedTitles << label(title, "quiet");
         m_pinnedTitles.back()->setParent(this);
+        m_pinnedTitles.back()->show();
     }
+    fitTiles();
 }
 
 // Qt calls this whenever the size, the rows or the columns change.
@@ -119,6 +125,8 @@ void SampleGridView::fitTiles() {
     const int side = std::max(minSide, std::min((width() - labelWidth - scrollBar - 2 * cellGap) / columns - cellGap,
                                                 (height() - headingHeight - scrollBar) / rows - cellGap - textHeight));
     const int headerWidth = pinned > 0 ? pinned * (side + cellGap) + cellGap + 2 : labelWidth;
+    for (int index = 0; index < pinned; ++index)
+        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
     if (horizontalHeader()->defaultSectionSize() == side + cellGap && verticalHeader()->maximumWidth() == headerWidth &&
         horizontalHeader()->maximumHeight() == headingHeight)
         return;
@@ -126,8 +134,6 @@ void SampleGridView::fitTiles() {
     horizontalHeader()->setDefaultSectionSize(side + cellGap);
     verticalHeader()->setDefaultSectionSize(side + cellGap + textHeight);
     verticalHeader()->setFixedWidth(headerWidth);
-    for (int index = 0; index < pinned; ++index)
-        m_pinnedTitles[index]->setGeometry(index * (side + cellGap), 0, side, cellTextHeight);
     updateGeometries();
     scrollTo(currentIndex());
 }

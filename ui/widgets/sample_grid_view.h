@@ -17,8 +17,10 @@ class SampleGridView : public QTableView {
 public:
     static constexpr int pinnedRole = Qt::UserRole;
 
-    // `pinnedTitles` head the images in the rows' headers.
-    explicit SampleGridView(const QStringList& pinnedTitles = {});
+    SampleGridView();
+
+    // They head the images in the rows' headers.
+    void setPinnedTitles(const QStringList& titles);
 
 protected:
     void updateGeometries() override;

@@ -6,6 +6,9 @@
 #include <QPixmapCache>
 #include <QStyledItemDelegate>
 
+#include <array>
+#include <span>
+
 namespace burnish {
 namespace {
 
@@ -31,19 +34,23 @@ QPixmap cachedScaled(const QImage& image, QSize pixels) {
 
 class TileDelegate final : public QStyledItemDelegate {
 public:
-    TileDelegate(int images, QListView* view) : QStyledItemDelegate(view), m_images(images), m_view(view) {}
+    explicit TileDelegate(TileView* view) : QStyledItemDelegate(view), m_view(view) {}
 
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        const int side = imageSide(option.rect.width(), m_images);
+        const int images = m_view->imagesPerTile();
+        const int side = imageSide(option.rect.width(), images);
         const QRect frame(option.rect.topLeft(), QSize(side, side));
-        drawFitted(*painter, frame, index.data(Qt::DecorationRole).value<QImage>());
-        if (const QVariant target = index.data(TileView::targetRole); target.isValid())
-            drawFitted(*painter, frame.translated(side + pairGap, 0), target.value<QImage>());
+        static constexpr std::array<int, 3> roles{TileView::referenceRole, Qt::DecorationRole, TileView::targetRole};
+        for (QRect place = frame; const int role : std::span(roles).subspan(images < 3 ? 1 : 0, images)) {
+            if (const QVariant image = index.data(role); image.isValid() || role == Qt::DecorationRole)
+                drawFitted(*painter, place, image.value<QImage>());
+            place.translate(side + pairGap, 0);
+        }
 
         if (option.state.testFlag(QStyle::State_HasFocus))
-            drawFocus(*painter, frame.adjusted(0, 0, (m_images - 1) * (side + pairGap), 0));
+            drawFocus(*painter, frame.adjusted(0, 0, (images - 1) * (side + pairGap), 0));
 
         const QString caption = index.data().toString();
         QRect line(frame.left(), frame.bottom(), option.rect.width() - tileGap, captionHeight);
@@ -55,12 +62,11 @@ public:
         painter->setPen(caption.isEmpty() ? colour::disabled : colour::ink);
         painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
                           option.fontMetrics.elidedText(caption.isEmpty() ? TileView::tr("No caption") : caption,
-                                                        m_images > 1 ? Qt::ElideMiddle : Qt::ElideRight, line.width()));
+                                                        images > 1 ? Qt::ElideMiddle : Qt::ElideRight, line.width()));
     }
 
 private:
-    int m_images;
-    QListView* m_view;
+    TileView* m_view;
 };
 
 } // namespace
@@ -78,6 +84,15 @@ QRect drawFitted(QPainter& painter, const QRect& frame, const QImage& image) {
     return imageRect;
 }
 
+QImage paddedLike(const QImage& image, QSize frame) {
+    if (image.isNull() || frame.isEmpty())
+        return image;
+    QImage padded(frame.scaled(image.size(), Qt::KeepAspectRatioByExpanding), QImage::Format_RGB32);
+    padded.fill(colour::canvas);
+    QPainter(&padded).drawImage((padded.width() - image.width()) / 2, (padded.height() - image.height()) / 2, image);
+    return padded;
+}
+
 void drawFocus(QPainter& painter, const QRect& frame) {
     painter.setPen(QPen(colour::accent, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
     painter.setBrush(Qt::NoBrush);
@@ -85,8 +100,8 @@ void drawFocus(QPainter& painter, const QRect& frame) {
 }
 
 TileView::TileView(Tiles tiles, int minSide, int textHeight)
-    : m_imagesPerTile(tiles == Tiles::Pairs ? 2 : 1), m_minSide(minSide), m_textHeight(textHeight) {
-    setItemDelegate(new TileDelegate(m_imagesPerTile, this));
+    : m_imagesPerTile(static_cast<int>(tiles)), m_minSide(minSide), m_textHeight(textHeight) {
+    setItemDelegate(new TileDelegate(this));
     QPixmapCache::setCacheLimit(64 * 1024); // In KiB: the tiles of a 4K screen.
     setFlow(LeftToRight);
     setWrapping(true);
@@ -96,6 +111,11 @@ TileView::TileView(Tiles tiles, int minSide, int textHeight)
     setEditTriggers(NoEditTriggers);
     setVerticalScrollMode(ScrollPerPixel);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+}
+
+void TileView::setTiles(Tiles tiles) {
+    if (std::exchange(m_imagesPerTile, static_cast<int>(tiles)) != static_cast<int>(tiles))
+        scheduleDelayedItemsLayout();
 }
 
 void TileView::fitTiles() {
