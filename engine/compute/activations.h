@@ -8,10 +8,11 @@ namespace burnish {
 // backward pass.
 at::Tensor geglu(const at::Tensor& input);  // The first half times the GELU of the second.
 at::Tensor swiglu(const at::Tensor& input); // The SiLU of the first half times the second.
+at::Tensor swiglu(const at::Tensor& gate, const at::Tensor& value);
 
 at::Tensor traceableRelu(const at::Tensor& input); // at::relu has no meta kernel.
 
-// To ±65504.
+// To ±65504, if it is in fp16.
 at::Tensor clampToFp16(const at::Tensor& input);
 
 // `size` is {height, width}.

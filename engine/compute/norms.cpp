@@ -83,10 +83,12 @@ at::Tensor fusedGroupNorm(const at::Tensor& image, const at::Tensor& weight, con
     });
 }
 
-// norm(tokens) * (scale + scaleOffset) + shift. Those two have one row, or one for each image.
+// norm(tokens) * (scale + scaleOffset) + shift. Those two have one row, or one for each image. Without
+// a shift, it is RMSNorm.
 at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, const at::Tensor& shift, float scaleOffset,
                           double epsilon) {
     const at::ScalarType type = tokens.scalar_type();
+    const int subtractsMean = shift.defined() ? 1 : 0;
     const at::Tensor input = asRows(tokens.detach());
     const at::Tensor scales = asRows(scale.detach().to(at::kFloat));
     const at::Tensor output = at::empty(input.sizes(), input.options());
@@ -94,16 +96,20 @@ at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, con
     launch({Formula::LayerNorm,
             type,
             input.size(0),
-            {input, scales, asRows(shift.detach().to(at::kFloat))},
+            {input, scales, shift.defined() ? asRows(shift.detach().to(at::kFloat)) : shift},
             {output, stats},
-            {scaleOffset, static_cast<float>(epsilon)}});
+            {scaleOffset, static_cast<float>(epsilon), subtractsMean}});
 
     const auto backward = [=, isTrained = needsGradient(scale) || needsGradient(shift),
                            shape = scale.sizes().vec()](const at::Tensor& gradient) {
         const at::Tensor rows = asRows(gradient);
         const at::Tensor result = at::empty(input.sizes(), input.options());
-        launch(
-            {Formula::LayerNormBackward, type, input.size(0), {input, rows, scales, stats}, {result}, {scaleOffset}});
+        launch({Formula::LayerNormBackward,
+                type,
+                input.size(0),
+                {input, rows, scales, stats},
+                {result},
+                {scaleOffset, subtractsMean}});
         Tensors gradients{result.view(gradient.sizes()), {}, {}};
         if (!isTrained)
             return gradients;
@@ -115,7 +121,7 @@ at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, con
                 {input, rows, stats},
                 sums,
                 {strips.rowsPerImage, strips.length}});
-        for (const size_t index : {0, 1})
+        for (int index = 0; index <= subtractsMean; ++index)
             gradients[index + 1] = sums[index].unflatten(0, {scales.size(0), -1}).sum(1).view(shape);
         return gradients;
     };
@@ -142,6 +148,12 @@ at::Tensor modulate(const at::Tensor& tokens, const at::Tensor& shift, const at:
     if (usesFusedKernels(tokens))
         return fusedLayerNorm(tokens, scale, shift, 1, epsilon);
     return at::addcmul(shift, at::layer_norm(tokens, tokens.size(-1), {}, {}, epsilon), scale + 1);
+}
+
+at::Tensor scaledRmsNorm(const at::Tensor& tokens, const at::Tensor& scale, double epsilon) {
+    if (usesFusedKernels(tokens))
+        return fusedLayerNorm(tokens, scale, {}, 0, epsilon);
+    return rmsNorm(tokens, scale, epsilon).to(tokens.scalar_type());
 }
 
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon) {

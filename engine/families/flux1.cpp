@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "families/components/clip.h"
 #include "families/components/clip_encoder.h"
-#include "families/components/vae.h"
+#include "families/components/flux_vae.h"
 #include "families/flux/flux_family.h"
 #include "families/table.h"
 #include "models/files/name_table.h"
@@ -54,13 +54,6 @@ public:
         requireFit(m_t5, "values for a token", m_t5.config().width, config().textWidth);
     }
 
-    std::string cacheKey(Role role) const override {
-        return concat(FamilyBase::cacheKey(role),
-                      role == Role::TextEncoder
-                          ? concat(m_clip.tokenizer.fingerprint(), m_tokenizer.fingerprint(), info().maxTokens)
-                          : "");
-    }
-
     int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
 
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
@@ -84,6 +77,10 @@ public:
     }
 
 private:
+    std::string tokenizerFingerprint() const override {
+        return m_clip.tokenizer.fingerprint() + m_tokenizer.fingerprint();
+    }
+
     ClipEncoder m_clip;
     NetworkComponent<T5Encoder, T5Config> m_t5;
     T5Tokenizer m_tokenizer;
@@ -103,17 +100,6 @@ ComponentSpec flux1Transformer() {
         return {config, {{"axes_dims_rope", Shape{headDim - 2 * spatial, spatial, spatial}}}};
     };
     return transformer;
-}
-
-ComponentSpec flux1Vae() {
-    ComponentSpec vae = vaeComponent();
-    vae.prefixes = {"vae."};
-    vae.markers = {"decoder.conv_in"};
-    vae.published = {"VAE of FLUX.1", "Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors", {"ae"}};
-    vae.inferConfig = [](const WeightFiles& weights) -> InferredConfig {
-        return {inferFluxVae(weights), {{"scaling_factor", 0.3611}, {"shift_factor", 0.1159}}};
-    };
-    return vae;
 }
 
 ComponentSpec flux1Clip() {
@@ -195,7 +181,7 @@ FamilySpec flux1Spec() {
         .title = "FLUX.1",
         .editingTitle = "FLUX.1 Kontext",
         .pipelineClasses = {"FluxPipeline", kontextClass},
-        .indexExtras = fluxIndexExtras,
+        .indexExtras = flowIndexExtras,
         .components = {flux1Transformer(), flux1Vae(), flux1Clip(), flux1T5()},
         .preset = "flux1",
         .recipeKeys = {"model.text_tokens", "model.training_guidance"},

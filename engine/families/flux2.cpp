@@ -1,12 +1,10 @@
-#include "compute/host_to_device.h"
 #include "core/bare_letters.h"
 #include "core/text.h"
-#include "families/components/vae.h"
+#include "families/components/flux_vae.h"
+#include "families/components/qwen.h"
 #include "families/flux/flux_family.h"
 #include "families/table.h"
 #include "models/files/name_table.h"
-#include "nn/networks/qwen3.h"
-#include "nn/tokenizers/qwen_tokenizer.h"
 
 namespace burnish {
 namespace {
@@ -31,11 +29,11 @@ constexpr const char* distilledKey = "is_distilled"; // In model_index.json.
 constexpr int64_t deepestKleinLayer = 27;
 
 // klein reads the hidden states after layers 9, 18 and 27. Shallower test models use 1/4, 1/2 and 3/4 of their depth.
-Qwen3Config kleinQwenConfig(const ConfigFile& file) {
-    Qwen3Config config(file);
+Qwen3Config kleinQwenConfig(const Pipeline& pipeline) {
+    Qwen3Config config = readQwenConfig(pipeline, deepestKleinLayer);
     const int64_t stride = config.layers > deepestKleinLayer ? deepestKleinLayer / 3 : config.layers / 4;
     if (stride == 0)
-        throw file.unsupported("num_hidden_layers", "4 or more");
+        throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "4 or more");
     config.outputLayers = {stride, 2 * stride, 3 * stride};
     return config;
 }
@@ -46,43 +44,29 @@ public:
     Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
         : FluxFamily(std::move(files), settings, device,
                      {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, flux2Version),
-          m_qwen(textEncoderName, pipeline(), kleinQwenConfig(pipeline().parts.at(textEncoderName).config)),
-          m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize) {
+          m_qwen(pipeline(), kleinQwenConfig(pipeline()), QwenTokenizer::Thinking::Off) {
         if (config().embedsGuidance)
             throw pipeline().denoiserConfig().unsupported("guidance_embeds", "false, as in FLUX.2 klein");
-        add(m_qwen);
+        add(m_qwen.encoder);
         const bool isDistilled = pipeline().index.flag(distilledKey, false);
         finish({.width = config().width(),
                 .tokenChannels = config().channels,
                 .preset = isDistilled ? "flux-distilled" : pipeline().family->preset,
                 .maxReferences = 10,
                 .usesCfg = !isDistilled});
-        requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width,
-                   config().textWidth);
+        requireFit(m_qwen.encoder, "values for a token", m_qwen.stateWidth(), config().textWidth);
     }
 
-    std::string cacheKey(Role role) const override {
-        return concat(FamilyBase::cacheKey(role),
-                      role == Role::TextEncoder ? concat(m_tokenizer.fingerprint(), info().maxTokens) : "");
-    }
-
-    int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
+    int64_t countTokens(const std::string& text) const override { return std::ssize(m_qwen.tokenizer.tokenize(text)); }
 
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
-        Tensors rows;
-        Shape lengths;
-        for (const std::string& text : texts) {
-            std::vector<int64_t> ids = m_tokenizer.tokenize(text);
-            lengths.push_back(std::ssize(ids));
-            ids.resize(info().maxTokens, m_tokenizer.padding());
-            rows.push_back(at::tensor(ids));
-        }
-        return {{"text", toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths)))}};
+        return {{"text", toAutocastType(m_qwen.encode(texts, info().maxTokens, info().maxTokens, device()).states)}};
     }
 
 private:
-    NetworkComponent<Qwen3Encoder, Qwen3Config> m_qwen;
-    QwenTokenizer m_tokenizer;
+    std::string tokenizerFingerprint() const override { return m_qwen.tokenizer.fingerprint(); }
+
+    QwenEncoder m_qwen;
 };
 
 // ComfyUI knows these only by their original names.
@@ -113,64 +97,11 @@ ComponentSpec kleinTransformer() {
     return transformer;
 }
 
-ComponentSpec flux2Vae() {
-    ComponentSpec vae = vaeComponent();
-    vae.classes = {"AutoencoderKLFlux2"};
-    vae.prefixes = {"vae."};
-    vae.markers = {"bn"};
-    vae.published = {"VAE of FLUX.2", "Comfy-Org/flux2-dev/split_files/vae/flux2-vae.safetensors", {"flux2-vae"}};
-    vae.inferConfig = [](const WeightFiles& weights) -> InferredConfig { return {inferFluxVae(weights)}; };
-    return vae;
-}
-
-InferredConfig inferQwen3(const WeightFiles& weights) {
-    const int64_t headDim = shapeOf(weights, "model.layers.0.self_attn.q_norm", 1)[0];
-    const int64_t layers = countModules(weights.tensors, "model.layers");
-    const bool isTruncated = layers == deepestKleinLayer;
-    return {{{"model_type", "qwen3"},
-             {"architectures", nlohmann::json::array({"Qwen3ForCausalLM"})},
-             {"tie_word_embeddings", !hasModule(weights.tensors, "lm_head")},
-             {"vocab_size", shapeOf(weights, "model.embed_tokens")[0]},
-             {"hidden_size", shapeOf(weights, "model.embed_tokens")[1]},
-             {"intermediate_size", shapeOf(weights, "model.layers.0.mlp.up_proj")[0]},
-             {"head_dim", headDim},
-             {"num_attention_heads", shapeOf(weights, "model.layers.0.self_attn.q_proj")[0] / headDim},
-             {"num_key_value_heads", shapeOf(weights, "model.layers.0.self_attn.k_proj")[0] / headDim},
-             {"num_hidden_layers", isTruncated ? layers + 1 : layers}},
-            {{"rope_theta", 1'000'000}}};
-}
-
-ComponentSpec qwen3Component(std::string prefix, PublishedFile published) {
-    published.modelType = "qwen3";
-    return {
-        .name = textEncoderName,
-        .role = Role::TextEncoder,
-        .classes = {"Qwen3ForCausalLM"},
-        .tokenizer = TokenizerSpec{.folder = "tokenizer",
-                                   .className = "Qwen2Tokenizer",
-                                   .isReplaceable = true,
-                                   .comfyFolder = "comfy/text_encoders/qwen25_tokenizer",
-                                   .hubId = qwenTokenizerId,
-                                   .extraFiles = {{"chat_template.jinja", QwenTokenizer::chatTemplate()}}},
-        .prefixes = {std::move(prefix)},
-        .markers = {"model.layers.0.self_attn.q_norm"},
-        .published = std::move(published),
-        .adapterNames = {.loadsInDiffusers = false},
-        .inferConfig = inferQwen3,
-    };
-}
-
 ComponentSpec kleinQwen3() {
-    ComponentSpec qwen = qwen3Component(
-        "text_encoders.qwen3_4b.transformer.",
-        {"Qwen3 4B encoder", "Comfy-Org/z_image_turbo/split_files/text_encoders/qwen_3_4b.safetensors", {"qwen_3_4b"}});
+    ComponentSpec qwen = qwen3Of4B();
     qwen.variantFor = [](const Pipeline& pipeline) -> const ComponentSpec* {
         constexpr int64_t textWidthOf9B = 12288;
-        static const ComponentSpec larger =
-            qwen3Component("text_encoders.qwen3_8b.transformer.",
-                           {"Qwen3 8B encoder",
-                            "Comfy-Org/flux2-klein-9B/split_files/text_encoders/qwen_3_8b.safetensors",
-                            {"qwen_3_8b", "qwen_3_8b_fp8mixed"}});
+        static const ComponentSpec larger = qwen3Of8B();
         const bool is9B = pipeline.parts.contains(transformerName) &&
                           pipeline.denoiserConfig().count("joint_attention_dim", 1) == textWidthOf9B;
         return is9B ? &larger : nullptr;
@@ -184,10 +115,7 @@ void readKleinSettings(Pipeline& pipeline, const TensorFile& file) {
     readFluxSchedule(pipeline, file, /*shiftsBySize=*/true);
     if (!storedConfig(file, "index"))
         pipeline.unknownDistillation =
-            badInput(concat(pipeline.source, " does not show whether it is FLUX.2 klein base or the distilled klein."),
-                     "Set `model.distilled` to true if it makes an image in four steps, and to false if it is base "
-                     "or a fine-tune of base. Or give the file the name that it was published under.",
-                     {{"model.distilled", ""}});
+            unknownDistillationError(pipeline, "FLUX.2 klein base or the distilled klein", 4);
 }
 
 // The two kinds of klein have the same tensors, so only the name that a file was published under tells them apart.
@@ -224,7 +152,7 @@ FamilySpec flux2Spec() {
         .title = "FLUX.2 klein",
         .editingTitle = "FLUX.2 klein",
         .pipelineClasses = {"Flux2KleinPipeline"},
-        .indexExtras = fluxIndexExtras,
+        .indexExtras = flowIndexExtras,
         .components = {kleinTransformer(), flux2Vae(), kleinQwen3()},
         .preset = "flux2",
         .recipeKeys = {"model.text_tokens", "model.training_guidance", "model.distilled"},

@@ -4,7 +4,7 @@ namespace burnish {
 
 const std::vector<FamilySpec>& familySpecs() {
     static const std::vector table{
-        sd1Spec(), sd2Spec(), sdxlSpec(), flux1Spec(), flux2Spec(), ddpmSpec(),
+        sd1Spec(), sd2Spec(), sdxlSpec(), flux1Spec(), flux2Spec(), flux3Spec(), zImageSpec(), ddpmSpec(),
     };
     return table;
 }

@@ -10,6 +10,8 @@ FamilySpec sd2Spec();
 FamilySpec sdxlSpec();
 FamilySpec flux1Spec();
 FamilySpec flux2Spec();
+FamilySpec flux3Spec();
+FamilySpec zImageSpec();
 FamilySpec ddpmSpec();
 
 } // namespace burnish

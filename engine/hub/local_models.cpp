@@ -1,8 +1,10 @@
 #include "hub/local_models.h"
 
+#include "core/bare_letters.h"
 #include "core/error.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
+#include "formats/pipeline_index.h"
 #include "hub/model_download.h"
 
 #include <algorithm>
@@ -32,7 +34,7 @@ std::string idOf(const std::string& repository, const fs::path& snapshot) {
 
 void addSnapshot(std::vector<CatalogueModel>& models, const std::string& id, const fs::path& snapshot) {
     constexpr const char* note = "In Hugging Face's cache.";
-    if (isFile(snapshot / "model_index.json") && isFetched(id))
+    if (hasIndex(snapshot) && isFetched(id))
         models.push_back({.base = id, .name = id, .note = note, .bytes = bytesInModel(snapshot)});
     if (isFile(snapshot / "config.json")) // Then the weights beside it are those of one network.
         return;
@@ -64,7 +66,7 @@ std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
     for (const fs::path& entry : sortedEntries(folder)) {
         if (isFile(entry) && isWeightsFileName(entry.native()))
             files.push_back(entry);
-        else if (levels > 1 && !isFile(entry / "model_index.json"))
+        else if (levels > 1 && !hasIndex(entry))
             std::ranges::move(weightsUnder(entry, levels - 1), std::back_inserter(files));
     }
     return files;
@@ -72,7 +74,7 @@ std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
 
 bool hasFamilyKeyword(const fs::path& file) {
     return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
-        return family.hasSplitFiles() && asciiLower(file).find(family.splitFileKeyword) != std::string::npos;
+        return family.hasSplitFiles() && bareLetters(file).find(family.splitFileKeyword) != std::string::npos;
     });
 }
 
@@ -91,8 +93,7 @@ void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfy
                                              seen.insert(fs::canonical(file, ignored)).second)
                     models.push_back({.base = file, .name = file.stem(), .note = note, .bytes = stampOf(file).bytes});
         for (const fs::path& folder : sortedEntries(program / "models/diffusers"))
-            if (std::error_code ignored;
-                isFile(folder / "model_index.json") && seen.insert(fs::canonical(folder, ignored)).second)
+            if (std::error_code ignored; hasIndex(folder) && seen.insert(fs::canonical(folder, ignored)).second)
                 models.push_back(
                     {.base = folder, .name = folder.filename(), .note = note, .bytes = bytesInModel(folder)});
     };

@@ -63,11 +63,13 @@ Fit fitOf(const CatalogueModel& model, const Hardware& hardware) {
 }
 
 std::string licenceName(const std::string& hubName) {
-    const std::map<std::string, std::string> names{{"apache-2.0", "Apache 2.0"},
-                                                   {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
-                                                   {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
-                                                   {"mit", "MIT"},
-                                                   {"openrail++", "OpenRAIL++-M"}};
+    const std::map<std::string, std::string> names{
+        {"apache-2.0", "Apache 2.0"},
+        {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
+        {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
+        {"flux-kommunity-license", "FLUX Kommunity, with limits on commercial use"},
+        {"mit", "MIT"},
+        {"openrail++", "OpenRAIL++-M"}};
     return names.contains(hubName) ? names.at(hubName) : hubName;
 }
 

@@ -4,6 +4,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "formats/pipeline_index.h"
 #include "formats/weight_file_names.h"
 #include "recipe/family_spec.h"
 
@@ -38,20 +39,23 @@ public:
 
     const std::set<std::string>& files() const { return m_files; }
 
-    void addPipeline() {
-        const std::string className = classIn(read("model_index.json"));
+    void addPipeline(const char* indexFile) {
+        const json index = read(indexFile);
+        const std::string className = classIn(index);
         const FamilySpec* family = familyOfPipeline(className);
         if (family == nullptr)
             throw unsupported(className);
         const auto folderOf = [&](const std::string& name, const char* config) {
-            return family->mayBeFlat() && !has(concat(name, "/", config)) ? "" : name + "/";
+            return family->mayBeFlat() && !has(concat(name, "/", config)) ? "" : subfolderOf(index, name) + "/";
         };
         for (const ComponentSpec& component : family->components) {
             if (component.tokenizer)
-                addTokenizer(component.tokenizer->folder + "/");
+                addTokenizer(subfolderOf(index, component.tokenizer->folder) + "/");
             addNetwork(folderOf(component.name, "config.json"));
         }
-        add(folderOf("scheduler", "scheduler_config.json") + "scheduler_config.json");
+        if (const std::string scheduler = folderOf("scheduler", "scheduler_config.json") + "scheduler_config.json";
+            family->scheduler.empty() || index.contains("scheduler"))
+            add(scheduler);
     }
 
     void addLoneComponent() {
@@ -128,12 +132,14 @@ private:
 
 std::set<std::string> neededFiles(const RepositoryView& repository) {
     Selection selection(repository);
-    if (repository.files.contains("model_index.json"))
-        selection.addPipeline();
+    if (repository.files.contains(indexName))
+        selection.addPipeline(indexName);
+    else if (repository.files.contains(modularIndexName))
+        selection.addPipeline(modularIndexName);
     else if (repository.files.contains("config.json"))
         selection.addLoneComponent();
     else
-        throw selection.missingFile("model_index.json");
+        throw selection.missingFile(indexName);
     return selection.files();
 }
 

@@ -111,7 +111,7 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
         else if (format == ExportFormat::Peft)
             writePeftAdapters(path, adapters, model, metadata);
         else
-            writeKohyaLora(path, adapters, model.pipeline(), withEmbeddingList(metadata));
+            writeKohyaLora(path, adapters, model, withEmbeddingList(metadata));
     };
     target.fill(write, [&] {
         if (!target.asFolder)

@@ -38,7 +38,7 @@ std::vector<Notice> hintsFor(ExportFormat format, const Family& model, const Wei
     std::vector<Notice> hints;
     addClipSkipHint(format, model.pipeline(), hints);
     addScheduleHint(format, model, isWhole, hints);
-    if (model.info().maxTokens < 256)
+    if (model.info().maxTokens < std::min<int64_t>(256, model.info().tokensPerChunk))
         hints.emplace_back(notices::PaddingDiffers{model.info().maxTokens});
     if (isWhole || !isSafetensorsFormat(format))
         return hints;

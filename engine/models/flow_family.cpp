@@ -17,7 +17,6 @@ FlowFamily::FlowFamily(Pipeline files, const ModelSettings& settings, at::Device
 }
 
 void FlowFamily::finish(const Traits& traits) {
-    constexpr int64_t widestMiniature = 512;
     validateSettings(traits.embedsGuidance);
     const AutoencoderConfig& vae = m_vae.config();
     requireFit(m_vae, "latent channels", vae.latentChannels(), traits.tokenChannels / m_patchSide / m_patchSide);
@@ -25,7 +24,7 @@ void FlowFamily::finish(const Traits& traits) {
 
     const bool isMiniature = traits.width <= widestMiniature;
     const int64_t sizeMultiple = m_patchSide * vae.pixelsPerLatent();
-    m_info = {.preset = isMiniature ? "flux-miniature" : traits.preset,
+    m_info = {.preset = isMiniature ? traits.miniaturePreset : traits.preset,
               .prediction = Prediction::Flow,
               .resolution = isMiniature ? std::max<int64_t>(64, sizeMultiple) : traits.resolution,
               .sizeMultiple = sizeMultiple,
@@ -57,11 +56,23 @@ void FlowFamily::validateSettings(bool embedsGuidance) {
         warn(notices::SettingHasNoEffect{notices::Ineffective::TrainingGuidance});
 }
 
+std::string FlowFamily::cacheKey(Role role) const {
+    return concat(FamilyBase::cacheKey(role),
+                  role == Role::TextEncoder ? concat(tokenizerFingerprint(), m_info.maxTokens) : "");
+}
+
 void FlowFamily::requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const {
     if (given != wanted)
         throw componentMismatch(
             pipeline(), component.name(),
             concat("it gives ", given, " ", what, ", and ", pipeline().denoiserConfig().path(), " takes ", wanted));
+}
+
+int64_t FlowFamily::paddedLength(const std::vector<std::string>& texts) const {
+    int64_t chunks = 1;
+    for (const std::string& text : texts)
+        chunks = std::max(chunks, m_info.chunksFor(countTokens(text)));
+    return std::min(chunks * m_info.tokensPerChunk, m_info.maxTokens);
 }
 
 at::Tensor FlowFamily::toAutocastType(const at::Tensor& states) const {
@@ -104,6 +115,13 @@ void completeFlowIndex(Pipeline& pipeline) {
     if (pipeline.settings.textTokens)
         index[textTokensKey] = *pipeline.settings.textTokens;
     pipeline.index = pipeline.index.with(index);
+}
+
+const ConfigFile& transformerConfig(const Pipeline& pipeline) {
+    const std::string& wanted = pipeline.family->denoiser().classes.front();
+    if (const std::string found = pipeline.denoiserConfig().text("_class_name", wanted); found != wanted)
+        throw componentMismatch(pipeline, transformerName, concat("it is a ", found, ", not a ", wanted));
+    return pipeline.denoiserConfig();
 }
 
 Error componentMismatch(const Pipeline& pipeline, const std::string& component, const std::string& cause) {

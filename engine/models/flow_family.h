@@ -10,6 +10,12 @@ namespace burnish {
 // The key in model_index.json that keeps `model.text_tokens` in an export. diffusers ignores it.
 inline constexpr const char* textTokensKey = "_text_tokens";
 
+// For FamilySpec::indexExtras.
+inline constexpr const char* flowIndexExtras = R"({"scheduler": ["diffusers", "FlowMatchEulerDiscreteScheduler"]})";
+
+// The widest transformer that is taken for a test model, and not for a published one.
+inline constexpr int64_t widestMiniature = 512;
+
 // What a flow-matching transformer is given.
 struct FlowInputs {
     at::Tensor patches; // [batch, tokenChannels, rows, columns], as the output is.
@@ -32,6 +38,7 @@ public:
 
     const ModelInfo& info() const final { return m_info; }
     const NoiseSchedule& schedule() const final { return m_schedule; }
+    std::string cacheKey(Role role) const final;
 
     at::Tensor encodeImages(const at::Tensor& pixels) const final { return m_vae.network().encode(pixels); }
     at::Tensor decodeLatents(const at::Tensor& latents) const final { return m_vae.network().decode(latents); }
@@ -46,6 +53,7 @@ protected:
         int64_t width = 0;         // Of the transformer.
         int64_t tokenChannels = 0; // Of an image token.
         std::string preset;        // For the published size.
+        std::string miniaturePreset = "flux-miniature";
         int64_t resolution = 1024;
         int64_t tokensPerChunk = INT32_MAX; // By default, every text is padded to the limit.
         int64_t maxTokens = 512;            // Unless `model.text_tokens` is set.
@@ -58,10 +66,13 @@ protected:
     void finish(const Traits& traits);
     // Refuses a component that gives another number of `what` than the transformer takes.
     void requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const;
+    // The longest text's tokens, rounded up to whole chunks, and at most `maxTokens`.
+    int64_t paddedLength(const std::vector<std::string>& texts) const;
     // The transformer would round text states to this type anyway, and the cache then holds half as much.
     at::Tensor toAutocastType(const at::Tensor& states) const;
 
 private:
+    virtual std::string tokenizerFingerprint() const = 0;
     virtual at::Tensor forward(const FlowInputs& inputs) const = 0;
 
     at::Tensor forwardLatents(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning,
@@ -78,6 +89,9 @@ private:
 // For FamilySpec::finishPipeline: puts `model.text_tokens` and the tokenizers into the index, so that an export names
 // them.
 void completeFlowIndex(Pipeline& pipeline);
+
+// Refuses the config of another family's transformer.
+const ConfigFile& transformerConfig(const Pipeline& pipeline);
 
 Error componentMismatch(const Pipeline& pipeline, const std::string& component, const std::string& cause);
 

@@ -41,7 +41,7 @@ std::string describeGonePart(const std::string& part, const std::string& source)
 
 bool isModel(const fs::path& path) {
     if (!isFile(path))
-        return isFile(path / indexName) || familyWithLayoutOf(path) != nullptr;
+        return hasIndex(path) || familyWithLayoutOf(path) != nullptr;
     const TensorFile file(path);
     return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
         const auto test = family.isWholeModel != nullptr ? family.isWholeModel : family.detect;

@@ -110,6 +110,12 @@ public:
     at::Tensor operator()(const at::Tensor& tokens) const {
         return NanTrace::record(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
     }
+    // Fused, in the type of the tokens, and times `factor` [batch, 1, width] if that is defined.
+    at::Tensor scaled(const at::Tensor& tokens, const at::Tensor& factor = {}) const {
+        const at::Tensor& weight = m_layer->weight.tensor;
+        return NanTrace::record(m_layer->name,
+                                scaledRmsNorm(tokens, factor.defined() ? weight * factor : weight, m_epsilon));
+    }
 
 private:
     std::shared_ptr<LayerHandle> m_layer;
@@ -143,6 +149,16 @@ at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
         }(std::index_sequence_for<Inputs...>());
     };
     return GradientCheckpointing::run(run, {inputs...});
+}
+
+// The residual stream of a large transformer outgrows fp16.
+inline at::Tensor asResidual(const at::Tensor& tokens) {
+    return tokens.scalar_type() == at::kHalf ? tokens.to(at::kFloat) : tokens;
+}
+
+// A few activations of the published models overflow fp16. diffusers clips them too.
+inline at::Tensor addGated(const at::Tensor& tokens, const at::Tensor& gate, const at::Tensor& change) {
+    return at::addcmul(tokens, gate, clampToFp16(change));
 }
 
 // [batch, channels, height, width] -> [batch, height * width, channels]

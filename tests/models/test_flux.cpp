@@ -103,9 +103,10 @@ struct FluxRun : TinyRun {
 void TestFlux::tokenizerMatchesTransformers() {
     const Golden golden(recording);
     const fs::path second = golden.modelFolder() / "tokenizer_2";
-    QCOMPARE(isFolder(second)
-                 ? firstMisread(T5Tokenizer({second}, INT32_MAX), golden.folder())
-                 : firstMisread(QwenTokenizer({golden.modelFolder() / "tokenizer"}, INT32_MAX), golden.folder()),
+    QCOMPARE(isFolder(second) ? firstMisread(T5Tokenizer({second}, INT32_MAX), golden.folder())
+                              : firstMisread(QwenTokenizer({golden.modelFolder() / "tokenizer"}, INT32_MAX,
+                                                           QwenTokenizer::Thinking::Off),
+                                             golden.folder()),
              "");
 }
 

@@ -40,6 +40,7 @@ std::vector<Trial> trialsOn(at::Device device) {
         {"adaLN",
          {{2, 37, 1100}, {2, 1, 1100}, {2, 1, 1100}},
          [](const Tensors& t) { return modulate(t[0], t[1], t[2], 1e-5); }},
+        {"RMSNorm", {{2, 37, 1100}, {2, 1, 1100}}, [](const Tensors& t) { return scaledRmsNorm(t[0], t[1], 1e-5); }},
         {"group norm",
          {{2, 328, 9, 11}, {328}, {328}},
          [](const Tensors& t) { return groupNorm(t[0], t[1], t[2], {.groups = 8}, Activation::Silu); }},

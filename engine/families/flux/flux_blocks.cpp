@@ -9,11 +9,6 @@ QkNormRope qkNorm(const Weights& weights, const FluxConfig& config) {
     return {weights, config.headDim, config.normEpsilon, RopeLayout::Interleaved};
 }
 
-// A few activations of the published models overflow fp16. diffusers clips them too.
-at::Tensor addGated(const at::Tensor& tokens, const at::Tensor& gate, const at::Tensor& change) {
-    return at::addcmul(tokens, gate, change.scalar_type() == at::kHalf ? clampToFp16(change) : change);
-}
-
 // Layers from the tokens' width to the same.
 std::vector<Linear> squareLayers(const Weights& weights, const FluxConfig& config, std::array<const char*, 3> names) {
     std::vector<Linear> layers;

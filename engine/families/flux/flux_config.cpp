@@ -1,9 +1,9 @@
 #include "families/flux/flux_config.h"
 
 #include "core/text.h"
+#include "nn/networks/position_embeddings.h"
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 namespace burnish {
 namespace {
@@ -28,18 +28,11 @@ FluxConfig::FluxConfig(const ConfigFile& file, const ConfigFile& defaults, const
       pooledWidth(version.hasPooledText ? file.count("pooled_projection_dim", 768) : 0),
       timeWidth(file.count("timestep_guidance_channels", 256)),
       embedsGuidance(file.flag("guidance_embeds", defaults.flag("guidance_embeds", false))),
-      axisDims(defaults.counts("axes_dims_rope")),
+      axisDims(readAxisDims(file, "axes_dims_rope", defaults.counts("axes_dims_rope"), headDim)),
       ropeTheta(file.number("rope_theta", defaults.number("rope_theta", 0))), normEpsilon(file.number("eps", 1e-6)) {
     file.requireDefaults(concat(R"({"patch_size": 1, "out_channels": )", channels, "}"));
     if (hiddenWidth == 0)
         throw file.unsupported("mlp_ratio", "a positive number");
-
-    const size_t axes = axisDims.size();
-    if (file.values().contains("axes_dims_rope"))
-        axisDims = file.counts("axes_dims_rope", ConfigFile::Zero::Allowed);
-    if (axisDims.size() != axes || std::reduce(axisDims.begin(), axisDims.end()) != headDim ||
-        std::ranges::any_of(axisDims, [](int64_t each) { return each % 2 != 0; }))
-        throw file.unsupported("axes_dims_rope", concat(axes, " even numbers that add up to ", headDim));
 }
 
 } // namespace burnish

@@ -1,25 +1,14 @@
 #include "families/flux/flux_family.h"
 
 #include "core/text.h"
-#include "families/components/vae.h"
 #include "models/files/name_table.h"
 
 namespace burnish {
-namespace {
-
-FluxConfig readFluxConfig(const Pipeline& pipeline, const FluxVersion& version) {
-    const std::string& wanted = pipeline.family->denoiser().classes.front();
-    if (const std::string found = pipeline.denoiserConfig().text("_class_name", wanted); found != wanted)
-        throw componentMismatch(pipeline, transformerName, concat("it is a ", found, ", not a ", wanted));
-    return {pipeline.denoiserConfig(), version};
-}
-
-} // namespace
 
 FluxFamily::FluxFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
                        const FluxVersion& version)
     : FlowFamily(std::move(files), settings, device, layout),
-      m_transformer(transformerName, pipeline(), readFluxConfig(pipeline(), version)) {
+      m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), version)) {
     add(m_transformer);
 }
 
@@ -39,20 +28,6 @@ nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersio
             {"num_single_layers", countModules(weights.tensors, "single_transformer_blocks")},
             {"joint_attention_dim", shapeOf(weights, "context_embedder")[1]},
             {"guidance_embeds", hasModule(weights.tensors, concat(version.timeEmbedder, ".guidance_embedder"))}};
-}
-
-nlohmann::json inferFluxVae(const WeightFiles& weights) {
-    nlohmann::json config = inferVaeConfig(weights);
-    config["sample_size"] = 1024;
-    config["use_quant_conv"] = hasModule(weights.tensors, "quant_conv");
-    config["use_post_quant_conv"] = hasModule(weights.tensors, "post_quant_conv");
-    if (!hasModule(weights.tensors, "bn"))
-        return config;
-    config["_class_name"] = "AutoencoderKLFlux2";
-    for (int64_t level = countModules(weights.tensors, "decoder.up_blocks") - 1; level >= 0; --level)
-        config["decoder_block_out_channels"] +=
-            shapeOf(weights, concat("decoder.up_blocks.", level, ".resnets.0.conv1"))[0];
-    return config;
 }
 
 void readFluxSchedule(Pipeline& pipeline, const TensorFile& file, bool shiftsBySize) {

@@ -22,8 +22,6 @@ private:
     NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
 };
 
-inline constexpr const char* fluxIndexExtras = R"({"scheduler": ["diffusers", "FlowMatchEulerDiscreteScheduler"]})";
-
 // The fields that all FLUX versions share, plus this version's key mappings.
 template <const FluxVersion& version>
 ComponentSpec fluxTransformerComponent() {
@@ -34,7 +32,7 @@ ComponentSpec fluxTransformerComponent() {
                          .fusedLayers = [](const ConfigFile& config) { return fluxLayers({config, version}); }},
         .toDiffusers = [](const LazyTensors& tensors, const ConfigFile*) { return fluxFromOriginal(tensors, version); },
         .toOriginal = [](const LazyTensors& tensors,
-                         const ConfigFile& config) { return fluxToOriginal(tensors, {config, version}); },
+                         const ConfigFile& config) { return toOriginalNames(tensors, fluxLayers({config, version})); },
     };
 }
 
@@ -43,7 +41,6 @@ bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transform
 
 // The config values that tensor shapes determine in every version.
 nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version);
-nlohmann::json inferFluxVae(const WeightFiles& weights);
 
 // Refuses a transformer that takes a second image. Without a stored scheduler, the shift is as published.
 void readFluxSchedule(Pipeline& pipeline, const TensorFile& file, bool shiftsBySize);

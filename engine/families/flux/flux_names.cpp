@@ -59,21 +59,9 @@ Modules singleBlock(const FluxVersion& version) {
 Modules allModules(const FluxVersion& version, int64_t width, int64_t hiddenWidth, int64_t doubleBlocks,
                    int64_t singleBlocks) {
     Modules all = outerModules(version);
-    const auto addBlocks = [&](const char* originalPart, const char* diffusersPart, const Modules& inner,
-                               int64_t count) {
-        for (int64_t index = 0; index < count; ++index) {
-            for (FusedLayer module : inner) {
-                module.originalName.insert(0, concat(originalPart, index, "."));
-                for (std::string& name : module.members)
-                    name.insert(0, concat(diffusersPart, index, "."));
-                module.rows = {width, width, width, hiddenWidth};
-                module.rows.resize(module.members.size() > 1 ? module.members.size() : 0);
-                all.push_back(std::move(module));
-            }
-        }
-    };
-    addBlocks("double_blocks.", "transformer_blocks.", doubleBlock(version), doubleBlocks);
-    addBlocks("single_blocks.", "single_transformer_blocks.", singleBlock(version), singleBlocks);
+    const Shape rows{width, width, width, hiddenWidth};
+    addBlocks(all, "double_blocks", "transformer_blocks", doubleBlocks, doubleBlock(version), rows);
+    addBlocks(all, "single_blocks", "single_transformer_blocks", singleBlocks, singleBlock(version), rows);
     return all;
 }
 
@@ -88,30 +76,9 @@ LazyTensors fluxFromOriginal(LazyTensors tensors, const FluxVersion& version) {
     if (first == tensors.end() || first->second.shape.empty())
         return tensors;
     const int64_t width = first->second.shape[0];
-    for (const FusedLayer& module :
-         allModules(version, width, 0, countModules(tensors, "double_blocks"), countModules(tensors, "single_blocks")))
-        for (const auto& [originalPart, diffusersPart] :
-             {std::pair{".weight", ".weight"}, {".scale", ".weight"}, {".bias", ".bias"}})
-            if (const auto found = tensors.extract(module.originalName + originalPart))
-                for (size_t member = 0; member < module.members.size(); ++member)
-                    tensors[module.members[member] + diffusersPart] = module.rowsOf(member, found.mapped());
-    return tensors;
-}
-
-LazyTensors fluxToOriginal(const LazyTensors& tensors, const FluxConfig& config) {
-    LazyTensors original;
-    for (const FusedLayer& module : fluxLayers(config)) {
-        for (const std::string ending : {".weight", ".bias"}) {
-            if (!tensors.contains(module.members.front() + ending))
-                continue;
-            std::vector<LazyTensor> parts;
-            std::ranges::transform(module.members, std::back_inserter(parts),
-                                   [&](const std::string& name) { return tensors.at(name + ending); });
-            original[module.originalName + (module.originalName.ends_with("_norm") ? ".scale" : ending)] =
-                module.swapsHalves ? module.rowsOf(0, parts.front()) : catRows(parts);
-        }
-    }
-    return original;
+    const Modules modules =
+        allModules(version, width, 0, countModules(tensors, "double_blocks"), countModules(tensors, "single_blocks"));
+    return fromOriginalNames(std::move(tensors), modules);
 }
 
 } // namespace burnish

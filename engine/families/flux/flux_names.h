@@ -1,7 +1,7 @@
 #pragma once
 
 #include "families/flux/flux_config.h"
-#include "models/files/fused_adapters.h"
+#include "models/files/original_names.h"
 
 // The names of Black Forest Labs' code, which ComfyUI's and kohya's files keep.
 namespace burnish {
@@ -11,6 +11,5 @@ std::vector<FusedLayer> fluxLayers(const FluxConfig& config);
 
 // For a whole transformer, whose tensors give its layout. Those that already have diffusers' names keep them.
 LazyTensors fluxFromOriginal(LazyTensors tensors, const FluxVersion& version);
-LazyTensors fluxToOriginal(const LazyTensors& tensors, const FluxConfig& config);
 
 } // namespace burnish

@@ -78,6 +78,23 @@ LazyTensor magnitudeAlong(size_t axis, const WeightDelta& delta, const std::stri
     return magnitude.reshaped(shape);
 }
 
+LazyTensor kohyaMagnitude(const WeightDelta& delta, const std::string& layer) {
+    return magnitudeAlong(axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs ? 1 : 0, delta, layer);
+}
+
+std::string kohyaSuffixOf(const std::string& suffix) {
+    const AdapterPart* part = adapterPartOf(suffix);
+    return part != nullptr && !part->kohyaSuffix.empty() ? part->kohyaSuffix : suffix;
+}
+
+// As diffusers keeps a component's config in a file's metadata.
+json withKeysUnder(const std::string& component, const json& config) {
+    json named;
+    for (const auto& [key, value] : config.items())
+        named[concat(component, ".", key)] = value;
+    return named;
+}
+
 LazyTensors inPeftShapes(const WeightDelta& delta, const LayerTable& layers) {
     LazyTensors tensors = delta.tensors;
     for (auto& [name, tensor] : tensors)
@@ -98,23 +115,40 @@ LazyTensors withAlphas(const WeightDelta& delta) {
     return tensors;
 }
 
-void writeKohyaLora(const fs::path& file, const WeightDelta& delta, const Pipeline& base, const Metadata& metadata) {
+void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model, Metadata metadata) {
+    const Pipeline& base = model.pipeline();
+    const std::string& denoiser = base.family->denoiser().name;
+    const AdapterLayout layout = base.family->denoiser().adapterNames.layout;
+    // In these layouts, diffusers takes a LoRA only with PEFT's names for its parts, and without an alpha.
+    const bool hasPeftParts =
+        layout != AdapterLayout::Kohya && componentsOf(delta).contains(denoiser) && hasOnlyLoras(delta, denoiser);
+    if (hasPeftParts) {
+        delta = withAlphasFolded(std::move(delta), denoiser);
+        metadata["ss_network_alpha"] = metadata["ss_network_dim"];
+        metadata[adapterConfigKey] = withKeysUnder(denoiser, peftConfig(delta, denoiser, model.metaLayers())).dump();
+    }
+    if (layout == AdapterLayout::Kohya)
+        delta = withFusedLoras(std::move(delta), base);
+    else if (layout == AdapterLayout::OriginalNames)
+        delta = withOriginalNames(std::move(delta), base);
+
     const ToKohyaKeys kohyaName(base);
-    LazyTensors kohyaTensors;
-    for (const auto& [name, tensor] : withAlphas(withFusedLoras(delta, base))) {
+    LazyTensors tensors;
+    for (const auto& [name, tensor] : withAlphas(delta)) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
-        const bool isAlongInputs = axisOf(delta.shapesOf(layer)) == DoraAxis::Inputs;
-        const AdapterPart* part = adapterPartOf(name);
-        kohyaTensors[kohyaName(layer) + (part != nullptr && !part->kohyaSuffix.empty() ? part->kohyaSuffix : suffix)] =
-            suffix == magnitudeSuffix ? magnitudeAlong(isAlongInputs ? 1 : 0, delta, layer) : tensor;
+        if (!hasPeftParts || componentOf(layer) != denoiser)
+            tensors[kohyaName(layer) + kohyaSuffixOf(suffix)] =
+                suffix == magnitudeSuffix ? kohyaMagnitude(delta, layer) : tensor;
+        else if (suffix != alphaSuffix)
+            tensors[kohyaName(layer) + suffix] = tensor;
     }
-    streamSafetensors(file, kohyaTensors, metadata);
+    streamSafetensors(file, tensors, metadata);
 }
 
 void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata) {
     const LayerTable layers = model.metaLayers();
-    json configs;
+    auto configs = json::object();
     for (const std::string& component : componentsOf(delta)) {
         if (!model.pipeline().spec(component).adapterNames.loadsInDiffusers)
             throw badInput(concat("diffusers would leave out the adapters of this model's ", component, "."),
@@ -123,8 +157,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
         if (config["peft_type"] != "LORA")
             throw badInput("diffusers loads only LoRA and DoRA by themselves.",
                            "Export it as `peft` or `comfy`, or with --merge.");
-        for (const auto& [key, value] : config.items())
-            configs[concat(component, ".", key)] = value;
+        configs.update(withKeysUnder(component, config));
     }
     metadata[adapterConfigKey] = configs.dump();
     LazyTensors tensors;

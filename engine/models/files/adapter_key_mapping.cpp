@@ -97,6 +97,9 @@ ToKohyaKeys::ToKohyaKeys(const Pipeline& pipeline)
 
 std::string ToKohyaKeys::operator()(const std::string& layer) const {
     const std::string path = pathOf(layer);
+    if (const ComponentSpec& denoiser = m_pipeline->family->denoiser();
+        componentOf(layer) == denoiser.name && denoiser.adapterNames.layout != AdapterLayout::Kohya)
+        return "diffusion_model." + path;
     // kohya's name is `lora_unet_` and the original layer name, even for a DiT.
     if (const std::string original = m_originalNames.toForeign(path);
         componentOf(layer) == unetName || (!isTextEncoder(componentOf(layer)) && original != path))

@@ -2,6 +2,7 @@
 
 #include "core/installation.h"
 #include "core/text.h"
+#include "formats/pipeline_index.h"
 #include "models/model_location.h"
 
 namespace burnish {
@@ -38,6 +39,8 @@ fs::path findTokenizerNear(const fs::path& encoder, const TokenizerSpec& spec) {
 
 fs::path namedTokenizer(const std::string& source, const TokenizerSpec& spec) {
     const fs::path path = requirePart("tokenizer", source);
+    if (hasIndex(path))
+        return path / subfolderOf(ConfigFile(indexIn(path)).values(), spec.folder);
     if (!isFile(path))
         return isFolder(path / spec.folder) ? path / spec.folder : path;
     if (const fs::path file = path.filename();

@@ -15,6 +15,23 @@ std::string pipelineClassOf(const ConfigFile& index) {
     return index.choice("_class_name", familySpecs().front().pipelineClasses.front(), {known.begin(), known.end()});
 }
 
+// They name the repository that a component came from, which an export must not.
+ConfigFile withoutModularEntries(const ConfigFile& index) {
+    auto kept = nlohmann::json::object();
+    for (const auto& [key, value] : index.values().items())
+        if (!value.is_array() && !key.ends_with("_class_name"))
+            kept[key] = value;
+    return {index.path(), kept};
+}
+
+// diffusers prefers the subfolder beside the index to the path that an entry names.
+nlohmann::json withModularEntries(nlohmann::json index) {
+    for (const auto& [name, entry] : index.items())
+        if (entry.is_array())
+            entry.push_back({{"pretrained_model_name_or_path", "."}, {"subfolder", name}, {"type_hint", entry}});
+    return index;
+}
+
 void writeComponent(const fs::path& folder, const std::string& name, const Pipeline& pipeline,
                     const Metadata& metadata) {
     LazyTensors tensors;
@@ -53,6 +70,10 @@ nlohmann::json publishedIndex(const FamilySpec& family) {
     return index;
 }
 
+ConfigFile publishedScheduler(const FamilySpec& family, const fs::path& source) {
+    return {source, family.scheduler.empty() ? nlohmann::json::object() : nlohmann::json::parse(family.scheduler)};
+}
+
 nlohmann::json portable(const ConfigFile& config) {
     nlohmann::json values = config.values();
     for (const char* key : {"_name_or_path", "name_or_path", "dtype", "torch_dtype"})
@@ -68,20 +89,23 @@ Pipeline::Part readComponentFolder(const fs::path& folder) {
 }
 
 Pipeline readDiffusersFolder(const fs::path& folder) {
-    const ConfigFile index(folder / indexName);
+    const ConfigFile index(indexIn(folder));
     const std::string pipelineClass = pipelineClassOf(index);
     const FamilySpec& family = *familyOfPipeline(pipelineClass);
     const auto subfolder = [&](const std::string& name) {
-        return family.mayBeFlat() && !isFolder(folder / name) ? folder : folder / name;
+        return family.mayBeFlat() && !isFolder(folder / name) ? folder : folder / subfolderOf(index.values(), name);
     };
-    Pipeline pipeline{folder, &family, index, ConfigFile(subfolder("scheduler") / "scheduler_config.json")};
+    const bool hasScheduler = family.scheduler.empty() || index.values().contains("scheduler");
+    Pipeline pipeline{folder, &family, index.path().filename() == indexName ? index : withoutModularEntries(index),
+                      hasScheduler ? ConfigFile(subfolder("scheduler") / "scheduler_config.json")
+                                   : publishedScheduler(family, index.path())};
     pipeline.knowsPrediction = !pipeline.scheduler.text("prediction_type", "").empty();
     for (const ComponentSpec& component : family.components) {
         if (isFile(subfolder(component.name) / "config.json"))
             pipeline.parts.emplace(component.name, readComponentFolder(subfolder(component.name)));
         // Where a family has split files, the index may leave a tokenizer out, to have the published one.
         if (component.tokenizer && (!family.hasSplitFiles() || index.values().contains(component.tokenizer->folder)))
-            pipeline.tokenizers[component.name] = {folder / component.tokenizer->folder};
+            pipeline.tokenizers[component.name] = {subfolder(component.tokenizer->folder)};
     }
     for (const FamilySpec& other : familySpecs())
         if (other.detectFolder != nullptr && std::ranges::count(other.pipelineClasses, pipelineClass) > 0 &&
@@ -106,7 +130,10 @@ void writeDiffusersFolder(const fs::path& folder, const Pipeline& pipeline, cons
     }
     createFolder(folder / "scheduler");
     writeJson(folder / "scheduler/scheduler_config.json", portable(pipeline.scheduler));
-    writeJson(folder / indexName, index);
+    if (pipeline.family->isModularOnly)
+        writeJson(folder / modularIndexName, withModularEntries(index));
+    else
+        writeJson(folder / indexName, index);
 }
 
 } // namespace burnish

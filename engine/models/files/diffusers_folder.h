@@ -1,14 +1,14 @@
 #pragma once
 
+#include "formats/pipeline_index.h"
 #include "formats/safetensors.h"
 #include "models/files/pipeline_loader.h"
 
 // A pipeline as diffusers saves it.
 namespace burnish {
 
-inline constexpr const char* indexName = "model_index.json";
-
 nlohmann::json publishedIndex(const FamilySpec& family);
+ConfigFile publishedScheduler(const FamilySpec& family, const fs::path& source); // May be empty.
 // Without local paths, and without the precision that the weights once had.
 nlohmann::json portable(const ConfigFile& config);
 

@@ -75,15 +75,19 @@ bool hasRowPerOutput(const std::string& suffix) {
     return isAdapterTensor(suffix) ? adapterPartOf(suffix)->hasRowPerOutput : suffix == ".weight" || suffix == ".bias";
 }
 
+bool spansRows(Method method) {
+    return method != nullptr && std::ranges::none_of(method->parts, &AdapterPart::hasRowPerOutput);
+}
+
 // A LoKr's w1, and the norm of a column, span the rows of all the members.
 void requireSeparable(const LazyTensors& tensors, const FusedLayer& module) {
     LazyTensors parts = tensors;
     std::erase_if(parts, [](const auto& each) { return !isAdapterTensor(each.first); });
     const Method method = findMethod(parts);
-    const bool spansRows = method != nullptr && std::ranges::none_of(method->parts, &AdapterPart::hasRowPerOutput);
-    if (((spansRows || hasInputMagnitudes(tensors)) && module.members.size() > 1) || (spansRows && module.swapsHalves))
+    if (((spansRows(method) || hasInputMagnitudes(tensors)) && module.members.size() > 1) ||
+        (spansRows(method) && module.swapsHalves))
         throw badInput(concat(tensors.begin()->second.file, " has a ",
-                              spansRows ? method->title : "DoRA along the inputs", " on `", module.originalName,
+                              spansRows(method) ? method->title : "DoRA along the inputs", " on `", module.originalName,
                               "`, which Burnish cannot split into its own layers."),
                        "Merge it into its base with the tool that made it, and use that model.");
 }
@@ -106,32 +110,50 @@ LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
     return lora[downSuffix].read().any().item<bool>() ? lora : LazyTensors();
 }
 
-bool canBeFused(const WeightDelta& delta, const std::string& denoiser) {
-    return std::ranges::all_of(delta.alphas, [&](const auto& each) {
-        return componentOf(each.first) != denoiser || delta.methodOf(each.first) == methods::lora();
-    });
-}
-
 } // namespace
-
-LazyTensor FusedLayer::rowsOf(size_t member, const LazyTensor& whole) const {
-    if (swapsHalves)
-        return catRows({whole.part(1, 2), whole.part(0, 2)});
-    if (members.size() == 1)
-        return whole;
-    const int64_t first = std::reduce(rows.begin(), rows.begin() + static_cast<int64_t>(member));
-    return whole.rows(first,
-                      member + 1 < members.size() || whole.shape.empty() ? rows[member] : whole.shape[0] - first);
-}
 
 std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline) {
     const auto fusedLayers = pipeline.family->denoiser().adapterNames.fusedLayers;
     return fusedLayers != nullptr ? fusedLayers(pipeline.denoiserConfig()) : std::vector<FusedLayer>();
 }
 
+bool hasOnlyLoras(const WeightDelta& delta, const std::string& component) {
+    return std::ranges::all_of(delta.alphas, [&](const auto& each) {
+        return componentOf(each.first) != component || delta.methodOf(each.first) == methods::lora();
+    });
+}
+
+WeightDelta withAlphasFolded(WeightDelta delta, const std::string& component) {
+    for (auto& [layer, alpha] : delta.alphas) {
+        if (componentOf(layer) != component)
+            continue;
+        const auto rank = static_cast<double>(delta.rankOf(layer));
+        LazyTensor& up = delta.tensors.at(layer + upSuffix);
+        up = times(std::exchange(alpha, rank) / rank, up);
+    }
+    return delta;
+}
+
+WeightDelta withOriginalNames(WeightDelta delta, const Pipeline& base) {
+    const std::string prefix = base.family->denoiser().name + ".";
+    for (const FusedLayer& module : fusedLayersOf(base)) {
+        const std::string layer = prefix + module.members.front();
+        const WeightDelta own = delta.extractAdapters([&](const std::string& each) { return each == layer; });
+        if (own.alphas.empty())
+            continue;
+        if (module.swapsHalves && spansRows(own.methodOf(layer)))
+            throw badInput(concat("ComfyUI has the rows of `", layer, "` in another order, which a ",
+                                  own.methodOf(layer)->title, " cannot take."),
+                           "Export it with --merge, or make a LoRA of it with `burnish resize`.");
+        delta.tensors.merge(prefixed(prefix + module.originalName, memberOf(own.partsOf(layer), module, 0)));
+        delta.alphas[prefix + module.originalName] = own.alphas.at(layer);
+    }
+    return delta;
+}
+
 WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
     const std::string& denoiser = base.family->denoiser().name;
-    if (!canBeFused(delta, denoiser))
+    if (!hasOnlyLoras(delta, denoiser))
         return delta;
     for (const FusedLayer& module : fusedLayersOf(base)) {
         std::vector<std::optional<Lora>> members;
@@ -150,6 +172,8 @@ WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base) {
 }
 
 int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
+    if (base.family->denoiser().adapterNames.layout != AdapterLayout::Kohya)
+        return 0;
     int64_t zeros = 0;
     for (const FusedLayer& module : fusedLayersOf(base)) {
         const int64_t members = std::ssize(module.members);

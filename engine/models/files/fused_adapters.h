@@ -1,24 +1,21 @@
 #pragma once
 
+#include "models/files/original_names.h"
 #include "models/files/pipeline_loader.h"
 #include "models/weight_delta.h"
 
 // Adapters on a denoiser whose original code has one layer where diffusers has several, such as a fused qkv.
 namespace burnish {
 
-// A layer of the original code.
-struct FusedLayer {
-    std::string originalName;
-    std::vector<std::string> members; // The layers that it holds, in the order of their rows.
-    bool swapsHalves = false;         // A modulation that has its shift first, where diffusers has its scale.
-    Shape rows;                       // The row count of each member, if there are several.
-
-    // The rows of one member. The last gets all that are left. Applied again, a swap is undone.
-    LazyTensor rowsOf(size_t member, const LazyTensor& whole) const;
-};
-
 // Empty if the denoiser has diffusers' layers.
 std::vector<FusedLayer> fusedLayersOf(const Pipeline& pipeline);
+
+bool hasOnlyLoras(const WeightDelta& delta, const std::string& component);
+// The same effect with each alpha equal to its rank. The component must have only LoRAs.
+WeightDelta withAlphasFolded(WeightDelta delta, const std::string& component);
+
+// Renames the denoiser's adapters, where each of its layers is one of the original code too.
+WeightDelta withOriginalNames(WeightDelta delta, const Pipeline& base);
 
 // If the denoiser's adapters are all plain LoRAs, they become those of `unet.<FusedLayer::originalName>`, as in kohya,
 // with the same effect. A fused one concatenates the ranks of its layers, unless they share their down matrix.

@@ -24,8 +24,8 @@ Metadata metadataAt(const fs::path& path) {
     if (isFile(path))
         return TensorFile(path).metadata;
     const std::vector<std::string> stems =
-        isFile(path / indexName) ? std::vector<std::string>{"model"}
-                                 : std::vector<std::string>{diffusersLoraStem, peftStem, "learned_embeds"};
+        hasIndex(path) ? std::vector<std::string>{"model"}
+                       : std::vector<std::string>{diffusersLoraStem, peftStem, "learned_embeds"};
     for (const char* folder : {"", textEncoderName, textEncoder2Name})
         for (const std::string& stem : stems)
             if (const fs::path file = path / folder / (stem + ".safetensors"); isFile(file))

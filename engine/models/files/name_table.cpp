@@ -49,11 +49,9 @@ int64_t countModules(const LazyTensors& tensors, const std::string& list) {
 }
 
 std::string upgradeLegacyKey(std::string name) {
-    static const std::map<std::string, std::string> renames{{"text_model.", ""},
-                                                            {".query.", ".to_q."},
-                                                            {".key.", ".to_k."},
-                                                            {".value.", ".to_v."},
-                                                            {".proj_attn.", ".to_out.0."}};
+    static const std::map<std::string, std::string> renames{{"text_model.", ""},   {".language_model.", "."},
+                                                            {".query.", ".to_q."}, {".key.", ".to_k."},
+                                                            {".value.", ".to_v."}, {".proj_attn.", ".to_out.0."}};
     for (const auto& [oldPart, newPart] : renames)
         if (const size_t offset = name.find(oldPart); offset != std::string::npos)
             name.replace(offset, oldPart.size(), newPart);

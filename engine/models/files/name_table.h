@@ -34,7 +34,7 @@ bool hasModule(const LazyTensors& tensors, const std::string& module);
 // How many of list.0, list.1, ... there are.
 int64_t countModules(const LazyTensors& tensors, const std::string& list);
 
-// Updates the names that older versions of diffusers and transformers used.
+// Updates the names that older versions of diffusers and transformers used, and drops the wrapper of a text model.
 std::string upgradeLegacyKey(std::string name);
 LazyTensors withCurrentNames(const LazyTensors& tensors);
 

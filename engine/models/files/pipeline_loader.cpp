@@ -15,7 +15,7 @@ Pipeline openBase(const ModelSettings& settings) {
     const fs::path path = requireModel(settings.base);
     if (isFile(path))
         return readSingleFile(TensorFile(path), settings);
-    if (isFile(path / indexName))
+    if (hasIndex(path))
         return readDiffusersFolder(path);
     if (const FamilySpec* family = familyWithLayoutOf(path))
         return family->readOtherLayout(path, settings.prediction);
@@ -119,6 +119,14 @@ Pipeline openPipeline(const ModelSettings& settings) {
     if (family.hasSplitFiles() && isFile(pipeline.source))
         recordFoundFiles(pipeline);
     return pipeline;
+}
+
+Error unknownDistillationError(const Pipeline& pipeline, const char* kinds, int64_t steps) {
+    return badInput(concat(pipeline.source, " does not show whether it is ", kinds, "."),
+                    concat("Set `model.distilled` to true if it makes an image in ", steps,
+                           " steps, and to false if it is base or a fine-tune of base. Or give it the name that it was "
+                           "published under."),
+                    {{"model.distilled", ""}});
 }
 
 void requireKnownDistillation(const Pipeline& pipeline) {

@@ -47,6 +47,9 @@ bool isTextEncoder(const std::string& component);
 // The one loader. Reads configs and headers, but no weights. Every component of the model's family is there.
 Pipeline openPipeline(const ModelSettings& settings);
 
+// For Pipeline::unknownDistillation. The distilled one of the `kinds` takes this many steps.
+Error unknownDistillationError(const Pipeline& pipeline, const char* kinds, int64_t steps);
+
 // Refuses a model that may be base or distilled, since the two take different presets and CFG scales.
 void requireKnownDistillation(const Pipeline& pipeline);
 

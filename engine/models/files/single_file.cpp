@@ -93,7 +93,7 @@ Pipeline readSingleFileAs(const FamilySpec& family, const TensorFile& file, cons
     Pipeline pipeline{.source = file.path,
                       .family = &family,
                       .index = storedConfig(file, "index").value_or(ConfigFile(file.path, publishedIndex(family))),
-                      .scheduler = ConfigFile(file.path, nlohmann::json::object()),
+                      .scheduler = storedConfig(file, "scheduler").value_or(publishedScheduler(family, file.path)),
                       .settings = settings};
     for (const ComponentSpec& each : family.components) {
         const std::string& name = each.name;
@@ -106,7 +106,8 @@ Pipeline readSingleFileAs(const FamilySpec& family, const TensorFile& file, cons
             pipeline.parts.emplace(name, readComponentFile(name, TensorFile(companion), pipeline));
         }
     }
-    family.readFileSettings(pipeline, file);
+    if (family.readFileSettings != nullptr)
+        family.readFileSettings(pipeline, file);
     return pipeline;
 }
 

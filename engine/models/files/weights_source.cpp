@@ -96,7 +96,7 @@ TensorFile openFile(const fs::path& path) {
 } // namespace
 
 bool isWeightsFolder(const fs::path& path) {
-    return !isFile(path / indexName) &&
+    return !hasIndex(path) &&
            (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
             std::ranges::any_of(componentFolders(),
                                 [&](const std::string& name) { return holdsNetwork(path / name); }));

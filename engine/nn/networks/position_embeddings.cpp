@@ -1,5 +1,9 @@
 #include "nn/networks/position_embeddings.h"
 
+#include "core/text.h"
+
+#include <nlohmann/json.hpp>
+
 namespace burnish {
 
 at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool flipSinToCos, double frequencyShift) {
@@ -7,6 +11,15 @@ at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool fl
     const at::Tensor exponents = -std::log(10000.0) * at::arange(half, numbers.options());
     const at::Tensor angles = numbers.unsqueeze(-1) * at::exp(exponents / (static_cast<double>(half) - frequencyShift));
     return flipSinToCos ? at::cat({angles.cos(), angles.sin()}, -1) : at::cat({angles.sin(), angles.cos()}, -1);
+}
+
+std::vector<int64_t> readAxisDims(const ConfigFile& file, const std::string& key, const std::vector<int64_t>& fallback,
+                                  int64_t headDim) {
+    std::vector<int64_t> dims = file.values().contains(key) ? file.counts(key, ConfigFile::Zero::Allowed) : fallback;
+    if (dims.size() != fallback.size() || c10::sum_integers(dims) != headDim ||
+        std::ranges::any_of(dims, [](int64_t each) { return each % 2 != 0; }))
+        throw file.unsupported(key, concat(fallback.size(), " even numbers that add up to ", headDim));
+    return dims;
 }
 
 at::Tensor gridPositions(const std::vector<RopeAxis>& axes, at::Device device) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compute/rope.h"
+#include "formats/config_file.h"
 #include "nn/layers.h"
 
 // Timestep embeddings and rotary position embeddings (RoPE).
@@ -9,6 +10,10 @@ namespace burnish {
 // [...] -> [..., width]: the sinusoidal embedding, with a maximum period of 10,000.
 at::Tensor sinusoidalEmbedding(const at::Tensor& numbers, int64_t width, bool flipSinToCos = true,
                                double frequencyShift = 0);
+
+// How a config splits a head among RoPE's axes. It must have as many as `fallback`.
+std::vector<int64_t> readAxisDims(const ConfigFile& file, const std::string& key, const std::vector<int64_t>& fallback,
+                                  int64_t headDim);
 
 // The positions along one of RoPE's axes.
 struct RopeAxis {

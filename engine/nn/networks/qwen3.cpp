@@ -10,22 +10,33 @@
 namespace burnish {
 namespace {
 
-// transformers 5 has moved `rope_theta` into `rope_parameters`.
+// With the keys of the object under `key`, if there is one.
+ConfigFile flattened(const ConfigFile& file, const char* key) {
+    const nlohmann::json inner = file.values().value(key, nlohmann::json());
+    return inner.is_object() ? file.with(inner) : file;
+}
+
+// transformers 5 has moved `rope_theta` and `rope_scaling` into `rope_parameters`.
 double readRopeTheta(const ConfigFile& file) {
-    const nlohmann::json moved = file.values().value("rope_parameters", nlohmann::json());
-    const ConfigFile settings = moved.is_object() ? file.with(moved) : file;
-    settings.requireDefaults(R"({"rope_type": "default", "rope_scaling": null})");
-    return settings.number("rope_theta", 10000);
+    const ConfigFile settings = flattened(flattened(file, "rope_scaling"), "rope_parameters");
+    settings.requireDefaults(R"({"rope_type": "default", "type": "default"})");
+    return settings.number("rope_theta", file.values().contains("text_config") ? 500'000 : 10'000);
 }
 
 } // namespace
 
-Qwen3Config::Qwen3Config(const ConfigFile& file)
-    : vocabularySize(file.count("vocab_size", 151936)), width(file.count("hidden_size", 4096)),
-      hiddenWidth(file.count("intermediate_size", 22016)), layers(file.count("num_hidden_layers", 32)),
-      heads(file.count("num_attention_heads", 32)), kvHeads(file.count("num_key_value_heads", 32)),
-      headDim(file.count("head_dim", 128)), normEpsilon(file.number("rms_norm_eps", 1e-6)),
-      ropeTheta(readRopeTheta(file)), outputLayers{layers} {
+Qwen3Config::Qwen3Config(const ConfigFile& stored) {
+    const ConfigFile file = flattened(stored, "text_config");
+    vocabularySize = file.count("vocab_size", 151936);
+    width = file.count("hidden_size", 4096);
+    hiddenWidth = file.count("intermediate_size", 22016);
+    layers = file.count("num_hidden_layers", 32);
+    heads = file.count("num_attention_heads", 32);
+    kvHeads = file.count("num_key_value_heads", 32);
+    headDim = file.count("head_dim", 128);
+    normEpsilon = file.number("rms_norm_eps", 1e-6);
+    ropeTheta = readRopeTheta(file);
+    outputLayers = {layers};
     file.requireDefaults(
         R"({"hidden_act": "silu", "attention_bias": false, "attention_dropout": 0, "use_sliding_window": false})");
     if (heads % kvHeads != 0)
@@ -71,7 +82,7 @@ Qwen3Encoder::Qwen3Encoder(const Weights& weights, const Qwen3Config& config)
         else
             (weights / "model.layers" / index).ignore();
     }
-    for (const char* unused : {"model.norm", "lm_head"})
+    for (const char* unused : {"model.norm", "model.visual", "lm_head"})
         (weights / unused).ignore();
 }
 
@@ -81,7 +92,12 @@ at::Tensor Qwen3Encoder::operator()(const at::Tensor& ids, const at::Tensor& len
     const at::Tensor queries = keys.unsqueeze(1);
     const at::Tensor isMasked = keys.gt(queries).logical_or(keys.ge(lengths.view({-1, 1, 1, 1})));
     const at::Tensor mask = upload(at::zeros(isMasked.sizes()).masked_fill_(isMasked, -INFINITY), ids.device());
-    const at::Tensor rope = upload(ropeTable(queries, {m_config.headDim}, m_config.ropeTheta), ids.device());
+    at::Tensor positions = keys.expand(ids.sizes());
+    if (m_config.paddingPosition)
+        positions = positions.masked_fill(keys.ge(lengths.unsqueeze(1)), *m_config.paddingPosition);
+    const at::Tensor rope =
+        upload(ropeTable(positions.reshape({-1, 1}), {m_config.headDim}, m_config.ropeTheta).unflatten(1, ids.sizes()),
+               ids.device());
 
     Tensors states;
     at::Tensor tokens = m_tokens(ids);

@@ -5,8 +5,9 @@
 
 namespace burnish {
 
+// Of Qwen3, or of Qwen3-VL's language model. Without images, that one's three RoPE axes are equal.
 struct Qwen3Config {
-    explicit Qwen3Config(const ConfigFile& file);
+    explicit Qwen3Config(const ConfigFile& stored);
 
     int64_t vocabularySize;
     int64_t width;
@@ -17,7 +18,8 @@ struct Qwen3Config {
     int64_t headDim;
     double normEpsilon;
     double ropeTheta;
-    std::vector<int64_t> outputLayers; // Whose hidden states are returned: ascending, and counted from 1.
+    std::vector<int64_t> outputLayers;      // Whose hidden states are returned: ascending, and counted from 1.
+    std::optional<int64_t> paddingPosition; // For RoPE. Without it, positions count on through the padding.
 };
 
 // Qwen3 (Yang et al. 2025) up to its last output layer. The later layers are not loaded.

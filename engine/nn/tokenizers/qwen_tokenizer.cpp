@@ -8,18 +8,21 @@ namespace {
 constexpr const char* qwenPattern =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
+constexpr const char* emptyThought = "<think>\n\n</think>\n\n";
+
 std::string applyChatTemplate(const std::string& text) {
-    return concat("<|im_start|>user\n", text, "<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n");
+    return concat("<|im_start|>user\n", text, "<|im_end|>\n<|im_start|>assistant\n");
 }
 
 } // namespace
 
-QwenTokenizer::QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize) {
+QwenTokenizer::QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize, Thinking thinking)
+    : m_thinking(thinking) {
     Vocabulary vocabulary = readVocabulary(files, vocabularySize);
     vocabulary.requireIdsBelow(vocabularySize);
     for (const char* token : {"<|im_start|>", "<|im_end|>"})
         vocabulary.requireToken(token, "Qwen token");
-    if (vocabulary.ids.contains("<tool_call>") && !vocabulary.ids.contains("<think>"))
+    if (thinking == Thinking::Off && vocabulary.ids.contains("<tool_call>") && !vocabulary.ids.contains("<think>"))
         throw badInput(concat(vocabulary.source, " is Qwen2.5's tokenizer, which lacks Qwen3's `<think>`."),
                        concat("Set `model.tokenizer` to the hub id ", qwenTokenizerId, ", or update ComfyUI."),
                        {{"model.tokenizer", qwenTokenizerId}});
@@ -29,15 +32,16 @@ QwenTokenizer::QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize
 }
 
 std::vector<int64_t> QwenTokenizer::tokenize(const std::string& text) const {
-    return m_bpe.tokenize(applyChatTemplate(text));
+    return m_bpe.tokenize(applyChatTemplate(text) + (m_thinking == Thinking::Off ? emptyThought : ""));
 }
 
 std::string QwenTokenizer::fingerprint() const {
-    return concat(m_bpe.fingerprint(), m_padding, " ");
+    return concat(m_bpe.fingerprint(), m_padding, m_thinking == Thinking::Off ? " " : " thinking ");
 }
 
 std::string QwenTokenizer::chatTemplate() {
-    return applyChatTemplate("{{ messages[0].content }}") + "\n"; // Jinja drops the last line end.
+    return concat(applyChatTemplate("{{ messages[0].content }}"), "{% if enable_thinking is false %}", emptyThought,
+                  "{% endif %}");
 }
 
 } // namespace burnish

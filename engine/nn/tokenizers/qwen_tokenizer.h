@@ -10,9 +10,12 @@ inline constexpr const char* qwenTokenizerId = "Qwen/Qwen3-4B/tokenizer.json";
 // Qwen3's BPE tokenizer, for an encoder with this many embeddings.
 class QwenTokenizer {
 public:
-    QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize);
+    // With the chat template's enable_thinking off, the assistant's turn opens with an empty <think> block.
+    enum class Thinking : std::uint8_t { Default, Off };
 
-    // Applies the chat template, with add_generation_prompt and without enable_thinking.
+    QwenTokenizer(const TokenizerFiles& files, int64_t vocabularySize, Thinking thinking);
+
+    // Applies the chat template, with add_generation_prompt.
     std::vector<int64_t> tokenize(const std::string& text) const;
     int64_t padding() const { return m_padding; }
     std::string fingerprint() const;
@@ -21,6 +24,7 @@ public:
     static std::string chatTemplate();
 
 private:
+    Thinking m_thinking;
     BpeTokenizer m_bpe;
     int64_t m_padding = 0;
 };

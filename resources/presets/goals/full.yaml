@@ -26,7 +26,7 @@ flux1:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-5}
   preview: {every_steps: 500}
 # 1e-6 in batches of 2 is OneTrainer's `flux2 Finetune`. Only klein base uses CFG with an empty caption.
-flux2:
+flux2: &klein
   steps: 5000
   batch_size: 2
   captions: {dropout: 0.1}
@@ -34,12 +34,17 @@ flux2:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
 # These take klein base's values, the gentler of the two, since training undoes distillation.
-flux-distilled:
+flux-distilled: &distilled
   steps: 5000
   batch_size: 2
   groups:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
+# These take FLUX.2 klein's values too.
+flux3: *klein
+flux3-distilled: *distilled
+z-image: *klein
+z-image-turbo: *distilled
 # The small models are trained whole anyway.
 ddpm: {}
 flux-miniature: {}

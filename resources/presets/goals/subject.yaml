@@ -23,10 +23,14 @@ sdxl:
     - {name: attention, method: lora, match: "unet.*.attentions.*", rank: 16, lr: 1.0e-4}
   loss: {min_snr: 5}
   preview: *samples
-# FLUX's own presets are meant for a subject.
+# The flow models' own presets are meant for a subject.
 flux1: {preview: *samples}
 flux2: {preview: *samples}
 flux-distilled: {preview: *samples}
+flux3: {preview: *samples}
+flux3-distilled: {preview: *samples}
+z-image: {preview: *samples}
+z-image-turbo: {preview: *samples}
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm: {}
 flux-miniature:

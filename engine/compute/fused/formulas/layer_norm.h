@@ -1,6 +1,6 @@
 #pragma once
 
-// Layer norm with a weight and a bias, or with adaLN's scale and shift.
+// Layer norm with a weight and a bias, or with adaLN's scale and shift. Without the mean, it is RMSNorm.
 namespace burnish::formulas {
 
 // `scale` and `shift` have one row, or one for each image. `stats` gets each token's mean and inverse deviation.
@@ -11,6 +11,7 @@ struct LayerNorm {
     Out<T> output;
     Out<float> stats;
     float scaleOffset, epsilon;
+    int subtractsMean;
 
     void operator()(Row row) const {
         const Index image = row.index / (input.rows / scale.rows);
@@ -18,11 +19,11 @@ struct LayerNorm {
         const auto w = scale[image];
         const auto b = shift[image];
         const auto y = output[row.index];
-        const float mean = row.mean(input.columns, [=](int i) { return x[i]; });
+        const float mean = subtractsMean != 0 ? row.mean(input.columns, [=](int i) { return x[i]; }) : 0;
         const float variance = row.mean(input.columns, [=](int i) { return (x[i] - mean) * (x[i] - mean); });
         const float rstd = inverseDeviation(variance, epsilon);
         row.each(input.columns,
-                 [=, one = scaleOffset](int i) { y.set(i, (x[i] - mean) * rstd * (w[i] + one) + b[i]); });
+                 [=, one = scaleOffset](int i) { y.set(i, (x[i] - mean) * rstd * (w[i] + one) + b.orElse(i, 0)); });
         row.each(2, [=, kept = stats[row.index]](int i) { kept.set(i, i == 0 ? mean : rstd); });
     }
 };
@@ -33,6 +34,7 @@ struct LayerNormBackward {
     In<float> scale, stats;
     Out<T> inputGradient;
     float scaleOffset;
+    int subtractsMean;
 
     void operator()(Row row) const {
         const auto x = input[row.index];
@@ -43,7 +45,7 @@ struct LayerNormBackward {
         const float rstd = stats[row.index][1];
         const auto normed = [=](int i) { return (x[i] - mean) * rstd; };
         const auto scaled = [=, one = scaleOffset](int i) { return dy[i] * (w[i] + one); };
-        const float offset = row.mean(input.columns, scaled);
+        const float offset = subtractsMean != 0 ? row.mean(input.columns, scaled) : 0;
         const float slope = row.mean(input.columns, [=](int i) { return scaled(i) * normed(i); });
         row.each(input.columns, [=](int i) { dx.set(i, rstd * (scaled(i) - offset - slope * normed(i))); });
     }

@@ -1,0 +1,179 @@
+#include "compute/host_to_device.h"
+#include "core/bare_letters.h"
+#include "families/components/flux_vae.h"
+#include "families/components/qwen.h"
+#include "families/table.h"
+#include "families/z_image/z_image_transformer.h"
+#include "models/files/name_table.h"
+#include "models/files/original_names.h"
+#include "models/files/single_file.h"
+
+namespace burnish {
+namespace {
+
+constexpr const char* turboKey = "_is_distilled"; // In an export's model_index.json. diffusers ignores it.
+
+// It reads the hidden state before the last layer's.
+Qwen3Config zImageQwenConfig(const Pipeline& pipeline) {
+    Qwen3Config config = readQwenConfig(pipeline, 35);
+    if (config.layers < 2)
+        throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "2 or more");
+    config.outputLayers = {config.layers - 1};
+    return config;
+}
+
+class ZImage final : public FlowFamily {
+public:
+    ZImage(Pipeline files, const ModelSettings& settings, at::Device device)
+        : FlowFamily(std::move(files), settings, device, {}),
+          m_transformer(transformerName, pipeline(), ZImageConfig(transformerConfig(pipeline()))),
+          m_qwen(pipeline(), zImageQwenConfig(pipeline()), QwenTokenizer::Thinking::Default) {
+        add(m_transformer);
+        add(m_qwen.encoder);
+        const ZImageConfig& config = m_transformer.config();
+        const bool isTurbo = pipeline().index.flag(turboKey, false);
+        finish({.width = config.width,
+                .tokenChannels = config.channels,
+                .preset = isTurbo ? "z-image-turbo" : pipeline().family->preset,
+                .miniaturePreset = pipeline().family->preset,
+                .tokensPerChunk = ZImageConfig::tokenMultiple,
+                .needsTrainingAdapter = isTurbo});
+        requireFit(m_qwen.encoder, "values for a token", m_qwen.stateWidth(), config.textWidth);
+    }
+
+    int64_t countTokens(const std::string& text) const override { return std::ssize(m_qwen.tokenizer.tokenize(text)); }
+
+    Conditioning encodeText(const std::vector<std::string>& texts) const override {
+        const int64_t length = ZImageConfig::filled(paddedLength(texts));
+        const auto [states, lengths] = m_qwen.encode(texts, info().maxTokens, length, device());
+        const at::Tensor mask = at::arange(length).lt(lengths.unsqueeze(1)).unsqueeze(2).to(at::kFloat);
+        return {{"text", toAutocastType(states)}, {"text_mask", upload(mask, device())}};
+    }
+
+private:
+    std::string tokenizerFingerprint() const override { return m_qwen.tokenizer.fingerprint(); }
+    at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
+
+    NetworkComponent<ZImageTransformer, ZImageConfig> m_transformer;
+    QwenEncoder m_qwen;
+};
+
+// Those whose names differ in ComfyUI's files.
+std::vector<FusedLayer> zImageLayers(int64_t width, int64_t blocks, int64_t refinerBlocks) {
+    std::vector<FusedLayer> layers{{"x_embedder", {"all_x_embedder.2-1"}},
+                                   {"final_layer.linear", {"all_final_layer.2-1.linear"}},
+                                   {"final_layer.adaLN_modulation.1", {"all_final_layer.2-1.adaLN_modulation.1"}}};
+    const std::vector<FusedLayer> block{{"attention.qkv", {"attention.to_q", "attention.to_k", "attention.to_v"}},
+                                        {"attention.q_norm", {"attention.norm_q"}},
+                                        {"attention.k_norm", {"attention.norm_k"}},
+                                        {"attention.out", {"attention.to_out.0"}}};
+    for (const auto& [list, count] :
+         {std::pair{"layers", blocks}, {"noise_refiner", refinerBlocks}, {"context_refiner", refinerBlocks}})
+        addBlocks(layers, list, list, count, block, Shape(3, width));
+    return layers;
+}
+
+std::vector<FusedLayer> zImageLayersOf(const ConfigFile& file) {
+    const ZImageConfig config(file);
+    return zImageLayers(config.width, config.blocks, config.refinerBlocks);
+}
+
+LazyTensors zImageFromOriginal(const LazyTensors& stored, const ConfigFile* /*config*/) {
+    if (!stored.contains("x_pad_token") || !stored.contains("cap_pad_token"))
+        return stored;
+    const int64_t width = stored.at("x_pad_token").values();
+    LazyTensors tensors = fromOriginalNames(
+        stored, zImageLayers(width, countModules(stored, "layers"), countModules(stored, "noise_refiner")));
+    for (const char* name : {"x_pad_token", "cap_pad_token"}) // GGUF drops a leading 1.
+        tensors[name] = tensors[name].reshaped({1, width});
+    return tensors;
+}
+
+InferredConfig inferZImage(const WeightFiles& weights) {
+    const Shape& input = shapeOf(weights, "all_x_embedder.2-1");
+    const int64_t headDim = shapeOf(weights, "layers.0.attention.norm_q", 1)[0];
+    const int64_t spatial = headDim * 3 / 16 * 2;
+    return {{{"_class_name", "ZImageTransformer2DModel"},
+             {"in_channels", input[1] / 4},
+             {"dim", input[0]},
+             {"n_layers", countModules(weights.tensors, "layers")},
+             {"n_refiner_layers", countModules(weights.tensors, "noise_refiner")},
+             {"n_heads", input[0] / headDim},
+             {"n_kv_heads", input[0] / headDim},
+             {"cap_feat_dim", shapeOf(weights, "cap_embedder.1")[1]}},
+            {{"axes_dims", Shape{headDim - 2 * spatial, spatial, spatial}}, {"axes_lens", Shape{1536, 512, 512}}}};
+}
+
+ComponentSpec zImageTransformer() {
+    return {
+        .name = transformerName,
+        .classes = {"ZImageTransformer2DModel"},
+        .prefixes = {"model.diffusion_model."},
+        .markers = {"all_x_embedder", "noise_refiner", "context_refiner"},
+        .published = {"transformer of Z-Image",
+                      "Comfy-Org/z_image/split_files/diffusion_models/z_image_bf16.safetensors"},
+        .adapterNames = {.layout = AdapterLayout::DiffusersNames, .fusedLayers = zImageLayersOf},
+        .toDiffusers = zImageFromOriginal,
+        .toOriginal = [](const LazyTensors& tensors,
+                         const ConfigFile& config) { return toOriginalNames(tensors, zImageLayersOf(config)); },
+        .inferConfig = inferZImage,
+    };
+}
+
+// Base and Turbo have the same tensors and configs, so only the name of a file, folder or repository tells them apart.
+std::optional<bool> isNamedTurbo(fs::path source) {
+    if (source.parent_path().filename() == "snapshots") // In Hugging Face's cache.
+        source = source.parent_path().parent_path();
+    const std::string name = bareLetters(source.filename());
+    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+    if (has("turbo"))
+        return !has("deturbo");
+    if (name.ends_with("zimage") || has("base"))
+        return false;
+    for (const char* format : {"safetensors", "bf16", "fp", "int8", "q"})
+        if (name.starts_with(concat("zimage", format)))
+            return false;
+    return std::nullopt;
+}
+
+void finishZImage(Pipeline& pipeline) {
+    ModelSettings& settings = pipeline.settings;
+    if (!settings.distilled && settings.transformer.empty() && pipeline.index.values().contains(turboKey))
+        settings.distilled = pipeline.index.flag(turboKey, false);
+    if (!settings.distilled)
+        settings.distilled = isNamedTurbo(settings.transformer.empty() ? settings.base : settings.transformer);
+    completeFlowIndex(pipeline);
+    if (settings.distilled)
+        pipeline.index = pipeline.index.with({{turboKey, *settings.distilled}});
+    else if (ZImageConfig(transformerConfig(pipeline)).width > widestMiniature)
+        pipeline.unknownDistillation = unknownDistillationError(pipeline, "Z-Image or Z-Image Turbo", 8);
+}
+
+} // namespace
+
+FamilySpec zImageSpec() {
+    return {
+        .id = "z-image",
+        .title = "Z-Image",
+        .pipelineClasses = {"ZImagePipeline", "ZImageModularPipeline"},
+        .indexExtras = flowIndexExtras,
+        .scheduler = R"({"_class_name": "FlowMatchEulerDiscreteScheduler", "shift": 3.0})",
+        .components = {zImageTransformer(), flux1Vae(), qwen3Of4B()},
+        .preset = "z-image",
+        .recipeKeys = {"model.text_tokens", "model.distilled"},
+        .catalogue = {{"Tongyi-MAI/Z-Image", "Z-Image", "Realistic, and made to be fine-tuned. 1024 px.", "apache-2.0",
+                       20'540 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte},
+                      {"Tongyi-MAI/Z-Image-Turbo", "Z-Image Turbo",
+                       "Generates in eight steps. A frozen adapter keeps training from undoing that. 1024 px.",
+                       "apache-2.0", 32'850 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte}},
+        .splitFileKeyword = "zimage",
+        .detect = [](const TensorFile& file) { return hasTensor(file, zImageTransformer(), "cap_pad_token"); },
+        .finishPipeline = finishZImage,
+        .exportNames = [](const Pipeline&, Prediction) -> ExportNames {
+            return {"Z-Image", "z_image", "networks.lora_zimage"};
+        },
+        .open = openFamily<ZImage>,
+    };
+}
+
+} // namespace burnish
