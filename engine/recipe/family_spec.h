@@ -146,7 +146,6 @@ struct FamilySpec {
     bool (*isOtherLayout)(const fs::path&) = nullptr;
     Pipeline (*readOtherLayout)(const fs::path&, Prediction) = nullptr;
     // Once a single file's components are found: sets the scheduler, and refuses a variant that cannot be trained.
-    // Required with `detect`.
     void (*readFileSettings)(Pipeline&, const TensorFile&) = nullptr;
     void (*writeFileSettings)(LazyTensors&, const Pipeline&) = nullptr; // Adds marker tensors to a single file.
     void (*finishPipeline)(Pipeline&) = nullptr; // Once a model in any format has all its components.

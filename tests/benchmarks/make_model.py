@@ -10,7 +10,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "reference"))
 
-from random_flux import FULL_FLUX1, FULL_KLEIN, TINY_FLUX1, TINY_KLEIN, copy_golden_tokenizers, save_flux, with_blocks
+from random_flux import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
+from random_flux import Model, copy_golden_tokenizers, save_model, shortened
 from random_models import CLIP_G, CLIP_L, FULL_SIZE, SDXL, VAE, save_pipeline, save_sdxl_quickly, vae_shape
 
 # Wider than the golden one, so that its layers are quantised and its heads get a GPU's fused attention.
@@ -22,24 +23,21 @@ NARROW_UNET = TINY_UNET | {"block_out_channels": (32, 256, 256), "layers_per_blo
 NARROW_UNET |= {"attention_head_dim": (1, 4, 4), "cross_attention_dim": 256, "projection_class_embeddings_input_dim": 176}
 TINY_CLIP = {"vocab_size": 3514, "hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "projection_dim": 16}
 NARROW_CLIP = TINY_CLIP | {"hidden_size": 128, "projection_dim": 128}
+FLOW_MODELS = {"klein": (FULL_KLEIN, TINY_KLEIN), "flux1": (FULL_FLUX1, TINY_FLUX1), "flux3": (FULL_FLUX3, TINY_FLUX3), "z-image": (FULL_Z_IMAGE, TINY_Z_IMAGE)}
 
 
-def flux(shapes: dict) -> Callable[[Path], None]:
-    return partial(save_flux, shapes=shapes, add_tokenizers=copy_golden_tokenizers)
+def flow(model: Model) -> Callable[[Path], None]:
+    return partial(save_model, model=model, add_tokenizers=copy_golden_tokenizers)
 
 
 MAKERS: dict[str, Callable[[Path], object]] = {
     "sd1": lambda folder: save_pipeline(folder, *FULL_SIZE["sd1"]),
     "sdxl": lambda folder: save_sdxl_quickly(folder, SDXL, VAE, CLIP_L, CLIP_G),
-    "klein": flux(FULL_KLEIN),
-    "flux1": flux(FULL_FLUX1),
-    "short-klein": flux(with_blocks(FULL_KLEIN, 1, 2)),
-    "short-flux1": flux(with_blocks(FULL_FLUX1, 1, 2)),
     "narrow-sdxl": lambda folder: save_sdxl_quickly(folder, NARROW_UNET, vae_shape((8, 8), norm_num_groups=2), NARROW_CLIP, NARROW_CLIP),
     "tiny-sdxl": lambda folder: save_sdxl_quickly(folder, TINY_UNET, vae_shape((8, 8), norm_num_groups=2), TINY_CLIP, TINY_CLIP),
-    "tiny-klein": flux(TINY_KLEIN),
-    "tiny-flux1": flux(TINY_FLUX1),
 }
+for family, (full, tiny) in FLOW_MODELS.items():
+    MAKERS |= {family: flow(full), f"short-{family}": flow(shortened(full)), f"tiny-{family}": flow(tiny)}
 
 if __name__ == "__main__":
     name, destination = sys.argv[1:]

@@ -1,11 +1,13 @@
 """A training step of diffusers and PEFT, as their examples make it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from diffusers import DDPMScheduler, ModelMixin
+from diffusers import DDPMScheduler, ModelMixin, ZImageTransformer2DModel
+from diffusers.modular_pipelines.flux3 import before_denoise
 from peft import LoraConfig
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -21,11 +23,17 @@ def is_unet(denoiser: ModelMixin) -> bool:
     return hasattr(denoiser, "down_blocks")
 
 
-def add_lora(denoiser: ModelMixin) -> None:
-    """Where Burnish's presets have it: on a UNet's attention, or on every layer of a transformer's blocks."""
-    linears = [name for name, layer in denoiser.named_modules() if isinstance(layer, torch.nn.Linear)]
-    adapted = [name for name in linears if (".to_" if is_unet(denoiser) else "transformer_blocks.") in name]
-    denoiser.requires_grad_(False).add_adapter(LoraConfig(r=16, lora_alpha=16, target_modules=adapted))
+def flux3_batch(latents: torch.Tensor, text: torch.Tensor) -> Batch:
+    image_ids = before_denoise._prepare_image_ids(*latents.shape[2:], 0.5).to(latents.device)
+    text_ids = before_denoise.Flux3TextRoPEInputsStep._prepare_text_ids(text).to(latents.device)
+    return Batch(latents.flatten(2).mT.contiguous(), {"encoder_hidden_states": text, "img_ids": image_ids, "txt_ids": text_ids})
+
+
+def add_lora(denoiser: ModelMixin, rank: int = 16) -> None:
+    """Where Burnish's presets have it: on a UNet's attention, or on every layer of a transformer's main blocks."""
+    pattern = r"\.to_" if is_unet(denoiser) else r"_blocks\.(?!image_cond)|^layers\."
+    adapted = [name for name, layer in denoiser.named_modules() if isinstance(layer, torch.nn.Linear) and re.search(pattern, name)]
+    denoiser.requires_grad_(False).add_adapter(LoraConfig(r=rank, lora_alpha=rank, target_modules=adapted))
 
 
 def compile_blocks(denoiser: ModelMixin, backend: str = "inductor") -> None:
@@ -40,6 +48,9 @@ def predict(denoiser: ModelMixin, scheduler: DDPMScheduler, batch: Batch) -> tup
         timesteps = torch.randint(1000, (len(clean),), device=clean.device)
         return denoiser(scheduler.add_noise(clean, noise, timesteps), timesteps, **batch.conditioning).sample, noise
     sigmas = torch.rand(len(clean), device=clean.device, dtype=clean.dtype)
+    if isinstance(denoiser, ZImageTransformer2DModel):  # It takes lists, and its time runs the other way.
+        noisy = clean.lerp(noise, sigmas.view(-1, 1, 1, 1)).unsqueeze(2)
+        return torch.stack(denoiser(list(noisy), 1 - sigmas, **batch.conditioning).sample).squeeze(2), clean - noise
     return denoiser(clean.lerp(noise, sigmas.view(-1, 1, 1)), timestep=sigmas, **batch.conditioning).sample, noise - clean
 
 

@@ -1,6 +1,6 @@
 """The peer's side of speed.py. Prints the seconds of each step.
 
-    peer_step.py lora|full|sample|flow MODEL DEVICE fp32|bf16|fp16 BATCH STEPS [tuned|compiled]
+    peer_step.py lora|full|sample|flow|flux3|z-image MODEL DEVICE fp32|bf16|fp16 BATCH STEPS [tuned|compiled]
     peer_step.py operators MODEL     prints the operators of an SDXL LoRA step instead
     peer_step.py picture MODEL DEVICE OUT.png
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import diffusers
 import torch
-from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, training_step
+from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, flux3_batch, training_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
@@ -56,6 +56,23 @@ def load_klein(model: str, device: str, dtype: torch.dtype, count: int) -> tuple
     return transformer, Batch(klein._pack_latents(latents).contiguous(), {"encoder_hidden_states": text, **positions})
 
 
+def load_flux3(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
+    """At 512 px, with a short caption."""
+    transformer = diffusers.Flux3Transformer2DModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
+    latents = torch.randn(count, transformer.config.in_channels, 32, 32, device=device, dtype=dtype)
+    return transformer, flux3_batch(latents, torch.randn(count, 80, transformer.config.joint_attention_dim, device=device, dtype=dtype))
+
+
+def load_z_image(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
+    """Likewise."""
+    transformer = diffusers.ZImageTransformer2DModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
+    latents = torch.randn(count, transformer.config.in_channels, 64, 64, device=device, dtype=dtype)
+    return transformer, Batch(latents, {"cap_feats": list(torch.randn(count, 32, transformer.config.cap_feat_dim, device=device, dtype=dtype))})
+
+
+FLOW_LOADERS = {"flow": load_klein, "flux3": load_flux3, "z-image": load_z_image}
+
+
 @torch.no_grad()
 def sampling_step(unet: diffusers.ModelMixin, precision: str, batch: Batch) -> None:
     with autocast(unet, precision):
@@ -65,10 +82,10 @@ def sampling_step(unet: diffusers.ModelMixin, precision: str, batch: Batch) -> N
 
 def time_steps(job: str, model: str, device: str, precision: str, batch_size: str, steps: str, mode: str = "") -> list[float]:
     count = 2 if job == "sample" else int(batch_size)  # A prompt and its negative.
-    denoiser, batch = (load_klein if job == "flow" else load_unet)(model, device, DTYPES["fp32" if job == "full" else precision], count)
+    denoiser, batch = FLOW_LOADERS.get(job, load_unet)(model, device, DTYPES["fp32" if job == "full" else precision], count)
     if mode:
         denoiser.to(memory_format=torch.channels_last)
-    if job in ("lora", "flow"):
+    if job in ("lora", *FLOW_LOADERS):
         add_lora(denoiser)
     if mode == "compiled":
         compile_blocks(denoiser)

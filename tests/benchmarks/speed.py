@@ -1,10 +1,10 @@
 """Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
 
-The jobs are lora, full, sample, flow, mini, picture and operators, which counts and does not time. The peer's full step
-needs 16 GiB. Five more run only if they are named, and have no peer: job (a whole default run, of SDXL on a GPU and of
-SD 1.5 at 256 px on a CPU), fit-sdxl (a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5 fine-tune in 10 GiB),
-fit-klein (a FLUX.2 klein LoRA at 512 px in 10 GiB; 16 GB of disk) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB
-of disk).
+The jobs are lora, full, sample, flow (FLUX.2 klein), flux3, z-image, mini, picture and operators, which counts and does not
+time. The peer's full step needs 16 GiB. The others run only if they are named, and have no peer: job (a whole default
+run, of SDXL on a GPU and of SD 1.5 at 256 px on a CPU), fit-sdxl (a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5
+fine-tune in 10 GiB), fit-klein (a FLUX.2 klein LoRA at 512 px in 10 GiB; 16 GB of disk), fit-flux3 and fit-z-image (the
+same in 8 GiB; 21 GB each) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB).
 """
 
 import argparse
@@ -27,6 +27,7 @@ from process import measure
 ROOT = Path(__file__).resolve().parents[2]
 BURNISH, STEP, PEER = ROOT / "build/bin/burnish", ROOT / "build/tests/bench_step", Path(__file__).with_name("peer_step.py")
 MINI_SD = ROOT / "tests/fixtures/mini-sd"
+FLOW_JOBS = {"flow": "short-klein", "flux3": "short-flux3", "z-image": "short-z-image"}  # With their models.
 TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0"}
 
 
@@ -105,16 +106,18 @@ def implementations(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     one_step = ["resolution=512", "steps=1", "validate.every_steps=0"]
     if job == "fit-klein":
         return {"Burnish in 10 GiB": partial(train, random_model("klein"), "memory={budget: 10GiB, base: stored}", "preview.guidance=1", *one_step)}
+    if job in ("fit-flux3", "fit-z-image"):
+        return {"Burnish in 8 GiB": partial(train, random_model(job.removeprefix("fit-")), "memory.budget=8GiB", "preview.guidance=1", *one_step)}
     if job == "fit-flux":
         return {"Burnish in 12 GiB": partial(train, random_model("flux1"), "memory={budget: 12GiB, base: nf4}", "preview.every_steps=0", *one_step)}
     if job == "picture":
         sample_options = ["--prompt", "water", "--steps", 20, "--guidance", 2, "--seed", 1, "--sampler", "ddim", "--devices", options.device]
         return {"peer, as shipped": partial(run_measured, [sys.executable, PEER, job, MINI_SD, options.device, scratch / "peer.png"]),
                 "Burnish": partial(run_measured, [BURNISH, "sample", "--model", MINI_SD, "--out", scratch / "ours.png", "--precision", "fp32", *sample_options])}
-    work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model("short-klein" if job == "flow" else "sd1"), 1, count)
+    work = ("full", MINI_SD, 8, 100) if job == "mini" else (job, random_model(FLOW_JOBS.get(job, "sd1")), 1, count)
     sides = {"peer, as shipped": partial(steps, [sys.executable, PEER], *work), "Burnish": partial(steps, [STEP], *work),
              **{f"peer, {mode}": partial(steps, [sys.executable, PEER], *work, mode) for mode in ("tuned", "compiled")}}
-    if job == "flow":
+    if job in FLOW_JOBS:
         sides["Burnish, int8"] = partial(steps, [STEP], *work, "matmul=int8", "memory.base=int8")
     if job == "lora":
         sides["Burnish in 3 GiB"] = partial(train, random_model("sd1"), "memory.budget=3GiB", f"steps={count}")
@@ -140,7 +143,7 @@ def compare(job: str, sides: dict[str, Callable[[], Result]]) -> None:
             print(f"{'':10}{results[name][0].messages}", flush=True)
 
 
-JOBS = ["lora", "full", "sample", "flow", "mini", "picture", "operators"]
+JOBS = ["lora", "full", "sample", *FLOW_JOBS, "mini", "picture", "operators"]
 WITHOUT_ROUNDS = {"operators": count_operators, "job": time_whole_job}
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("jobs", nargs="*", metavar="JOB")
@@ -148,7 +151,7 @@ parser.add_argument("--rounds", type=int, default=2, help="how often each side t
 parser.add_argument("--device", help="cpu or cuda:N; by default a GPU if there is one")
 parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], help="by default bf16 where the processor has it")
 options = parser.parse_args()
-if unknown := set(options.jobs) - {*JOBS, "job", "fit-sdxl", "fit-full", "fit-klein", "fit-flux"}:
+if unknown := set(options.jobs) - {*JOBS, "job", "fit-sdxl", "fit-full", "fit-klein", "fit-flux", "fit-flux3", "fit-z-image"}:
     parser.error(f"there is no job {unknown.pop()}")
 
 os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # For every side.

@@ -96,6 +96,7 @@ private:
 
 constexpr const char* attentionLora = "groups=[{name: a, match: 'unet.*.to_*', lr: 0.01}]";
 constexpr const char* blocksLora = "groups=[{name: a, match: 'transformer.*_blocks.*', lr: 0.01}]";
+constexpr const char* layersLora = "groups=[{name: a, match: 'transformer.layers.*', lr: 0.01}]";
 
 std::string tiny(const std::string& name) {
     return concat("model=", tinyModel(name));
@@ -127,16 +128,21 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
         const char* model;
         int64_t operators;
         int64_t elementwiseKilobytes;
+        const char* lora = attentionLora;
     };
-    const std::map<std::string, Budget> budgets{
-        {"sd1", {"tiny-sd1", 500, 1200}},      {"sd2", {"tiny-sd2", 920, 2400}},
-        {"sdxl", {"tiny-sdxl", 1950, 5900}},   {"ddpm", {"tiny-ddpm", 570, 2800}},
-        {"flux1", {"tiny-flux1", 540, 13400}}, {"flux2", {"tiny-klein", 410, 12300}}};
+    const std::map<std::string, Budget> budgets{{"sd1", {"tiny-sd1", 500, 1200}},
+                                                {"sd2", {"tiny-sd2", 920, 2400}},
+                                                {"sdxl", {"tiny-sdxl", 1950, 5900}},
+                                                {"ddpm", {"tiny-ddpm", 570, 2800}},
+                                                {"flux1", {"tiny-flux1", 540, 13400, blocksLora}},
+                                                {"flux2", {"tiny-klein", 410, 12300, blocksLora}},
+                                                {"flux3", {"tiny-flux3", 1, 1, blocksLora}},
+                                                {"z-image", {"tiny-z-image", 1, 1, layersLora}}};
     for (const FamilySpec& family : familySpecs()) {
         QVERIFY2(budgets.contains(family.id), (family.id + " has no budget").c_str());
         const Budget& budget = budgets.at(family.id);
-        const bool hasUnet = family.denoiser().name == "unet";
-        const StandInWork work = Stepper({tiny(budget.model), hasUnet ? attentionLora : blocksLora}).workOfAStep();
+        const StandInWork work = Stepper({tiny(budget.model), budget.lora}).workOfAStep();
+        qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
     }
@@ -214,6 +220,8 @@ void TestFastStep::replaysMatchPlainSteps_data() {
         {tiny("tiny-sd1"), "precision=fp16", "groups=[{name: a, match: [unet.up*, text_encoder.*], lr: 0.01}]"});
     add("in full, checkpointed", {tiny("tiny-ddpm"), "memory={recompute: true, recompute_blocks: 99}"});
     add("FLUX.1, schedule-free", {tiny("tiny-flux1"), blocksLora, "optimizer=schedule_free"});
+    add("FLUX.3", {tiny("tiny-flux3"), blocksLora});
+    add("Z-Image, checkpointed", {tiny("tiny-z-image"), layersLora, "memory={recompute: true, recompute_blocks: 99}"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});
 }
 

@@ -47,7 +47,8 @@ void TestTokenizerJson::runsTheFilesOwnPattern() {
     QCOMPARE(byLetter.tokenize(text).size(), byLetter.tokenize("").size() + text.size());
     QCOMPARE_LT(published.tokenize(text).size(), published.tokenize("").size() + text.size());
     QVERIFY(byLetter.fingerprint() != published.fingerprint());
-    QCOMPARE(QwenTokenizer({qwenFolder()}, INT32_MAX).fingerprint(), published.fingerprint());
+    QCOMPARE(QwenTokenizer({qwenFolder()}, INT32_MAX, QwenTokenizer::Thinking::Off).fingerprint(),
+             published.fingerprint());
 }
 
 void TestTokenizerJson::agreesWithVocabJson() {
@@ -79,7 +80,7 @@ void TestTokenizerJson::whitespaceIsUnicodes() {
 }
 
 void TestTokenizerJson::takesVeryLongTexts() {
-    const QwenTokenizer tokenizer({qwenFolder()}, INT32_MAX);
+    const QwenTokenizer tokenizer({qwenFolder()}, INT32_MAX, QwenTokenizer::Thinking::Off);
     QVERIFY(tokenizer.tokenize(std::string(200'000, '7')).size() > 200'000);
     QVERIFY(!tokenizer.tokenize(std::string(200'000, ' ') + "a").empty());
 }

@@ -8,7 +8,9 @@ from typing import Any
 
 import diffusers
 import torch
-from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, training_step
+from diffusers.image_processor import VaeImageProcessor
+from diffusers.modular_pipelines.flux3 import encoders
+from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, flux3_batch, training_step
 from peft import get_peft_model_state_dict
 from PIL import Image
 from safetensors.torch import save_file
@@ -39,7 +41,32 @@ def encode_flux1(pipeline: diffusers.FluxPipeline, pixels: torch.Tensor, caption
     return Batch(pipeline._pack_latents(latents, *latents.shape), conditioning), {"prompt_embeds": text, "pooled_prompt_embeds": pooled}
 
 
-ENCODERS = {"StableDiffusionXLPipeline": encode_sdxl, "Flux2KleinPipeline": encode_klein, "FluxPipeline": encode_flux1}
+def encode_flux3(pipeline: diffusers.Flux3ModularPipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text, negative = (encoders.Flux3TextEncoderStep._get_qwen3_vl_prompt_embeds(pipeline.text_encoder, pipeline.tokenizer, each) for each in (caption, ""))
+    patches, stats = encoders.Flux3VaeEncoderStep._patchify_latents(pipeline.vae.encode(pixels).latent_dist.mode()), pipeline.vae.bn
+    latents = (patches - stats.running_mean[:, None, None]) / (stats.running_var[:, None, None] + stats.eps).sqrt()
+    return flux3_batch(latents, text), {"prompt_embeds": text, "negative_prompt_embeds": negative}
+
+
+def encode_z_image(pipeline: diffusers.ZImagePipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text, negative = pipeline.encode_prompt(caption)
+    latents = (pipeline.vae.encode(pixels).latent_dist.sample() - pipeline.vae.config.shift_factor) * pipeline.vae.config.scaling_factor
+    return Batch(latents, {"cap_feats": text}), {"prompt_embeds": text, "negative_prompt_embeds": negative}
+
+
+ENCODERS = {"StableDiffusionXLPipeline": encode_sdxl, "Flux2KleinPipeline": encode_klein, "FluxPipeline": encode_flux1,
+            "Flux3ModularPipeline": encode_flux3, "ZImagePipeline": encode_z_image}
+
+
+def load_pipeline(folder: Path, dtype: torch.dtype) -> diffusers.DiffusionPipeline | diffusers.ModularPipeline:
+    if (folder / "model_index.json").exists():
+        return diffusers.DiffusionPipeline.from_pretrained(folder, dtype=dtype)
+    blocks = diffusers.Flux3AutoBlocks()
+    blocks.sub_blocks.pop("prompt_upsampler")
+    pipeline = blocks.init_pipeline(str(folder))
+    pipeline.load_components(dtype=dtype)
+    pipeline._blocks.sub_blocks.pop("text_encoder")  # Its samples are given their text already encoded.
+    return pipeline
 
 
 @torch.no_grad()
@@ -47,7 +74,7 @@ def encode_dataset(pipeline: diffusers.DiffusionPipeline, files: list[Path], sid
     """Returns the batches and a sample's arguments, and drops the text encoders."""
     encode, encoded = ENCODERS[type(pipeline).__name__], []
     for file in files:
-        pixels = pipeline.image_processor.preprocess(Image.open(file).convert("RGB"), side, side).to(pipeline.vae.device, pipeline.vae.dtype)
+        pixels = VaeImageProcessor().preprocess(Image.open(file).convert("RGB"), side, side).to(pipeline.vae.device, pipeline.vae.dtype)
         encoded.append(encode(pipeline, pixels, file.with_suffix(".txt").read_text()))
     prompt = encoded[0][1] | {"height": side, "width": side}
     if encode is encode_klein:
@@ -59,12 +86,12 @@ def encode_dataset(pipeline: diffusers.DiffusionPipeline, files: list[Path], sid
 
 def run_job(options: argparse.Namespace) -> dict[str, float]:
     options.out.mkdir()
-    pipeline = diffusers.DiffusionPipeline.from_pretrained(options.model, dtype=DTYPES[options.precision]).to(options.device)
+    pipeline = load_pipeline(options.model, DTYPES[options.precision]).to(options.device)
     pipeline.set_progress_bar_config(disable=True)
     files = sorted(options.data.glob("*.png"))[: options.steps]  # Burnish too encodes only what the run will use.
     batches, prompt = encode_dataset(pipeline, files, options.resolution)
     denoiser = pipeline.components.get("unet") or pipeline.transformer
-    add_lora(denoiser.to(memory_format=torch.channels_last))
+    add_lora(denoiser.to(memory_format=torch.channels_last), options.rank)
     if options.gradient_checkpointing:
         denoiser.enable_gradient_checkpointing()
     if options.compile:
@@ -96,7 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for path in ("model", "data", "out"):
         parser.add_argument(path, type=Path)
-    for number in ("--resolution", "--steps", "--preview-steps"):
+    for number in ("--resolution", "--steps", "--preview-steps", "--rank"):
         parser.add_argument(number, type=int, required=True)
     parser.add_argument("--device", required=True)
     parser.add_argument("--precision", choices=DTYPES, required=True)

@@ -1,5 +1,6 @@
 """A tiny model goes through train, stop, resume, sample and export on the device, against a straight run and the CPU."""
 
+import shutil
 from pathlib import Path
 
 from jobs import as_options, last_checkpoint, psnr, read_steps
@@ -10,6 +11,7 @@ STEPS, STOP_AT, SIDE, PROMPT, SAMPLING_STEPS, SEED = 4, 2, 32, "zxy water", 3, 1
 # Of the losses and of the gradients' norms, by the precision on the device, against fp32 on the CPU.
 TOLERANCES, LEAST_PSNR = {"fp32": (0.001, 0.01), "fp16": (0.01, 0.1), "bf16": (0.01, 0.1)}, 40
 EXACT_SAVINGS = ("recompute", "some-blocks", "unload-encoders", "offload-blocks")
+ADAPTED = {"sdxl": "unet.*.attentions.*", "z-image": "transformer.layers.*"}
 
 COMMON = {
     "steps": STEPS, "batch_size": 2, "resolution": SIDE, "seed": SEED, "deterministic": True, "data.0.trigger": "zxy", "schedule.name": "constant",
@@ -34,13 +36,16 @@ VARIANTS: dict[str, tuple[dict[str, object], dict[str, object]]] = {
     "some-blocks": ({}, {"memory.recompute": True, "memory.recompute_blocks": 3}),
     "nf4": ({}, {"memory.base": "nf4", "memory.offload_blocks": 2, "memory.recompute": True}),
     "adamw8bit": ({"rank": 128, "lr": 3e-3}, {"optimizer.name": "adamw8bit"}),  # Smaller tensors keep their moments in fp32.
+    "editing": ({}, {}),  # Each image is its own reference.
     "adafactor": ({}, {"optimizer.name": "adafactor"}),
 }
 
 
 def variants_of(family: str) -> list[str]:
-    """klein shares most of its code with FLUX.1."""
-    return ["lora", "full", "fp16", "fastest-kernels", "nf4"] if family == "klein" else list(VARIANTS)
+    """SDXL and FLUX.1 go through all, and the other families share most of their code with those."""
+    if family in ("sdxl", "flux1"):
+        return [name for name in VARIANTS if name != "editing"]
+    return ["lora", "full", "fp16", "fastest-kernels", "nf4", *["editing"] * (family != "z-image")]
 
 
 def relative_error(found: list[float], expected: list[float]) -> float:
@@ -66,9 +71,12 @@ def round_trip(family: str, variant: str, run: PartRun) -> None:
     model, device = random_model(run, f"tiny-{family}"), run.kit.device.name
     straight, resumed, on_cpu, export = (run.scratch / name for name in ("straight", "resumed", "on-cpu", "export.safetensors"))
     group, settings = VARIANTS[variant]
-    group = {"name": "trained", "match": "unet.*.attentions.*" if family == "sdxl" else "transformer.*_blocks.*", "rank": 4, "lr": 0.02, **group}
+    group = {"name": "trained", "match": ADAPTED.get(family, "transformer.*_blocks.[0-9]*"), "rank": 4, "lr": 0.02, **group}
     settings = {**COMMON, **({} if family == "sdxl" else {"model.text_tokens": 16}), "groups": [group], "precision": run.kit.half_precision, **settings}
-    train = ["train", "--model", model, "--data", run.kit.folder / "data/kanji", *as_options(settings)]
+    images = run.kit.folder / "data/kanji"
+    if variant == "editing":
+        settings["data.0.references"] = str(shutil.copytree(images, run.scratch / "references"))
+    train = ["train", "--model", model, "--data", images, *as_options(settings)]
 
     run.burnish(*train, "--devices", device, "--out", straight)
     run.burnish(*train, "--devices", device, "--out", resumed, "--stop-at", STOP_AT)

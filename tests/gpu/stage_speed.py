@@ -15,6 +15,7 @@ from process import CommandFailed
 from sizes import DISK_GIB, PRESETS, Sizes
 from traces import summarise_trace
 
+MATMULS = {"sdxl": [], "klein": ["int8", "fp8"]}  # The 8-bit ones that are timed too.
 KERNEL_STEPS = 4  # With each kind of kernels. The first is not counted.
 
 
@@ -48,7 +49,8 @@ def peer_job(family: str, compiles: bool, run: PartRun) -> None:
         raise Skipped("The peer's weights do not fit on this GPU.")
     command = [sys.executable, Path(__file__).with_name("peer_job.py"), large_model(run, family), kit.folder / "data/kanji-1024", folder,
                f"--device={kit.device.name}", f"--precision={kit.half_precision}", f"--resolution={kit.sizes.resolution}",
-               f"--steps={kit.sizes.job_steps}", f"--preview-steps={kit.sizes.preview_steps}", *[f"--compile={kit.sizes.compile_backend}"] * compiles]
+               f"--steps={kit.sizes.job_steps}", f"--preview-steps={kit.sizes.preview_steps}", f"--rank={32 if family == 'flux3' else 16}",
+               *[f"--compile={kit.sizes.compile_backend}"] * compiles]
     eager_needed_it = compiles and kit.reports.get(f"{family}-eager", {}).get("gradient_checkpointing")
     for savings in [["--gradient-checkpointing"]] if eager_needed_it else [[], ["--gradient-checkpointing"]]:
         try:
@@ -70,8 +72,9 @@ def peer_job(family: str, compiles: bool, run: PartRun) -> None:
 
 def parts(sizes: Sizes) -> Stage:
     """A timed part has the machine to itself. Compiling takes longest, so it comes last, where a lack of time costs least."""
-    timed = [Part(f"{family}-{side}", work) for family in PRESETS
-             for side, work in {"burnish": partial(burnish_job, family, "auto"), "eager": partial(peer_job, family, False)}.items()]
-    timed += [Part(f"{family}-{matmul}", partial(burnish_job, family, matmul)) for family, matmul in (("klein", "int8"), ("klein", "fp8"), ("flux1", "int8"))]
+    timed = []
+    for family in PRESETS:  # One after another, since the disk may not hold them all.
+        timed += [Part(f"{family}-burnish", partial(burnish_job, family, "auto")), Part(f"{family}-eager", partial(peer_job, family, False))]
+        timed += [Part(f"{family}-{matmul}", partial(burnish_job, family, matmul)) for matmul in MATMULS.get(family, ["int8"])]
     compiled = [Part(f"{family}-compiled", partial(peer_job, family, True)) for family in PRESETS]
     return [[Part(f"make-{family}", partial(make_ahead, family)) for family in PRESETS], *([part] for part in timed + compiled)]

@@ -1,3 +1,4 @@
+#include "compute/image_tensor.h"
 #include "compute/precision.h"
 #include "core/hub_cache.h"
 #include "hub/model_download.h"
@@ -13,7 +14,7 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-// FLUX's numbers, against those of diffusers, transformers and PEFT. test_sampler has its images.
+// The flow models' numbers, against those of diffusers, transformers and PEFT. test_sampler has its images.
 class TestFlux : public QObject {
     Q_OBJECT
 
@@ -26,6 +27,8 @@ private Q_SLOTS:
     void networksMatchDiffusers();
     void gradientsMatch_data() { Golden::addRows(recording); }
     void gradientsMatch();
+    void editsAsDiffusersDoes_data() { Golden::addRows("editing.safetensors"); }
+    void editsAsDiffusersDoes();
     void shiftFollowsTheImagesSize();
     void resumesExactly_data();
     void resumesExactly();
@@ -85,8 +88,8 @@ NamedTensors gradientsOf(const Family& model, const Golden& golden, const std::s
     }
     NamedTensors found{{"loss", at::full({}, accumulateGradients(model, batch, objective).loss)}};
     for (const auto& [name, tensor] : tensors)
-        if (tensor.grad().defined())
-            found[name] = tensor.grad().cpu();
+        if (tensor.grad().defined()) // Of a large one, only the first rows were recorded.
+            found[name] = tensor.grad().cpu().slice(0, 0, tensor.numel() > 10'000 ? 4 : INT64_MAX);
     return found;
 }
 
@@ -102,11 +105,12 @@ struct FluxRun : TinyRun {
 
 void TestFlux::tokenizerMatchesTransformers() {
     const Golden golden(recording);
-    const fs::path second = golden.modelFolder() / "tokenizer_2";
-    QCOMPARE(isFolder(second) ? firstMisread(T5Tokenizer({second}, INT32_MAX), golden.folder())
-                              : firstMisread(QwenTokenizer({golden.modelFolder() / "tokenizer"}, INT32_MAX,
-                                                           QwenTokenizer::Thinking::Off),
-                                             golden.folder()),
+    const Pipeline pipeline = openPipeline({.base = golden.modelFolder()});
+    const TokenizerFiles& files = pipeline.tokenizers.rbegin()->second;
+    const auto thinking =
+        pipeline.family->id == "flux2" ? QwenTokenizer::Thinking::Off : QwenTokenizer::Thinking::Default;
+    QCOMPARE(pipeline.tokenizers.size() > 1 ? firstMisread(T5Tokenizer(files, INT32_MAX), golden.folder())
+                                            : firstMisread(QwenTokenizer(files, INT32_MAX, thinking), golden.folder()),
              "");
 }
 
@@ -139,9 +143,14 @@ void TestFlux::realT5MatchesTransformers() {
 void TestFlux::networksMatchDiffusers() {
     const Golden golden(recording);
     const auto model = loadAsRecorded(golden);
-    const Conditioning told = model->encodeText(golden.input("captions"));
-    QVERIFY(allWithin(told, golden.withPrefix("told/"), 1e-4));
-    const at::Tensor prediction = model->predict(golden.onDevice("latents"), golden.onDevice("times"), told);
+    if (const NamedTensors told = golden.withPrefix("told/"); !told.empty()) // Where all texts have one length.
+        QVERIFY(allWithin(model->encodeText(golden.input("captions")), told, 1e-4));
+    Tensors predictions;
+    for (const std::string caption : golden.input("captions")) {
+        const auto own = [&](const char* name) { return golden.onDevice(name).narrow(0, std::ssize(predictions), 1); };
+        predictions.push_back(model->predict(own("latents"), own("times"), model->encodeText({caption})));
+    }
+    const at::Tensor prediction = at::cat(predictions);
     QVERIFY(isWithin(relativeError(prediction, golden["prediction"]), 1e-4, "prediction"));
     QVERIFY(
         isWithin(relativeError(model->encodeImages(golden.onDevice("pixels")), golden["encoding"]), 1e-4, "encoding"));
@@ -164,6 +173,22 @@ void TestFlux::gradientsMatch() {
              .microBatch = 4});
         QVERIFY(isWithin(relativeError(inHalf.at("loss"), wanted["loss"]), 0.02, "the loss in half precision"));
     }
+}
+
+// FLUX.1's recording is of Kontext's pipeline, with one reference. The others have two, of other shapes.
+void TestFlux::editsAsDiffusersDoes() {
+    const Golden golden("editing.safetensors");
+    const nlohmann::json job = golden.input("edit");
+    SampleSettings settings{
+        job["prompt"], "", "euler", job["steps"], job["guidance"], job["seed"], {job["width"], job["height"]}};
+    const auto model = golden.load(allRoles);
+    const auto decibels = [&] {
+        return psnr(at::tensor(generateImage(*model, settings).rgb, at::kByte), golden["edited"].flatten());
+    };
+    QCOMPARE_LT(decibels(), 45);
+    for (const auto& [index, pixels] : golden.withPrefix("reference/"))
+        settings.references.push_back(toImage(pixels.permute({2, 0, 1}) / 127.5 - 1));
+    QCOMPARE_GE(decibels(), 55);
 }
 
 // The published shift is e^0.5 for 256 tokens and e^1.15 for 4096, and a token of this model is 4 px wide.

@@ -22,9 +22,12 @@ private Q_SLOTS:
     void fusedLoraComesBackWithItsOwnRanks();
     void wholeModelsSurviveEveryFormat_data() { Golden::addRows(recording); }
     void wholeModelsSurviveEveryFormat();
-    void findsComfyUisFiles_data() { Golden::addRows(recording); }
+    void findsComfyUisFiles_data();
     void findsComfyUisFiles();
     void tellsKleinsApartOrAsks();
+    void tellsZImagesApartOrAsks();
+    void tellsKontextByItsName();
+    void readsFlux3WithFusedAttention();
     void schnellReads256Tokens();
     void fullFineTunesTakePublishedRates();
     void otherCommandsNeedNoChange();
@@ -107,6 +110,15 @@ void TestFluxFiles::adaptersSurviveEveryFormat_data() {
                                             << "kohya peft" << "lora_te3_encoder_block_1_layer_0_SelfAttention_q.alpha";
     QTest::newRow("klein") << "tiny-klein" << "[{name: a, match: 'transformer.*', rank: 2, lr: 0.03}]"
                            << "kohya comfy diffusers peft" << "lora_unet_double_blocks_0_txt_attn_qkv.lora_down.weight";
+    QTest::newRow("FLUX.3") << "tiny-flux3"
+                            << "[{name: a, match: '*.to_*', rank: 2, alpha: 3, lr: 0.03}, {name: b, match: '*_out', "
+                               "rank: 3, lr: 0.03}, {name: c, match: '*.norm_out.*', rank: 1, lr: 0.03}]"
+                            << "kohya comfy diffusers peft" << "diffusion_model.single_blocks.1.q_proj.lora_B.weight";
+    QTest::newRow("FLUX.3, LoHa and Qwen3-VL")
+        << "tiny-flux3" << "[{name: a, method: loha, match: ['transformer.*', '*.1.mlp.*'], rank: 2, lr: 0.1}]"
+        << "kohya peft" << "text_encoders.qwen3vl_4b.transformer.model.layers.1.mlp.up_proj.hada_w1_a";
+    QTest::newRow("Z-Image") << "tiny-z-image" << "[{name: a, match: 'transformer.*', rank: 2, alpha: 3, lr: 0.03}]"
+                             << "kohya comfy diffusers peft" << "diffusion_model.layers.0.attention.to_q.lora_A.weight";
     QTest::newRow("DoRA, LoKr and Qwen3") << "tiny-klein"
                                           << "[{name: a, method: dora, match: '*.to_[qko]*', rank: 2, lr: 0.3}, {name: "
                                              "b, method: lokr, match: ['*.to_v', '*.1.mlp.*'], rank: 2, lr: 0.1}]"
@@ -163,7 +175,10 @@ void TestFluxFiles::wholeModelsSurviveEveryFormat() {
     const fs::path checkpoint = as(SingleFile, "whole.safetensors");
     QVERIFY(water({.model = checkpoint, .assignments = {concat("model.tokenizer=", base)}}).equal(wanted));
     const fs::path alone = as(Comfy, "alone.safetensors");
-    QVERIFY(tensorsIn(alone).contains("double_blocks.0.img_attn.norm.key_norm.scale"));
+    const NamedTensors original = tensorsIn(alone);
+    QVERIFY(std::ranges::any_of(std::array{"double_blocks.0.img_attn.norm.key_norm.scale",
+                                           "single_blocks.0.q_proj.weight", "layers.0.attention.qkv.weight"},
+                                [&](const char* name) { return original.contains(name); }));
     QVERIFY(water({.model = base, .assignments = {concat("model.transformer=", alone)}}).equal(wanted));
     for (const fs::path& file : {checkpoint, alone})
         QVERIFY(water({.model = base, .lora = file}).equal(wanted));
@@ -175,20 +190,32 @@ void TestFluxFiles::wholeModelsSurviveEveryFormat() {
     QVERIFY(!water({.model = brief}).equal(water({.model = base})));
 }
 
+void TestFluxFiles::findsComfyUisFiles_data() {
+    QTest::addColumn<QString>("qwenName");
+    QTest::addColumn<QString>("qwenFile");
+    QTest::addColumn<QString>("vaeFile");
+    QTest::newRow("tiny-flux1") << "" << "" << "ae";
+    QTest::newRow("tiny-klein") << "qwen3_4b" << "qwen_3_4b" << "flux2-vae";
+    QTest::newRow("tiny-flux3") << "qwen3vl_4b" << "qwen3vl_4b_bf16" << "flux2-vae";
+    QTest::newRow("tiny-z-image") << "qwen3_4b" << "qwen_3_4b" << "ae";
+}
+
 void TestFluxFiles::findsComfyUisFiles() {
-    const fs::path base = Golden(recording).modelFolder();
-    const bool isKlein = !isFolder(base / "tokenizer_2");
+    QFETCH(const QString, qwenName);
+    QFETCH(const QString, qwenFile);
+    QFETCH(const QString, vaeFile);
+    const fs::path base = tinyModel(QTest::currentDataTag());
     const Scratch comfy;
     const fs::path checkpoint = exported({.source = base, .format = SingleFile, .out = comfy / "whole.safetensors"});
     const fs::path file =
         savePart(checkpoint, "model.diffusion_model.", comfy / "models/diffusion_models/flux/mine.safetensors");
     ModelSettings settings{.base = file, .vae = base}; // Shapes cannot tell a tiny VAE's groups.
-    if (isKlein) {
-        savePart(checkpoint, "text_encoders.qwen3_4b.transformer.",
-                 comfy / "models/text_encoders/qwen_3_4b.safetensors");
+    if (!qwenName.isEmpty()) {
+        savePart(checkpoint, concat("text_encoders.", qwenName.toStdString(), ".transformer."),
+                 comfy / concat("models/text_encoders/", qwenFile.toStdString(), ".safetensors"));
         VERIFY_CONTAINS(errorOf([&] { openModel(settings, at::kCPU); }),
                         "`model.tokenizer` to the hub id Qwen/Qwen3-4B/tokenizer.json");
-        comfy.copy(base / "tokenizer", "comfy/text_encoders/qwen25_tokenizer");
+        comfy.copy(tinyModel("tiny-klein") / "tokenizer", "comfy/text_encoders/qwen25_tokenizer");
     } else {
         savePart(checkpoint, "text_encoders.clip_l.transformer.", comfy / "models/clip/clip_l.safetensors");
         savePart(checkpoint, "text_encoders.t5xxl.transformer.", comfy / "models/text_encoders/t5xxl_fp16.safetensors");
@@ -196,7 +223,7 @@ void TestFluxFiles::findsComfyUisFiles() {
     }
     QVERIFY(loadedModel(settings)->fingerprints() == loadedModel({.base = base})->fingerprints());
     const at::Tensor wanted = water({.model = base});
-    const fs::path vae = comfy / (isKlein ? "models/vae/flux2-vae.safetensors" : "models/vae/ae.safetensors");
+    const fs::path vae = comfy / concat("models/vae/", vaeFile.toStdString(), ".safetensors");
     createFolder(vae.parent_path());
     streamSafetensors(vae, under("vae.", TensorFile(checkpoint).weights), TensorFile(checkpoint).metadata);
     TinyRun run({concat("model=", file), concat("model.tokenizer='", settings.tokenizer, "'"), "resolution=16",
@@ -248,6 +275,62 @@ void TestFluxFiles::tellsKleinsApartOrAsks() {
     QVERIFY(!isBase(
         {.base = exported({.source = run.folder.root, .format = SingleFile, .out = scratch / "tuned.safetensors"}),
          .tokenizer = base}));
+}
+
+void TestFluxFiles::tellsZImagesApartOrAsks() {
+    const Scratch scratch;
+    const auto opened = [&](const std::string& name) { // As wide as is published. No weight is read.
+        const fs::path config = scratch.copy(tinyModel("tiny-z-image"), name) / "transformer/config.json";
+        writeJson(config, ConfigFile(config).with({{"dim", 3840}, {"n_heads", 240}}).values());
+        return openModel({.base = scratch / name}, at::kMeta);
+    };
+    for (const auto& [name, preset] : {std::pair{"Z-Image", "z-image"},
+                                       {"z_image_bf16", "z-image"},
+                                       {"z-image-Q4_K_M", "z-image"},
+                                       {"Z-Image-De-Turbo", "z-image"},
+                                       {"z_image_turbo_int8_convrot", "z-image-turbo"},
+                                       {"myZImageTurbo_v2", "z-image-turbo"}}) {
+        const auto model = opened(name);
+        QCOMPARE(model->info().preset, preset);
+        QCOMPARE(model->info().needsTrainingAdapter, model->info().preset == "z-image-turbo");
+        QVERIFY(!model->pipeline().unknownDistillation);
+    }
+    VERIFY_CONTAINS(errorOf([&] { requireKnownDistillation(opened("mine")->pipeline()); }),
+                    "whether it is Z-Image or Z-Image Turbo");
+    QCOMPARE(openModel({.base = scratch / "mine", .distilled = true}, at::kMeta)->info().preset, "z-image-turbo");
+
+    const fs::path turbo = scratch.copy(tinyModel("tiny-z-image"), "turbo");
+    const fs::path file = exported({.source = turbo, .format = SingleFile, .out = scratch / "base.safetensors"});
+    QCOMPARE(openPipeline({.base = file, .tokenizer = turbo}).settings.distilled, true);
+}
+
+void TestFluxFiles::tellsKontextByItsName() {
+    const std::string base = tinyModel("tiny-flux1");
+    const Scratch scratch;
+    const auto referencesWith = [&](const char* name) {
+        const fs::path file = exported({.source = base, .format = Comfy, .out = scratch / name});
+        return openModel({.base = base, .transformer = file}, at::kMeta)->info().maxReferences;
+    };
+    QCOMPARE(referencesWith("flux1-dev.safetensors"), 0);
+    QCOMPARE(referencesWith("flux1-dev-kontext_fp8_scaled.safetensors"), 1);
+}
+
+// As ComfyUI's quantised files have it.
+void TestFluxFiles::readsFlux3WithFusedAttention() {
+    const std::string base = tinyModel("tiny-flux3");
+    const Scratch scratch;
+    const NamedTensors apart = tensorsIn(exported(
+        {.source = base, .format = Comfy, .out = scratch / "apart.safetensors", .precision = Precision::Bf16}));
+    NamedTensors fused = apart;
+    std::erase_if(fused, [](const auto& each) { return each.first.ends_with("_proj.weight"); });
+    for (const auto& [name, query] : apart)
+        if (const std::string block = name.substr(0, name.rfind("q_proj.weight")); block != name)
+            fused[block + "qkv.weight"] =
+                at::cat({query, apart.at(block + "k_proj.weight"), apart.at(block + "v_proj.weight")});
+    writeSafetensors(scratch / "fused.safetensors", fused);
+    const auto model = loadedModel({.base = base, .transformer = scratch / "fused.safetensors"});
+    QCOMPARE(describe(model->warnings()), "");
+    QVERIFY(model->fingerprints() == loadedModel({.base = base})->fingerprints());
 }
 
 // As kohya's flux_train_network.py, and ComfyUI's least length.
@@ -325,6 +408,8 @@ void TestFluxFiles::namesTheFileToGet() {
     const Scratch scratch;
     const std::string flux1 = tinyModel("tiny-flux1");
     const std::string klein = tinyModel("tiny-klein");
+    const std::string flux3 = tinyModel("tiny-flux3");
+    const std::string zImage = tinyModel("tiny-z-image");
     const std::string alone = exported({.source = flux1, .format = Comfy, .out = scratch / "alone.safetensors"});
     const std::vector<std::pair<ModelSettings, const char*>> cases{
         {{.base = alone}, "holds no vae and no text_encoder and no text_encoder_2"},
@@ -343,6 +428,13 @@ void TestFluxFiles::namesTheFileToGet() {
         {{.base = klein, .vae = miniSd()}, "Get flux2-vae.safetensors"},
         {{.base = klein, .textEncoder = flux1}, "Get qwen_3_4b.safetensors"},
         {{.base = klein, .transformer = alone}, "Get flux-2-klein-base-4b.safetensors"},
+        {{.base = klein, .textEncoder = flux3 + "/text_encoder/model.safetensors"}, "holds no Qwen3 4B encoder"},
+        {{.base = flux3, .textEncoder = klein + "/text_encoder/model.safetensors"}, "Get qwen3vl_4b_int8_convrot"},
+        {{.base = flux3, .textEncoder = klein}, "Get qwen3vl_4b_int8_convrot"},
+        {{.base = flux3, .transformer = klein}, "Get flux3-image-klein-base-bf16.safetensors"},
+        {{.base = zImage, .vae = miniSd()}, "Get ae.safetensors"},
+        {{.base = zImage, .textEncoder = flux3}, "Get qwen_3_4b.safetensors"},
+        {{.base = zImage, .transformer = alone}, "Get z_image_bf16.safetensors"},
         {{.base = klein, .unet = miniSd()}, "has no use for one"},
         {{.base = miniSd(), .prediction = Prediction::Flow}, "is no flow model"},
     };
@@ -352,7 +444,7 @@ void TestFluxFiles::namesTheFileToGet() {
 
 void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
     LocalHub hub;
-    for (const std::string name : {"tiny-flux1", "tiny-klein"}) {
+    for (const std::string name : {"tiny-flux1", "tiny-klein", "tiny-flux3", "tiny-z-image"}) {
         RepositoryFiles files = filesIn(tinyModel(name));
         files[name + "-twice.safetensors"] = "The same again, as a single file.";
         hub.publish("org/" + name, files);

@@ -97,10 +97,12 @@ def generate_with_diffusers(pipeline: diffusers.DiffusionPipeline, sample: Sampl
     return np.array(result.images[0])
 
 
-def burnish(*arguments: object) -> None:
+def burnish(*arguments: object) -> str:
+    """Returns its messages."""
     result = subprocess.run([ROOT / "build/bin/burnish", *map(str, arguments)], capture_output=True, text=True)
     if result.returncode != 0:
         raise SystemExit(result.stderr)
+    return result.stderr
 
 
 def generate_with_burnish(sample: Sample, scratch: Path, *source: object) -> np.ndarray:
@@ -118,7 +120,7 @@ def psnr(a: np.ndarray, b: np.ndarray) -> float:
     return 10 * math.log10(255**2 / error) if error else math.inf
 
 
-def require_agreement(scores: list[float]) -> None:
+def require_agreement(scores: list[float], least: float = 40) -> None:
     print(f"Burnish against diffusers: {min(scores):.1f} dB at worst, over {len(scores)} images", flush=True)
-    if min(scores) < 40:
-        raise SystemExit("That is below 40 dB.")
+    if min(scores) < least:
+        raise SystemExit(f"That is below {least} dB.")

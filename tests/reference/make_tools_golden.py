@@ -29,6 +29,8 @@ LAYERS = {  # A1111 takes a UNet to have two layers in each block, and the tiny 
     "sdxl": [*UNET, "unet.add_*", "unet.*samplers.*", "unet.down_blocks.1.*s.0.*", *CLIP, "text_encoder_2.*.0.*.[qv]_proj", "text_encoder_2.*.0.mlp.*"],
     "flux1": [*FLUX, *CLIP, "text_encoder_2.encoder.block.0.*"],
     "klein": [*FLUX, "transformer.*_modulation*", "text_encoder.*layers.0.*"],
+    "z-image": ["transformer.layers.1.*", "transformer.*_refiner.0.attention.*", "transformer.*_embedder.*", "transformer.all_final*", "text_encoder.*layers.0.*"],
+    "flux3": ["transformer.*_blocks.*0.*", "transformer.*embedder*", "transformer.*_modulations.*", "transformer.proj_out"],
 }
 METHODS = {  # With the size of its parts' values, at which it changes a weight by a few percent.
     "lora": ("method: lora", 0.05),
@@ -141,7 +143,7 @@ for family in LAYERS:
         base, single = weights_of(model_of(family), scratch), scratch / "base.safetensors"
         burnish("export", model_of(family), "--format", "single-file", "--precision", "fp32", "--out", single)
         for method in METHODS:
-            if (family, method) != ("klein", "embedding"):  # It has no CLIP.
+            if method != "embedding" or family.startswith(("sd", "flux1")):  # The others have no CLIP.
                 record(family, method, base, single, scratch)
 
 tokens = {text: comfy.tokens("sdxl", text)["g"][:16] for text in TEXTS}

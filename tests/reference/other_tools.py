@@ -76,6 +76,9 @@ class Comfy:
             "sdxl": (models.SDXL, comfy.model_base.SDXL, comfy.sdxl_clip.SDXLClipModel, comfy.sdxl_clip.SDXLTokenizer),
             "flux1": (models.Flux, comfy.model_base.Flux, flux.FluxClipModel, flux.FluxTokenizer),
             "klein": (models.Flux2, comfy.model_base.Flux2, flux.klein_te(), None),
+            "z-image": (models.ZImage, comfy.model_base.Lumina2, comfy.text_encoders.z_image.te(), None),
+            # FLUX.3 is newer than this checkout. Where q, k and v are apart, it has only the key map that all models have.
+            "flux3": (models.Flux2, comfy.model_base.BaseModel, flux.klein_te(), None),
         }
 
     def patcher(self, model: torch.nn.Module):
@@ -87,7 +90,7 @@ class Comfy:
         model = model_class.__new__(model_class)
         torch.nn.Module.__init__(model)
         model.diffusion_model = tree(under(DENOISER, base))
-        model.model_config = SimpleNamespace(unet_config=self.comfy.model_detection.detect_unet_config(dict(base), DENOISER))
+        model.model_config = SimpleNamespace(unet_config=self.comfy.model_detection.detect_unet_config(dict(base), DENOISER) or {})
         text = tree(config_class.process_clip_state_dict(config_class, dict(base)))
 
         key_map = self.comfy.lora.model_lora_keys_clip(text_class(device="meta"), self.comfy.lora.model_lora_keys_unet(model, {}))

@@ -126,10 +126,11 @@ ComponentSpec qwen3Of8B() {
 
 ComponentSpec qwen3VlOf4B() {
     ComponentSpec qwen = qwenComponent(
-        "qwen3vl_4b", {"Qwen3-VL 4B encoder",
-                       "black-forest-labs/flux-3-image-klein-comfy/text_encoders/qwen3vl_4b_int8_convrot.safetensors",
-                       {"qwen3vl_4b_bf16", "qwen3vl_4b_int8_convrot", "qwen3vl_4b_fp8_scaled"},
-                       "qwen3_vl"});
+        "qwen3vl_4b",
+        {"Qwen3-VL 4B encoder",
+         "black-forest-labs/flux-3-image-klein-comfy/text_encoders/qwen3vl_4b_int8_convrot.safetensors",
+         {"qwen3vl_4b_bf16", "qwen3vl_4b_int8_convrot", "qwen3vl_4b_fp8_scaled", "qwen3vl_4b_instruct", "qwen3vl_4b"},
+         "qwen3_vl"});
     qwen.classes = {"Qwen3VLForConditionalGeneration"};
     TokenizerSpec& tokenizer = qwen.tokenizer.value();
     tokenizer.className = "Qwen3VLProcessor";

@@ -79,14 +79,10 @@ std::vector<FusedLayer> zImageLayersOf(const ConfigFile& file) {
 }
 
 LazyTensors zImageFromOriginal(const LazyTensors& stored, const ConfigFile* /*config*/) {
-    if (!stored.contains("x_pad_token") || !stored.contains("cap_pad_token"))
+    if (!stored.contains("x_pad_token"))
         return stored;
-    const int64_t width = stored.at("x_pad_token").values();
-    LazyTensors tensors = fromOriginalNames(
-        stored, zImageLayers(width, countModules(stored, "layers"), countModules(stored, "noise_refiner")));
-    for (const char* name : {"x_pad_token", "cap_pad_token"}) // GGUF drops a leading 1.
-        tensors[name] = tensors[name].reshaped({1, width});
-    return tensors;
+    return fromOriginalNames(stored, zImageLayers(stored.at("x_pad_token").values(), countModules(stored, "layers"),
+                                                  countModules(stored, "noise_refiner")));
 }
 
 InferredConfig inferZImage(const WeightFiles& weights) {

@@ -95,10 +95,10 @@ Pipeline readDiffusersFolder(const fs::path& folder) {
     const auto subfolder = [&](const std::string& name) {
         return family.mayBeFlat() && !isFolder(folder / name) ? folder : folder / subfolderOf(index.values(), name);
     };
-    const bool hasScheduler = family.scheduler.empty() || index.values().contains("scheduler");
+    const fs::path scheduler = subfolder("scheduler") / "scheduler_config.json";
+    const bool hasScheduler = family.scheduler.empty() || index.values().contains("scheduler") || isFile(scheduler);
     Pipeline pipeline{folder, &family, index.path().filename() == indexName ? index : withoutModularEntries(index),
-                      hasScheduler ? ConfigFile(subfolder("scheduler") / "scheduler_config.json")
-                                   : publishedScheduler(family, index.path())};
+                      hasScheduler ? ConfigFile(scheduler) : publishedScheduler(family, index.path())};
     pipeline.knowsPrediction = !pipeline.scheduler.text("prediction_type", "").empty();
     for (const ComponentSpec& component : family.components) {
         if (isFile(subfolder(component.name) / "config.json"))
