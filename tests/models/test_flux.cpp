@@ -1,5 +1,6 @@
 #include "compute/image_tensor.h"
 #include "compute/precision.h"
+#include "compute/random.h"
 #include "core/hub_cache.h"
 #include "hub/model_download.h"
 #include "nn/networks/t5.h"
@@ -182,13 +183,23 @@ void TestFlux::editsAsDiffusersDoes() {
     SampleSettings settings{
         job["prompt"], "", "euler", job["steps"], job["guidance"], job["seed"], {job["width"], job["height"]}};
     const auto model = golden.load(allRoles);
-    const auto decibels = [&] {
-        return psnr(at::tensor(generateImage(*model, settings).rgb, at::kByte), golden["edited"].flatten());
-    };
-    QCOMPARE_LT(decibels(), 45);
-    for (const auto& [index, pixels] : golden.withPrefix("reference/"))
-        settings.references.push_back(toImage(pixels.permute({2, 0, 1}) / 127.5 - 1));
-    QCOMPARE_GE(decibels(), 55);
+    Conditioning conditioning = model->encodeText({settings.prompt});
+    for (const auto& [index, bytes] : golden.withPrefix("reference/")) {
+        const at::Tensor pixels = bytes.permute({2, 0, 1}) / 127.5 - 1;
+        conditioning[referenceKey(settings.references.size())] =
+            model->encodeImages(pixels.unsqueeze(0).to(model->device()));
+        settings.references.push_back(toImage(pixels));
+    }
+    QCOMPARE_GE(psnr(at::tensor(generateImage(*model, settings).rgb, at::kByte), golden["edited"].flatten()), 55);
+
+    // References change a random model's image too little to show their positions, which its first prediction does.
+    conditioning.merge(model->encodeStep(model->schedule().plan("euler", settings.steps, settings.size).steps.front()));
+    const at::Tensor noise = randomNormal(model->info().latentShape(settings.size), settings.seed).to(model->device());
+    const at::Tensor velocity =
+        model->predictWithGuidance(noise, at::full({1}, 1000, noise.options()), conditioning, {}, settings.guidance);
+    const at::Tensor wanted = golden["first tokens"];
+    const at::Tensor tokens = toTokens(velocity.size(1) == wanted.size(2) ? velocity : toPatches(velocity));
+    QVERIFY(isWithin(relativeError(tokens.narrow(1, 0, wanted.size(1)), wanted), 5e-5, "the first prediction"));
 }
 
 // The published shift is e^0.5 for 256 tokens and e^1.15 for 4096, and a token of this model is 4 px wide.

@@ -183,11 +183,11 @@ void TestFluxFiles::wholeModelsSurviveEveryFormat() {
     for (const fs::path& file : {checkpoint, alone})
         QVERIFY(water({.model = base, .lora = file}).equal(wanted));
 
-    const std::vector<std::string> fewTokens{"model.text_tokens=20"};
+    const std::vector<std::string> fewTokens{"model.text_tokens=16"};
     const fs::path brief =
         exported({.source = base, .assignments = fewTokens, .format = Diffusers, .out = run->scratch / "brief"});
     QVERIFY(water({.model = brief}).equal(water({.model = base, .assignments = fewTokens})));
-    QVERIFY(!water({.model = brief}).equal(water({.model = base})));
+    QCOMPARE(openModel({.base = brief}, at::kMeta)->info().maxTokens, 16);
 }
 
 void TestFluxFiles::findsComfyUisFiles_data() {

@@ -99,7 +99,7 @@ def check_single_file(model: Path, scratch: Path) -> None:
     converted = convert(load_file(file))
     assert all(tensor.equal(converted[key].float()) for key, tensor in pipeline.transformer.state_dict().items())
     pipeline.transformer.load_state_dict(convert(save_in_fp8(file)))
-    parts = [f"--set=model.{key}={model}" for key in ("vae", "text_encoder", "text_encoder_2", "tokenizer") if hasattr(pipeline, key)]
+    parts = [f"--set=model.{key}={model}" for key in ("vae", "text_encoder", "text_encoder_2", "tokenizer") if hasattr(pipeline, key)] + ["--set=model.distilled=false"]
     compare("From a single file in fp8", pipeline, SAMPLES, scratch, "--model", file, *parts)
     burnish("export", file, *parts, "--format", "diffusers", "--out", scratch / "folder")
     compare("From that, exported as a folder", load_flow_pipeline(scratch / "folder"), SAMPLES, scratch, "--model", file, *parts)

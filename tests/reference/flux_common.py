@@ -45,6 +45,8 @@ def generate_with_flow(pipeline: Pipeline, sample: Sample, references: list[Imag
     more |= guidance_arguments(pipeline, sample) | {"width": sample.width, "height": sample.height}
     if references:
         more["image"] = references
+    if isinstance(pipeline, diffusers.FluxPipeline) and not pipeline.transformer.config.guidance_embeds:
+        more.setdefault("max_sequence_length", 256)  # As schnell's model card has it.
     if isinstance(pipeline, diffusers.FluxKontextPipeline):  # It would scale both images to a megapixel.
         more |= {"max_area": sample.width * sample.height, "_auto_resize": False}
     if isinstance(pipeline, diffusers.ModularPipeline):

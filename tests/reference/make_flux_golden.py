@@ -172,7 +172,10 @@ def record_editing(folder: Path) -> None:
     files = sorted((ROOT / "tests/fixtures/thin").glob("*.png"))
     references = [Image.open(file).convert("RGB").resize(size) for file, size in zip(files, sizes)]
     record = {f"reference/{index}": torch.from_numpy(np.array(each)) for index, each in enumerate(references)}
-    save(record | {"edited": torch.from_numpy(generate_with_flow(pipeline, OBLONG, references))}, folder / "editing.safetensors")
+    outputs = []
+    pipeline.transformer.register_forward_hook(lambda _module, _inputs, output: outputs.append(output[0]))
+    record["edited"] = torch.from_numpy(generate_with_flow(pipeline, OBLONG, references))
+    save(record | {"first tokens": outputs[0][:, :40]}, folder / "editing.safetensors")
 
 
 def record_flow(folder: Path, shapes: Model, kind: type, samples: list[Sample]) -> None:

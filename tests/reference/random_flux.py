@@ -126,6 +126,8 @@ def make_telling(network: torch.nn.Module) -> None:
     for name, tensor in network.state_dict().items():
         if name in ("decoder.conv_in.weight", "proj_out.weight", "all_final_layer.2-1.linear.weight"):
             tensor *= 4
+        elif "_stream_modulations." in name:  # FLUX.3's gates.
+            tensor *= 16
         elif name.endswith("_pad_token"):
             tensor.normal_()
     if hasattr(network, "bn"):
