@@ -64,14 +64,20 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
     const uint64_t vramBytes = arguments.gpuMemory ? parseVramBytes(*arguments.gpuMemory) : 0;
     loadGpuSupport();
     RecipeDraft draft = draftOf(arguments.training);
-    const ModelHeaders headers(draft.model(), [&] { onProgress("Reading the model's headers", 0, 0); });
-    for (const auto& [key, path] : headers.paths())
-        draft.addLiteral(key, path, "The model's headers");
-
+    const auto checkCancelled = [&] { onProgress("Reading the model's headers", 0, 0); };
+    ModelHeaders headers(draft.model(), checkCancelled);
+    const auto useHeaders = [&] {
+        for (const auto& [key, path] : headers.paths())
+            draft.addLiteral(key, path, "The model's headers");
+    };
+    useHeaders();
     try {
-        PlanReport report{.model = planModel(draft), .downloadBytes = headers.downloadBytes()};
+        PlanReport report{.model = planModel(draft)};
         if (report.model.problem)
             throw Error(*report.model.problem);
+        headers.addAdapters(report.recipe().model.adapters, checkCancelled);
+        useHeaders();
+        report.downloadBytes = headers.downloadBytes();
         addImages(report, notify, onProgress);
         const LargestExample largest = report.length ? report.length->largestExample : LargestExample();
         report.forecast = vramBytes > 0 ? forecastOnGpu(draft, vramBytes, largest)

@@ -48,7 +48,7 @@ endforeach()
 set_source_files_properties(compute/fused/host_kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
 file(GLOB formula_files CONFIGURE_DEPENDS compute/fused/formulas/*.h)
-foreach(path compute/fused/gpu_row.cuh compute/fused/operands.h ${formula_files})
+foreach(path formats/ggml_blocks.h compute/fused/gpu_row.cuh compute/fused/operands.h ${formula_files})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
     file(READ "${path}" text)
     string(REPLACE "#pragma once" "" text "${text}")

@@ -83,7 +83,7 @@ endif()
 
 # fuzz/run makes programs of these. Any other build only compiles them, so that they stay whole and are linted.
 option(BURNISH_FUZZ "Link the fuzz targets with libFuzzer" OFF)
-foreach(name fuzz_npy fuzz_pickle fuzz_safetensors)
+foreach(name fuzz_gguf fuzz_npy fuzz_pickle fuzz_safetensors)
     if(BURNISH_FUZZ)
         add_executable(${name} fuzz/${name}.cpp)
         target_link_options(${name} PRIVATE -fsanitize=fuzzer)

@@ -72,7 +72,7 @@ public:
 
     Tensors operands(const at::Tensor& input) const {
         Tensors all{input};
-        for (const auto& [weight, bias, lora] : m_layers)
+        for (const auto& [weight, bias, lora, frozenLoras] : m_layers)
             all.insert(all.end(),
                        {weight.tensor, bias, lora ? lora->down : at::Tensor(), lora ? lora->up : at::Tensor()});
         return all;
@@ -85,10 +85,12 @@ public:
             m_lowRank = burnish::matmul(rows, down.t());
         Tensors outputs;
         for (size_t index = 0; index < m_layers.size(); ++index) {
-            const auto& [weight, bias, lora] = m_layers[index];
+            const auto& [weight, bias, lora, frozenLoras] = m_layers[index];
             const at::Tensor output = multiplyByWeight(rows, weight, Direction::Forward, bias);
             if (lora)
                 addMatmul(output, masked(m_lowRank, index), upOf(*lora).t(), lora->scale);
+            for (const LoraBranch& frozen : frozenLoras)
+                addMatmul(output, burnish::matmul(rows, frozen.down.flatten(1).t()), upOf(frozen).t(), frozen.scale);
             std::vector<int64_t> shape = m_shape;
             shape.back() = output.size(1);
             outputs.push_back(output.view(shape));
@@ -103,10 +105,13 @@ public:
         at::Tensor& inputGradient = gradients.front();
         const at::Tensor lowRankGradient = m_lowRank.defined() ? at::empty_like(m_lowRank) : at::Tensor();
         for (size_t index = 0; index < m_layers.size(); ++index) {
-            const auto& [weight, bias, lora] = m_layers[index];
+            const auto& [weight, bias, lora, frozenLoras] = m_layers[index];
             const at::Tensor rows = asRows(outputGradients[index]);
-            if (m_needsGradient.front())
+            if (m_needsGradient.front()) {
                 inputGradient = multiplyByWeight(rows, weight, Direction::Backward, inputGradient);
+                for (const LoraBranch& frozen : frozenLoras)
+                    addMatmul(inputGradient, burnish::matmul(rows, upOf(frozen)), frozen.down.flatten(1), frozen.scale);
+            }
             if (needs(index, OwnWeight))
                 gradients[placeOf(index, OwnWeight)] = burnish::matmul(rows.t(), m_input).view(weight.tensor.sizes());
             if (needs(index, OwnBias))
@@ -135,7 +140,7 @@ private:
 
     at::Tensor allDowns(const at::Tensor& like) const {
         Tensors downs;
-        for (const auto& [weight, bias, lora] : m_layers)
+        for (const auto& [weight, bias, lora, frozenLoras] : m_layers)
             if (lora)
                 downs.push_back(lora->staged != nullptr ? lora->staged->down : castLike(lora->down.flatten(1), like));
         if (downs.empty())
@@ -218,11 +223,14 @@ at::Tensor linear(const at::Tensor& input, const Weight& weight, const at::Tenso
 }
 
 at::Tensor embedding(const at::Tensor& ids, const Weight& weight) {
-    if (!ids.is_meta())
-        return at::embedding(weight.values(at::kFloat), ids).to(at::kFloat);
     std::vector<int64_t> shape = ids.sizes().vec();
     shape.push_back(weight.tensor.size(1));
-    return MetaTrace::record(at::empty(shape, at::kMeta), {{weight.tensor}});
+    if (ids.is_meta())
+        return MetaTrace::record(at::empty(shape, at::kMeta), {{weight.tensor}});
+    const Weight::Stored stored = weight.stored();
+    if (const auto* codes = std::get_if<Quantised>(&stored))
+        return codes->rowsAt(ids.flatten()).values(at::kFloat).view(shape);
+    return at::embedding(std::get<at::Tensor>(stored), ids).to(at::kFloat);
 }
 
 } // namespace burnish

@@ -1,8 +1,12 @@
 #include "compute/quantised.h"
 
 #include "compute/fused/launch.h"
+#include "compute/matmul.h"
+#include "formats/packed_tensor.h"
 
 #include <ATen/ATen.h>
+
+#include <mutex>
 #include <numeric>
 
 namespace burnish {
@@ -39,6 +43,18 @@ at::Tensor multiplyCodes(const at::Tensor& left, const at::Tensor& right) {
     return at::_scaled_mm(left, right, one, one, {}, {}, at::kFloat);
 }
 
+// It lives as long as a weight holds it. Its values are powers of two, so bf16 holds them exactly.
+std::shared_ptr<const at::Tensor> rotationOn(at::Device device, int64_t size) {
+    static std::mutex mutex;
+    static std::map<std::pair<std::string, int64_t>, std::weak_ptr<const at::Tensor>> all;
+    const std::scoped_lock lock(mutex);
+    std::weak_ptr<const at::Tensor>& known = all[{device.str(), size}];
+    std::shared_ptr<const at::Tensor> matrix = known.lock();
+    if (!matrix)
+        known = matrix = std::make_shared<at::Tensor>(hadamardMatrix(size).to(at::kBFloat16).to(device));
+    return matrix;
+}
+
 } // namespace
 
 bool Quantised::isWorthIt(at::IntArrayRef shape) {
@@ -64,6 +80,17 @@ Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_format(for
     m_quantiles = quantiles();
 }
 
+Quantised::Quantised(const PackedValues& packed, at::IntArrayRef shape, at::Device device)
+    : m_format(packed.packing.isInt8() ? BaseFormat::Int8 : BaseFormat::Stored), m_shape(shape.vec()),
+      m_codes(packed.codes), m_scales(packed.scales), m_blocks(packed.packing.blocks),
+      m_rotation(packed.packing.rotation > 0 ? rotationOn(device, packed.packing.rotation) : nullptr) {}
+
+Quantised Quantised::rowsAt(const at::Tensor& indices) const {
+    Quantised rows = moved([&](const at::Tensor& tensor) { return tensor.index_select(0, indices); });
+    rows.m_shape.front() = indices.numel();
+    return rows;
+}
+
 Quantised Quantised::moved(const std::function<at::Tensor(const at::Tensor&)>& move) const {
     Quantised copy = *this;
     for (at::Tensor* tensor : {&copy.m_codes, &copy.m_scales, &copy.m_quantiles})
@@ -73,6 +100,32 @@ Quantised Quantised::moved(const std::function<at::Tensor(const at::Tensor&)>& m
 }
 
 at::Tensor Quantised::values(at::ScalarType type) const {
+    return m_blocks ? decodedBlocks(type) : rotated(dequantised(type));
+}
+
+// LibTorch has no operators for these, so without the fused kernels the host decodes them.
+at::Tensor Quantised::decodedBlocks(at::ScalarType type) const {
+    if (!usesFusedKernels(m_codes.device(), type))
+        return PackedValues{{m_blocks}, m_codes.cpu()}.decode().to(type).view(m_shape).to(m_codes.device());
+    const at::Tensor values = at::empty(m_shape, m_codes.options().dtype(type));
+    launch({Formula::DequantiseGgml,
+            type,
+            m_codes.size(0),
+            {m_codes},
+            {values.flatten(1)},
+            {static_cast<int>(m_blocks.value())}});
+    return values;
+}
+
+// The rotation is its own inverse, so this serves for the weight, its input and that input's gradient.
+at::Tensor Quantised::rotated(const at::Tensor& rows) const {
+    if (!m_rotation)
+        return rows;
+    const c10::impl::ExcludeDispatchKeyGuard inOwnType(c10::autocast_dispatch_keyset);
+    return burnish::matmul(rows.reshape({-1, m_rotation->size(0)}), *m_rotation).view(rows.sizes());
+}
+
+at::Tensor Quantised::dequantised(at::ScalarType type) const {
     if (!usesFusedKernels(m_codes.device(), type)) {
         const at::Tensor unscaled =
             m_format == BaseFormat::Nf4
@@ -97,16 +150,19 @@ at::Tensor Quantised::values(at::ScalarType type) const {
 
 // The limits are cuBLASLt's.
 bool Quantised::canMultiply(const at::Tensor& rows) const {
-    return m_format != BaseFormat::Nf4 && usesFusedKernels(rows) && rows.size(0) > 16 && m_codes.size(0) % 16 == 0 &&
-           m_codes.size(1) % 16 == 0;
+    return matmulFor(m_format) != Matmul::Plain && usesFusedKernels(rows) && rows.size(0) > 16 &&
+           m_codes.size(0) % 16 == 0 && m_codes.size(1) % 16 == 0;
 }
 
 at::Tensor Quantised::forward(const at::Tensor& rows, const at::Tensor& addend) const {
-    return multiply(rows, addend, true);
+    return multiply(rotated(rows), addend, true);
 }
 
 at::Tensor Quantised::backward(const at::Tensor& rows, const at::Tensor& addend) const {
-    return multiply(rows, addend, false);
+    if (!m_rotation)
+        return multiply(rows, addend, false);
+    const at::Tensor product = rotated(multiply(rows, {}, false));
+    return addend.defined() ? addend.add_(product) : product;
 }
 
 // The weight's scales belong to the outputs. Backward they lie along the sum, so they go into the gradient first.

@@ -64,7 +64,7 @@ bool isHubId(std::string_view text) {
 
 bool isWeightsFileName(std::string_view name) {
     const std::string lower = asciiLower(std::string(name));
-    return lower.ends_with(".safetensors") || lower.ends_with(".ckpt");
+    return lower.ends_with(".safetensors") || lower.ends_with(".ckpt") || lower.ends_with(".gguf");
 }
 
 bool isCommit(std::string_view revision) {

@@ -17,7 +17,7 @@ struct HubId {
 // These check only the syntax, so a relative path may pass for an id.
 std::optional<HubId> parseHubId(std::string_view text);
 bool isHubId(std::string_view text);
-bool isWeightsFileName(std::string_view name); // .safetensors or .ckpt
+bool isWeightsFileName(std::string_view name); // .safetensors, .ckpt or .gguf
 bool isCommit(std::string_view revision);
 // Whether the path stays inside the folder that it is appended to.
 bool isPlainRelativePath(std::string_view name);

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/packed_tensor.h"
 
 #include <ATen/ATen.h>
 
@@ -27,6 +28,30 @@ at::Tensor cast(const at::Tensor& stored, at::ScalarType type, const fs::path& f
     return result;
 }
 
+PackedTensor packedRows(const PackedTensor& whole, int64_t first, int64_t count) {
+    return {whole.packing, [=] {
+                PackedValues values = whole.read();
+                for (at::Tensor* each : {&values.codes, &values.scales})
+                    if (each->defined())
+                        *each = each->narrow(0, first, count).clone();
+                return values;
+            }};
+}
+
+PackedTensor catPackedRows(const std::vector<LazyTensor>& parts) {
+    const Packing packing = parts.front().packed->packing;
+    return {packing, [=] {
+                std::vector<at::Tensor> codes;
+                std::vector<at::Tensor> scales;
+                for (const LazyTensor& part : parts) {
+                    const PackedValues values = part.packed->read();
+                    codes.push_back(values.codes);
+                    scales.push_back(values.scales);
+                }
+                return PackedValues{packing, at::cat(codes), packing.isInt8() ? at::cat(scales) : at::Tensor()};
+            }};
+}
+
 } // namespace
 
 LazyTensor LazyTensor::of(const at::Tensor& tensor, fs::path file) {
@@ -42,9 +67,15 @@ LazyTensor LazyTensor::zeros(const Shape& shape, at::ScalarType type) {
             }};
 }
 
+uint64_t LazyTensor::storedBytes() const {
+    return packed ? packed->packing.bytesFor(shape) : bytes();
+}
+
 LazyTensor LazyTensor::reshaped(Shape newShape) const {
     if (c10::multiply_integers(newShape) != values())
         throw shapeError(*this, "one of " + formatShape(newShape));
+    if (packed && newShape.size() > 1 && newShape.front() == shape.front())
+        return unpacking(*packed, std::move(newShape), file, type);
     LazyTensor result{type, std::move(newShape), file};
     result.read = [read = read, dimensions = result.shape] { return read().view(dimensions); };
     return result;
@@ -61,6 +92,8 @@ LazyTensor LazyTensor::rows(int64_t first, int64_t count) const {
         throw shapeError(*this, concat("one of at least ", first + std::max<int64_t>(0, count), " rows"));
     LazyTensor result = *this;
     result.shape[0] = count;
+    if (packed)
+        return unpacking(packedRows(*packed, first, count), result.shape, file, type);
     result.read = [=, read = read] { return read().narrow(0, first, count).clone(); };
     return result;
 }
@@ -74,6 +107,8 @@ LazyTensor LazyTensor::part(int64_t index, int64_t parts) const {
 LazyTensor LazyTensor::as(at::ScalarType newType) const {
     if (newType == type || !at::isFloatingType(type))
         return *this;
+    if (packed)
+        return unpacking(*packed, shape, file, newType);
     return {newType, shape, file, [newType, file = file, read = read] { return cast(read(), newType, file); }};
 }
 
@@ -85,6 +120,11 @@ LazyTensor catRows(const std::vector<LazyTensor>& parts) {
         joined.type = at::promoteTypes(joined.type, part.type);
         joined.shape[0] += &part == &parts.front() ? 0 : part.shape[0];
     }
+    if (std::ranges::all_of(parts, [&](const LazyTensor& part) {
+            return part.packed && joined.packed && part.packed->packing == joined.packed->packing;
+        }))
+        return unpacking(catPackedRows(parts), joined.shape, joined.file, joined.type);
+    joined.packed.reset();
     joined.read = [parts, type = joined.type, shape = joined.shape] {
         at::Tensor whole = at::empty(shape, type);
         auto* next = static_cast<char*>(whole.data_ptr());

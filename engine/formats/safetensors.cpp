@@ -33,6 +33,8 @@ constexpr auto typeNames = std::to_array<TypeName>({
     {"BF16", at::kBFloat16},
     {"F8_E4M3", at::kFloat8_e4m3fn},
     {"F8_E5M2", at::kFloat8_e5m2},
+    {"F8_E4M3FNUZ", at::kFloat8_e4m3fnuz},
+    {"F8_E5M2FNUZ", at::kFloat8_e5m2fnuz},
     {"I64", at::kLong},
     {"I32", at::kInt},
     {"I16", at::kShort},
@@ -73,13 +75,11 @@ SafetensorsFile::Entry parseEntry(const fs::path& path, const std::string& name,
         throw damagedFile(path, "safetensors", concat("the entry of `", name, "` is malformed"));
     const auto typeName = entry["dtype"].get<std::string>();
     const auto* type = std::ranges::find(typeNames, typeName, &TypeName::name);
-    if (type == typeNames.end())
-        throw badInput(concat(path, ": `", name, "` has the unsupported type ", typeName, "."),
-                       "Use weights stored in fp32, fp16, bf16 or fp8.");
-
     const auto shape = entry["shape"].get<Shape>();
     const auto [begin, end] = entry["data_offsets"].get<std::array<uint64_t, 2>>();
-    const std::optional<uint64_t> bytes = bytesOfShape(shape, type->type);
+    if (type == typeNames.end() && begin <= end && bytesOfShape(shape, at::kByte))
+        return {at::kByte, shape, dataStart + begin, end - begin, typeName.empty() ? "no type" : typeName};
+    const std::optional<uint64_t> bytes = type != typeNames.end() ? bytesOfShape(shape, type->type) : std::nullopt;
     if (end < begin || end - begin != bytes)
         throw damagedFile(path, "safetensors",
                           concat("the bytes of `", name, "` do not fit its shape ", formatShape(shape)));
@@ -127,7 +127,10 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : m_file(std::make_shared
 }
 
 at::Tensor SafetensorsFile::read(const std::string& name) const {
-    return readEntry(*m_file, m_entries.at(name));
+    const Entry& entry = m_entries.at(name);
+    if (!entry.unsupportedType.empty())
+        throw unsupportedType(path(), name, entry.unsupportedType);
+    return readEntry(*m_file, entry);
 }
 
 NamedTensors SafetensorsFile::readAll() const {
@@ -140,8 +143,10 @@ NamedTensors SafetensorsFile::readAll() const {
 LazyTensors SafetensorsFile::lazy() const {
     LazyTensors tensors;
     for (const auto& [name, entry] : m_entries)
-        tensors[name] = {entry.type, entry.shape, path(),
-                         [file = m_file, entry = entry] { return readEntry(*file, entry); }};
+        tensors[name] = entry.unsupportedType.empty()
+                            ? LazyTensor{entry.type, entry.shape, path(),
+                                         [file = m_file, entry = entry] { return readEntry(*file, entry); }}
+                            : unreadableTensor(path(), name, entry.unsupportedType, entry.shape);
     return tensors;
 }
 

@@ -14,6 +14,8 @@ public:
         Shape shape;
         uint64_t offset = 0; // From the start of the file.
         uint64_t bytes = 0;
+        std::string
+            unsupportedType; // As the header spells it, such as F4. Such a tensor is listed, but cannot be read.
     };
 
     explicit SafetensorsFile(const fs::path& path);

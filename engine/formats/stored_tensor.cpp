@@ -21,6 +21,19 @@ Error gitLfsPointer(const fs::path& path) {
     return badInput(concat(path, " is a Git LFS pointer, not the weights."), "Run `git lfs pull` in that folder.");
 }
 
+Error unsupportedType(const fs::path& path, const std::string& tensor, const std::string& type,
+                      const std::string& published) {
+    return badInput(concat(path, ": `", tensor, "` is stored as ", type, ", which Burnish cannot read."),
+                    concat("Get ", published.empty() ? "" : published + ", or ",
+                           "this model's file in bf16, fp16, fp8, int8 or GGUF (Q2_K to Q8_0)."));
+}
+
+LazyTensor unreadableTensor(const fs::path& path, const std::string& name, const std::string& type, Shape shape) {
+    return {at::kBFloat16, std::move(shape),
+            path,          [=]() -> at::Tensor { throw unsupportedType(path, name, type); },
+            nullptr,       type};
+}
+
 std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type) {
     constexpr size_t maxDimensions = 32;
     constexpr int64_t maxValues = int64_t{1} << 40;

@@ -18,6 +18,11 @@ struct StoredBytes {
 // `format` is such as "safetensors", and `cause` is a clause.
 Error damagedFile(const fs::path& path, std::string_view format, std::string_view cause);
 Error gitLfsPointer(const fs::path& path);
+// `type` is such as "nvfp4". `published` is the hub id of a file that would do, if one is known.
+Error unsupportedType(const fs::path& path, const std::string& tensor, const std::string& type,
+                      const std::string& published = "");
+// Stands for a tensor of a type that cannot be decoded, so that only reading it is refused.
+LazyTensor unreadableTensor(const fs::path& path, const std::string& name, const std::string& type, Shape shape);
 
 // The size of a tensor whose shape comes from a file. Nothing if no tensor could have that shape.
 std::optional<uint64_t> bytesOfShape(const Shape& shape, at::ScalarType type);

@@ -2,7 +2,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/comfy_quant.h"
 #include "formats/ema_reader.h"
+#include "formats/gguf.h"
 #include "formats/optimizer_reader.h"
 #include "formats/stored_tensor.h"
 #include "formats/torch_file.h"
@@ -17,7 +19,7 @@ bool beginsAsSafetensors(std::string_view start) {
 
 Error unrecognised(const fs::path& path, std::string_view start) {
     const std::string again = "Download or copy the file again.";
-    const std::string choose = "Choose a .safetensors file, or one that torch.save wrote.";
+    const std::string choose = "Choose a .safetensors or .gguf file, or one that torch.save wrote.";
     if (start.empty())
         return badInput(concat(path, " is empty."), again);
     if (start.starts_with("version "))
@@ -27,8 +29,6 @@ Error unrecognised(const fs::path& path, std::string_view start) {
                         "Download it again from the link to the file itself. The site may want you to sign in.");
     if (start.size() < 32)
         return badInput(concat(path, " is cut short: it holds only ", counted(std::ssize(start), "byte"), "."), again);
-    if (start.starts_with("GGUF"))
-        return badInput(concat(path, " is a GGUF file, which is not supported."), choose);
     if (start.starts_with('\x80'))
         return badInput(concat(path, " is a plain Python pickle, not a file that torch.save wrote."), choose);
     return badInput(concat(path, " is neither a safetensors file nor one that torch.save wrote."), choose);
@@ -59,13 +59,24 @@ void splitWeightsAndEma(StateDict& dict, std::vector<EmaWeights> averages, Tenso
     file.averages = matchEmaToWeights(averages, dict, file.notes);
 }
 
+void addNamedTensors(const LazyTensors& tensors, Metadata metadata, TensorFile& file) {
+    StateDict dict;
+    for (const auto& [name, tensor] : tensors)
+        dict.tensors.emplace_back(stripWrapperPrefixes(name), tensor);
+    splitWeightsAndEma(dict, {}, file);
+    file.metadata = std::move(metadata);
+}
+
 void openSafetensors(TensorFile& file) {
     const SafetensorsFile stored(file.path);
-    StateDict dict;
-    for (auto& [name, tensor] : stored.lazy())
-        dict.tensors.emplace_back(stripWrapperPrefixes(name), std::move(tensor));
-    splitWeightsAndEma(dict, {}, file);
-    file.metadata = stored.metadata();
+    LazyTensors tensors = stored.lazy();
+    tensors.merge(quantisationMarkersOf(stored));
+    addNamedTensors(tensors, stored.metadata(), file);
+}
+
+void openGguf(TensorFile& file) {
+    const GgufFile stored(file.path);
+    addNamedTensors(stored.tensors, stored.metadata, file);
 }
 
 void openTorchFile(TensorFile& file) {
@@ -93,7 +104,9 @@ void openTorchFile(TensorFile& file) {
 
 TensorFile::TensorFile(const fs::path& file) : path(file) {
     const std::string start = File(file, File::Mode::Read).readStart(32);
-    if (beginsAsTorchFile(start))
+    if (start.starts_with("GGUF"))
+        openGguf(*this);
+    else if (beginsAsTorchFile(start))
         openTorchFile(*this);
     else if (beginsAsSafetensors(start))
         openSafetensors(*this);

@@ -45,7 +45,7 @@ struct SavedGradScaler {
     int64_t goodSteps = 0;
 };
 
-// A safetensors or torch.save file, detected from its content. Nothing in it is executed.
+// A safetensors, GGUF or torch.save file, detected from its content. Nothing in it is executed.
 struct TensorFile {
     TensorFile() = default;
     explicit TensorFile(const fs::path& file);

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "formats/fp8.h"
+#include "formats/comfy_quant.h"
 #include "formats/json_file.h"
 #include "formats/tensor_file.h"
 #include "formats/weight_file_names.h"
@@ -42,7 +42,7 @@ std::set<fs::path> shardsOf(const fs::path& index) {
 WeightFiles::WeightFiles(const fs::path& folder) : path(findWeights(folder)) {
     for (const fs::path& file : path.extension() == ".json" ? shardsOf(path) : std::set{path})
         tensors.merge(TensorFile(file).weights);
-    tensors = dequantiseFp8(std::move(tensors));
+    tensors = applyQuantisation(std::move(tensors));
 }
 
 } // namespace burnish

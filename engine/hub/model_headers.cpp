@@ -30,6 +30,12 @@ void downloadSafetensorsHeader(const std::string& url, uint64_t bytes, File& fil
     file.truncate(bytes);
 }
 
+// Its header states no length. The longest are those of text encoders, which list their vocabulary in about 6 MB.
+void downloadGgufHeader(const std::string& url, uint64_t bytes, File& file, const CancelCheck& checkCancelled) {
+    downloadStart(url, std::min<uint64_t>(bytes, 16'000'000), file, checkCancelled);
+    file.truncate(bytes);
+}
+
 } // namespace
 
 ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& checkCancelled) {
@@ -38,6 +44,13 @@ ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& che
     for (const auto& [key, member] : keys)
         if (const std::string& source = settings.*member; isHubId(source) && !isFetched(source))
             m_paths["model." + key] = fetch(source, checkCancelled);
+}
+
+void ModelHeaders::addAdapters(const std::vector<FrozenAdapterSettings>& adapters, const CancelCheck& checkCancelled) {
+    for (size_t index = 0; index < adapters.size(); ++index)
+        if (const std::optional<HubId> id = parseHubId(adapters[index].path);
+            id && !id->file.empty() && !isFetched(adapters[index].path))
+            m_paths[concat("model.adapters.", index, ".path")] = fetch(adapters[index].path, checkCancelled);
 }
 
 ModelHeaders::~ModelHeaders() = default;
@@ -69,6 +82,8 @@ fs::path ModelHeaders::fetch(const std::string& id, const CancelCheck& checkCanc
             File file(root / each.name, File::Mode::Replace);
             if (each.name.ends_with(".bin")) // A pickle has no header. Tensors that no file lists count as fp32.
                 file.write(0, std::string_view("\x02\0\0\0\0\0\0\0{}", 10));
+            else if (asciiLower(each.name).ends_with(".gguf"))
+                downloadGgufHeader(plan.listing.urlOf(each.name), each.bytes, file, checkCancelled);
             else if (isWeightsFileName(each.name))
                 downloadSafetensorsHeader(plan.listing.urlOf(each.name), each.bytes, file, checkCancelled);
             else

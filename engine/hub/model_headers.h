@@ -19,6 +19,9 @@ public:
     ModelHeaders(const ModelHeaders&) = delete;
     ModelHeaders& operator=(const ModelHeaders&) = delete;
 
+    // Those of the resolved recipe, which is known only once the model is open.
+    void addAdapters(const std::vector<FrozenAdapterSettings>& adapters, const CancelCheck& checkCancelled);
+
     // By recipe key, the path to give in place of its hub id.
     const std::map<std::string, fs::path>& paths() const { return m_paths; }
     uint64_t downloadBytes() const { return m_downloadBytes; } // The size of a full download.

@@ -7,10 +7,10 @@
 
 namespace burnish {
 
-LayerTable Component::metaLayers() const {
+WeightReader Component::metaReader() const {
     WeightReader reader = WeightReader::ofShapes(m_name);
     traceLayers(Weights(reader));
-    return reader.layers();
+    return reader;
 }
 
 void Component::load(at::Device device, const WeightPlacements& placements) {
@@ -36,6 +36,9 @@ std::string Component::cacheKey() const {
         tensors.merge(layer->addedTensors());
         if (layer->adapter)
             hasher.add(concat(name, layer->adapter->alpha));
+        for (const FrozenAdapter& frozen : layer->frozenAdapters)
+            if (frozen.isInUse())
+                hasher.add(concat(frozen.fingerprint, " ", frozen.adapter.strength));
         for (const auto& [tensorName, tensor] : tensors)
             hasher.add(tensorName).add(bytesOf(tensor.detach().cpu().contiguous()));
     }

@@ -16,7 +16,8 @@ public:
     const std::string& name() const { return m_name; }
     const ConfigFile& file() const { return m_part->config; }
     LayerTable layers() const { return m_reader ? m_reader->layers() : LayerTable(); }
-    LayerTable metaLayers() const;
+    LayerTable metaLayers() const { return metaReader().layers(); }
+    WeightFiles randomWeights() const { return {file().path(), metaReader().randomTensors()}; }
     at::Tensor storedTensor(const std::string& name) const { return m_reader.value().readAgain(name); }
     std::string fingerprint() const { return m_reader ? m_reader->fingerprint() : ""; } // Empty until it is loaded.
     const std::optional<Notice>& warning() const { return m_warning; }
@@ -26,6 +27,7 @@ public:
     void loadShapes();
 
 private:
+    WeightReader metaReader() const;
     virtual void traceLayers(const Weights& weights) const = 0;
     virtual void buildNetwork(const Weights& weights) = 0;
 

@@ -31,10 +31,7 @@ void FamilyBase::useRandomWeights() {
                            concat("Name any of these: ", join(components | std::views::keys, ", "), "."),
                            {{"model.random", ""}})
                 .about({"model.random"});
-        m_pipeline.parts.at(name).open = [component = components.at(name)] {
-            return WeightFiles(component->file().path(),
-                               under(component->name() + ".", randomWeights(component->metaLayers())));
-        };
+        m_pipeline.parts.at(name).open = [component = components.at(name)] { return component->randomWeights(); };
     }
 }
 
@@ -59,6 +56,9 @@ Fingerprints FamilyBase::fingerprints() const {
     for (const auto& [role, component] : m_components)
         if (std::string fingerprint = component->fingerprint(); !fingerprint.empty())
             all[component->name()] = std::move(fingerprint);
+    for (const auto& [name, layer] : trainableLayers())
+        for (const FrozenAdapter& frozen : layer->frozenAdapters)
+            all[frozenAdapterName(frozen.position)] = frozen.fingerprint;
     return all;
 }
 

@@ -6,6 +6,8 @@
 #include "formats/tensor_file.h"
 #include "models/files/diffusers_folder.h"
 
+#include <regex>
+
 namespace burnish {
 
 fs::path requireModel(const std::string& name) {
@@ -47,6 +49,23 @@ bool isModel(const fs::path& path) {
         const auto test = family.isWholeModel != nullptr ? family.isWholeModel : family.detect;
         return test != nullptr && test(file);
     });
+}
+
+fs::path findQuantisedFile(const std::vector<fs::path>& folders, const std::vector<std::string>& stems) {
+    static const std::regex ending(
+        "((ud)?i?q[2-8](0|1|k|ks|km|kl|kxl|nl|xs)|b?f16|f32)?gguf|int8(convrot|scaled)?safetensors");
+    const auto squeezed = [](std::string name) {
+        std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+        return asciiLower(name);
+    };
+    std::set<std::pair<uint64_t, fs::path>> found;
+    for (const fs::path& folder : folders)
+        for (const fs::path& file : entriesOf(folder))
+            for (const std::string name = squeezed(file.filename()); const std::string& stem : stems)
+                if (name.starts_with(squeezed(stem)) && std::regex_match(name.substr(squeezed(stem).size()), ending) &&
+                    isFile(file))
+                    found.emplace(stampOf(file).bytes, file);
+    return found.empty() ? fs::path() : found.rbegin()->second;
 }
 
 const FamilySpec* familyWithLayoutOf(const fs::path& folder) {

@@ -6,7 +6,7 @@
 namespace burnish {
 
 inline constexpr const char* modelRemedy = "Choose `starter`, a diffusers folder (one that holds model_index.json), a "
-                                           ".safetensors or .ckpt file, or a hub id.";
+                                           ".safetensors, .gguf or .ckpt file, or a hub id.";
 
 // Throws if the model is not on this machine.
 fs::path requireModel(const std::string& name);
@@ -17,6 +17,10 @@ bool isGone(const std::string& name);
 std::string describeGonePart(const std::string& part, const std::string& source);
 // Whether this is meant as a whole model, as against an adapter, a lone UNet or something else.
 bool isModel(const fs::path& path);
+// The largest file in these folders whose name is one of the stems and then a quantisation, in any case and with any
+// punctuation, as Qwen3-4B-Q8_0.gguf is for qwen_3_4b. Empty if there is none.
+fs::path findQuantisedFile(const std::vector<fs::path>& folders, const std::vector<std::string>& stems);
+
 // The family whose own layout, other than diffusers', this folder has. Null if there is none.
 const FamilySpec* familyWithLayoutOf(const fs::path& folder);
 

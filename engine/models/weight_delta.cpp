@@ -149,8 +149,9 @@ LazyTensor WeightDelta::applyToTensor(const std::string& name, const LazyTensor&
     if (!name.ends_with(".weight") || !alphas.contains(layer))
         return own;
     const WeightDelta adapter{source, prefixed(layer, partsOf(layer)), {*alphas.find(layer)}};
-    return {at::kFloat, own.shape, source,
-            [=] { return adapter.readAdapter(layer).delta(own.read).view(own.shape).add_(own.read()); }};
+    return {at::kFloat, own.shape, source, [=, read = own.packed ? own.as(at::kFloat).read : own.read] {
+                return adapter.readAdapter(layer).delta(read).view(own.shape).add_(read());
+            }};
 }
 
 } // namespace burnish

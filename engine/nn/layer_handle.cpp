@@ -6,6 +6,7 @@
 #include "compute/precision.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/packed_tensor.h"
 
 #include <ATen/ATen.h>
 
@@ -22,9 +23,60 @@ const at::Tensor& biasInUse(const LayerHandle& layer) {
     return isCast ? layer.castBias : layer.bias;
 }
 
-// A convolution's is channels-last, like its input.
+// A convolution's is channels-last, like its input. For fp32, they stay as they are.
 at::Tensor castOnce(const at::Tensor& values, at::ScalarType type) {
+    if (type == at::kFloat)
+        return values;
     return values.dim() == 4 ? values.to(type).contiguous(at::MemoryFormat::ChannelsLast) : values.to(type);
+}
+
+LoraBranch branchOf(const Adapter& lora) {
+    return {lora.parts.at(downSuffix), lora.parts.at(upSuffix), lora.scale() * lora.strength};
+}
+
+// `weight` plus what a frozen adapter changes in `base`, made anew for each pass. Its gradient is that of `weight`.
+Weight withFrozenDelta(const Weight& weight, const Adapter& frozen, const Weight& base) {
+    if (frozen.parts.begin()->second.is_meta())
+        return weight;
+    return {weight.tensor, [=]() -> Weight::Stored {
+                const at::Tensor values = weight.values(at::kFloat).detach();
+                return frozen.delta([&] { return base.values(at::kFloat); }).view(values.sizes()).add_(values);
+            }};
+}
+
+// Each LoRA is a branch beside the weight, and any other adapter is added to it. The trained LoRA has no mask yet.
+LinearLayer withAdapters(const LayerHandle& layer) {
+    LinearLayer adapted{layer.weight, biasInUse(layer)};
+    if (layer.adapter) {
+        if (const Adapter used = adapterInUse(layer); used.method() == methods::lora())
+            adapted.lora = branchOf(used);
+        else
+            adapted.weight = used.mergedWith(layer.weight);
+    }
+    for (const FrozenAdapter& frozen : layer.frozenAdapters) {
+        if (!frozen.isInUse())
+            continue;
+        if (frozen.adapter.method() == methods::lora())
+            adapted.frozenLoras.push_back(branchOf(frozen.adapter));
+        else
+            adapted.weight = withFrozenDelta(adapted.weight, frozen.adapter, layer.weight);
+    }
+    return adapted;
+}
+
+// Reads a weight from its file to the host, in the form that it is kept in.
+Weight::Stored readForPlacement(const LazyTensor& stored, bool keepsFileCodes, BaseFormat format, at::Device device) {
+    if (keepsFileCodes)
+        return Quantised(stored.packed->read(), stored.shape, device);
+    if (format != BaseFormat::Stored)
+        return Quantised(stored.read(), format);
+    return stored.read();
+}
+
+Weight::Stored movedTo(const Weight::Stored& stored, at::Device device) {
+    if (const auto* codes = std::get_if<Quantised>(&stored))
+        return codes->moved([=](const at::Tensor& tensor) { return tensor.to(device); });
+    return std::get<at::Tensor>(stored).to(device);
 }
 
 } // namespace
@@ -41,17 +93,19 @@ void LayerHandle::setPlacement(WeightPlacement target) {
     castBias = bias.defined() && cast != at::kFloat ? bias.to(cast) : at::Tensor();
     if (device.is_meta())
         return;
-    weight.fetch = [to = device, read = stored->read] { return read().to(to); };
+    weight.fetch = [to = device, inFile = *stored] {
+        return movedTo(readForPlacement(inFile, inFile.packed != nullptr, BaseFormat::Stored, to), to);
+    };
     if (target.place == Place::File)
         return;
 
     const auto swap = target.place == Place::Host && !device.is_cpu() ? BlockSwap::on(device) : nullptr;
     const auto keep = [&](const at::Tensor& tensor) { return swap ? swap->keep(tensor) : tensor.to(device); };
     const auto onDevice = [swap](const at::Tensor& kept) { return swap ? swap->fetch(kept) : kept; };
-    const at::Tensor values = stored->read();
-    if (target.format != BaseFormat::Stored)
-        weight.fetch = [=, codes = Quantised(values, target.format).moved(keep)] { return codes.moved(onDevice); };
-    else if (const at::Tensor kept = keep(cast == at::kFloat ? values : castOnce(values, cast)); swap)
+    const Weight::Stored values = readForPlacement(*stored, keepsFileCodesIn(target.format), target.format, device);
+    if (const auto* quantised = std::get_if<Quantised>(&values))
+        weight.fetch = [=, codes = quantised->moved(keep)] { return codes.moved(onDevice); };
+    else if (const at::Tensor kept = keep(castOnce(std::get<at::Tensor>(values), cast)); swap)
         weight.fetch = std::bind_front(onDevice, kept);
     else
         weight = {kept};
@@ -59,8 +113,23 @@ void LayerHandle::setPlacement(WeightPlacement target) {
     placement = target;
 }
 
+bool LayerHandle::keepsFileCodesIn(BaseFormat format) const {
+    return stored && stored->packed &&
+           (format == BaseFormat::Stored || (format == BaseFormat::Int8 && stored->packed->packing.isInt8()));
+}
+
+uint64_t LayerHandle::bytesIn(BaseFormat format) const {
+    if (keepsFileCodesIn(format))
+        return stored.value().storedBytes();
+    return format == BaseFormat::Stored ? weight.tensor.nbytes() : Quantised::bytesFor(weight.tensor.sizes(), format);
+}
+
 NamedTensors LayerHandle::unfreeze() {
     if (stored) {
+        if (stored->packed) { // Its codes are decoded exactly, and only once.
+            stored = {at::kFloat, stored->shape, stored->file, stored->as(at::kFloat).read};
+            weight = {};
+        }
         setPlacement({});
         weight.tensor = weight.tensor.to(at::kFloat, false, /*copy=*/true); // What was read may still be being hashed.
         stored.reset();
@@ -69,16 +138,14 @@ NamedTensors LayerHandle::unfreeze() {
 }
 
 LinearLayer LayerHandle::asLinear(const at::Tensor& input) const {
-    if (!adapter)
-        return {weight, biasInUse(*this)};
-    const Adapter used = adapterInUse(*this);
-    if (used.method() != methods::lora())
-        return {used.mergedWith(weight), biasInUse(*this)};
-    const at::Tensor& down = used.parts.at(downSuffix);
-    const Shape maskShape{input.numel() / input.size(-1), down.size(0)};
-    return {weight, biasInUse(*this),
-            LoraBranch{down, used.parts.at(upSuffix), used.scale() * used.strength,
-                       dropout ? dropout->maskFor(maskShape, name, device) : at::Tensor(), staged}};
+    LinearLayer layer = withAdapters(*this);
+    if (layer.lora) {
+        if (dropout)
+            layer.lora->mask =
+                dropout->maskFor({input.numel() / input.size(-1), layer.lora->down.size(0)}, name, device);
+        layer.lora->staged = staged;
+    }
+    return layer;
 }
 
 at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const {
@@ -86,21 +153,20 @@ at::Tensor LayerHandle::conv2d(const at::Tensor& input, int64_t stride, int64_t 
         const at::Tensor pixels = toChannelsLast(input);
         return toChannelsFirst(linear(pixels, {asLinear(pixels)}).front());
     }
-    const auto convolve = [&](const Weight& kernel, const at::Tensor& offset) {
-        return burnish::conv2d(input, kernel, offset, stride, padding);
-    };
-    if (!adapter)
-        return convolve(weight, biasInUse(*this));
-    const Adapter used = adapterInUse(*this);
-    if (used.method() != methods::lora())
-        return convolve(used.mergedWith(weight), biasInUse(*this));
-
-    at::Tensor lowRank = convolve({used.parts.at(downSuffix)}, {});
-    if (const at::Tensor mask = dropout ? dropout->maskFor(lowRank.sizes().vec(), name, device) : at::Tensor();
+    const LinearLayer layer = withAdapters(*this);
+    const auto down = [&](const LoraBranch& lora) { return burnish::conv2d(input, {lora.down}, {}, stride, padding); };
+    at::Tensor lowRank = layer.lora ? down(*layer.lora) : at::Tensor();
+    if (const at::Tensor mask =
+            layer.lora && dropout ? dropout->maskFor(lowRank.sizes().vec(), name, device) : at::Tensor();
         mask.defined())
         lowRank = lowRank * mask;
-    return convolve(weight, biasInUse(*this))
-        .add(burnish::conv2d(lowRank, {used.parts.at(upSuffix)}, {}, 1, 0), used.scale() * used.strength);
+
+    at::Tensor output = burnish::conv2d(input, layer.weight, layer.bias, stride, padding);
+    if (layer.lora)
+        output = output.add(burnish::conv2d(lowRank, {layer.lora->up}, {}, 1, 0), layer.lora->scale);
+    for (const LoraBranch& frozen : layer.frozenLoras)
+        output = output.add(burnish::conv2d(down(frozen), {frozen.up}, {}, 1, 0), frozen.scale);
+    return output;
 }
 
 at::Tensor LayerHandle::embedding(const at::Tensor& ids) const {

@@ -5,6 +5,7 @@
 #include "core/os_resources.h"
 #include "core/rng_key.h"
 #include "core/text.h"
+#include "formats/stored_tensor.h"
 
 #include <ATen/ATen.h>
 #include <ranges>
@@ -25,18 +26,15 @@ at::Tensor randomTensor(const std::string& name, LayerKind kind, const Shape& sh
     return randomUniform(shape, 1 / std::sqrt(static_cast<double>(inputs)), seed);
 }
 
-} // namespace
-
-LazyTensors randomWeights(const LayerTable& layers) {
-    LazyTensors tensors;
-    for (const auto& [layerName, layer] : layers)
-        for (const auto& [name, tensor] : layer->ownTensors())
-            tensors[name] = {
-                at::kFloat, tensor.sizes().vec(), {}, [name = name, kind = layer->kind, shape = tensor.sizes().vec()] {
-                    return randomTensor(name, kind, shape);
-                }};
-    return tensors;
+LazyTensor checkedTensor(const std::shared_ptr<StoredWeight>& stored) {
+    const LazyTensor& inFile = stored->inFile();
+    if (inFile.packed)
+        return unpacking({inFile.packed->packing, [stored] { return stored->readPacked(); }}, inFile.shape,
+                         inFile.file);
+    return {StoredWeight::typeToKeep(inFile.type), inFile.shape, inFile.file, [stored] { return stored->read(); }};
 }
+
+} // namespace
 
 WeightReader::WeightReader(std::string component, WeightFiles files, at::Device device, WeightPlacements placements)
     : m_component(std::move(component)), m_files(std::move(files)), m_readsValues(true), m_device(device),
@@ -59,28 +57,44 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     if (kind == LayerKind::Norm) {
         layer->weight = {readConstant(name, shape)};
     } else if (m_readsValues) {
-        const std::shared_ptr<StoredWeight> stored = open(name, shape);
-        layer->stored = {StoredWeight::typeToKeep(stored->inFile().type), shape, stored->inFile().file,
-                         [stored] { return stored->read(); }};
+        layer->stored = checkedTensor(open(name, shape));
     } else {
         layer->stored = {readTensor(name, shape).scalar_type(), shape};
+        if (m_files && m_files->tensors.contains(name))
+            layer->stored->packed = m_files->tensors.at(name).packed;
     }
     if (bias == Bias::Present)
         layer->bias = readConstant(path + ".bias", {shape.front()});
     layer->setPlacement(placementOf(m_placements, layer->name));
-    if (m_readsValues && m_device.is_meta() && !m_stored.at(name)->wasRead())
-        m_stored.at(name)->read();
+    if (m_readsValues && m_device.is_meta())
+        m_stored.at(name)->readOnce();
     if (m_readsValues && !m_device.is_cpu())
         releaseFreedMemory();
     return m_layers[layer->name] = layer;
 }
 
 at::Tensor WeightReader::readConstant(const std::string& name, const Shape& shape) {
+    m_constants[name] = shape;
     return readTensor(name, shape).to(m_device, at::kFloat);
 }
 
+LazyTensors WeightReader::randomTensors() const {
+    LazyTensors tensors;
+    const auto add = [&](const std::string& name, LayerKind kind, const Shape& shape) {
+        tensors.try_emplace(pathOf(name),
+                            LazyTensor{at::kFloat, shape, {}, [=] { return randomTensor(name, kind, shape); }});
+    };
+    for (const auto& [layerName, layer] : m_layers)
+        for (const auto& [name, tensor] : layer->ownTensors())
+            add(name, layer->kind, tensor.sizes().vec());
+    for (const auto& [path, shape] : m_constants) // Those of norms and biases have been added above.
+        add(concat(m_component, ".", path), LayerKind::Embedding, shape);
+    return tensors;
+}
+
 at::Tensor WeightReader::readAgain(const std::string& name) const {
-    return m_files.value().tensors.at(name.substr(m_component.size() + 1)).read().to(at::kFloat);
+    const LazyTensor& stored = m_files.value().tensors.at(name.substr(m_component.size() + 1));
+    return stored.packed ? stored.as(at::kFloat).read() : stored.read().to(at::kFloat);
 }
 
 const std::shared_ptr<StoredWeight>& WeightReader::open(const std::string& name, const Shape& shape) {
@@ -91,6 +105,9 @@ at::Tensor WeightReader::readTensor(const std::string& name, const Shape& shape)
     if (m_readsValues)
         return open(name, shape)->read();
     const bool isStored = m_files && m_files->tensors.contains(name);
+    if (const LazyTensor* tensor = isStored ? &m_files->tensors.at(name) : nullptr;
+        isStored && !tensor->unsupportedType.empty())
+        throw unsupportedType(tensor->file, name, tensor->unsupportedType);
     return at::empty(shape, at::device(at::kMeta).dtype(
                                 isStored ? StoredWeight::typeToKeep(m_files->tensors.at(name).type) : at::kFloat));
 }
@@ -105,8 +122,7 @@ std::string WeightReader::fingerprint() const {
     if (!m_readsValues)
         return "";
     for (const auto& [name, stored] : m_stored)
-        if (!stored->wasRead())
-            stored->read();
+        stored->readOnce();
     Hasher hasher;
     for (const auto& [name, stored] : m_stored)
         hasher.add(name).add(stored->hash());

@@ -26,6 +26,9 @@ public:
     at::Tensor readAgain(const std::string& name) const;
 
     const LayerTable& layers() const { return m_layers; }
+    // Random values for every tensor that has been asked for, under the names that files give them. Each is seeded by
+    // its name, so they are reproducible as a base model.
+    LazyTensors randomTensors() const;
     // A hash of the names and values read, whatever the files' precision, sharding or spelling. It reads any weight
     // that has stayed in its file so far, and is empty for a reader of shapes.
     std::string fingerprint() const;
@@ -46,12 +49,10 @@ private:
     at::Device m_device = at::kMeta;
     WeightPlacements m_placements;
     LayerTable m_layers;
+    std::map<std::string, Shape> m_constants;
     std::map<std::string, std::shared_ptr<StoredWeight>> m_stored;
     std::vector<std::string> m_ignored;
 };
-
-// Random weights for these layers. Each is seeded by its name, so they are reproducible as a base model.
-LazyTensors randomWeights(const LayerTable& layers);
 
 // A path in a component's module tree. A block's children are `weights / "child"`.
 class Weights {

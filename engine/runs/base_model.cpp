@@ -9,17 +9,41 @@
 
 namespace burnish {
 
-void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress) {
+namespace {
+
+void fetchWithProgress(const std::string& id, const Notify& notify, const StageProgress& onProgress) {
     constexpr uint64_t megabyte = 1'000'000;
+    fetchModel(
+        id,
+        [&, stage = concat("Downloading ", id, ", in megabytes")](uint64_t done, uint64_t total) {
+            onProgress(stage, static_cast<int64_t>(done / megabyte),
+                       static_cast<int64_t>((total + megabyte - 1) / megabyte));
+        },
+        [&](const std::string& licence) { notify(notices::DownloadStarting{id, licence}); });
+}
+
+} // namespace
+
+void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress) {
     for (const std::string& name : settings.sources())
         if (isHubId(name))
-            fetchModel(
-                name,
-                [&, stage = concat("Downloading ", name, ", in megabytes")](uint64_t done, uint64_t total) {
-                    onProgress(stage, static_cast<int64_t>(done / megabyte),
-                               static_cast<int64_t>((total + megabyte - 1) / megabyte));
-                },
-                [&](const std::string& licence) { notify(notices::DownloadStarting{name, licence}); });
+            fetchWithProgress(name, notify, onProgress);
+}
+
+void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const Notify& notify,
+                         const StageProgress& onProgress) {
+    for (const FrozenAdapterSettings& adapter : settings.adapters) {
+        const std::optional<HubId> id = parseHubId(adapter.path);
+        try {
+            if (id && !id->file.empty() && adapter.actsDuring(use))
+                fetchWithProgress(adapter.path, notify, onProgress);
+        } catch (const Error& error) {
+            throw Error(error.kind(), concat("The frozen adapter ", adapter.path, " is missing. ", error.problem()),
+                        concat(error.remedy(), " Or give a copy of ", fs::path(adapter.path).filename(),
+                               " in `model.adapters`. `--set model.adapters=[]` goes without."))
+                .about({"model.adapters"});
+        }
+    }
 }
 
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,

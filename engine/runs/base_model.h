@@ -14,6 +14,10 @@ using StageProgress = std::function<void(const std::string& stage, int64_t done,
 // Downloads each hub id that is not cached yet, after reporting its licence.
 void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress);
 
+// Likewise, for those of a resolved recipe that act during `use`.
+void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const Notify& notify,
+                         const StageProgress& onProgress);
+
 void loadComponents(Family& model, const std::string& stage, const StageProgress& onProgress,
                     const WeightPlacements& placements = {});
 

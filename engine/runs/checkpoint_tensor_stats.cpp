@@ -1,6 +1,7 @@
 #include "runs/checkpoint_tensor_stats.h"
 
 #include "core/text.h"
+#include "formats/packed_tensor.h"
 #include "formats/safetensors.h"
 #include "runs/manifest.h"
 
@@ -36,12 +37,18 @@ private:
     std::vector<int64_t> m_times; // Empty if each occurs once.
 };
 
+std::string storedTypeOf(const LazyTensor& tensor) {
+    if (tensor.packed)
+        return tensor.packed->packing.name();
+    return tensor.unsupportedType.empty() ? std::string(nameOfType(tensor.type)) : tensor.unsupportedType;
+}
+
 } // namespace
 
 std::vector<TensorInfo> describeTensors(const LazyTensors& tensors) {
     std::vector<TensorInfo> described;
     for (const auto& [name, tensor] : tensors)
-        described.push_back({tensor.file, name, std::string(nameOfType(tensor.type)), tensor.shape});
+        described.push_back({tensor.file, name, storedTypeOf(tensor), tensor.shape});
     std::ranges::sort(described, naturallyBefore, &TensorInfo::name);
     return described;
 }

@@ -132,7 +132,7 @@ TensorChange compareTensor(const std::string& name, const SideReader& a, const S
 }
 
 void compareManifests(Diff& diff, const Manifest& first, const Manifest& last) {
-    diff.sameBase = first.baseFingerprints == last.baseFingerprints;
+    diff.sameBase = withoutFrozenAdapters(first.baseFingerprints) == withoutFrozenAdapters(last.baseFingerprints);
     diff.settings = changesBetween(first.draft().resolveStored(), last.draft().resolveStored());
     if (first.dataFingerprint != last.dataFingerprint)
         diff.settings.push_back(

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "models/frozen_adapters.h"
 #include "models/vae_tiling.h"
 
 #include <ATen/ATen.h>
@@ -56,6 +57,8 @@ at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precisio
 Image generateImage(const Family& model, const SampleSettings& settings, const SamplingObserver& observer,
                     const EncodedPrompts& encoded) {
     const at::NoGradGuard noGradients;
+    const PreviewAdapters previewing;
+    const bool usesEncoded = !previewsChangeTextEncoder(model);
     const SamplingPlan plan = model.schedule().plan(settings.sampler, settings.steps, settings.size);
     std::string_view stage;
     int64_t stepsDone = 0;
@@ -71,8 +74,9 @@ Image generateImage(const Family& model, const SampleSettings& settings, const S
 
     enter("encoding the prompt");
     const auto encode = [&](const Prompt& request) {
-        Conditioning conditioning =
-            encoded.contains(request) ? encoded.at(request) : encodePrompt(model, request, settings.precision);
+        Conditioning conditioning = usesEncoded && encoded.contains(request)
+                                        ? encoded.at(request)
+                                        : encodePrompt(model, request, settings.precision);
         conditioning.merge(model.encodeCropInfo({.original = settings.size, .size = settings.size}));
         for (auto& [name, tensor] : conditioning) {
             requireFinite(tensor, divergenceRemedy);

@@ -2,6 +2,7 @@
 
 #include "compute/device.h"
 #include "core/text.h"
+#include "models/frozen_adapters.h"
 #include "runs/samples.h"
 #include "runs/saved_state.h"
 #include "sample/training_samples.h"
@@ -64,6 +65,8 @@ std::vector<SamplePair> generatePairs(const DiffSides& sides, const std::functio
         const WeightDelta delta = side->checkpoint ? weightDeltaOf(*side->checkpoint) : WeightDelta();
         loadForInference(*model, {.model = side->base}, {delta}, choice);
         delta.applyTo(model->trainableLayers());
+        const Recipe recipe = (side->checkpoint ? *side->checkpoint : laterOf(sides)).draft().resolveStored();
+        attachFrozenAdapters(*model, recipe.model.adapters, AdapterUse::Previews, slots.front().precision);
         for (size_t slot = 0; slot < slots.size(); ++slot, ++generated) {
             const SampleSettings& settings = slots[slot];
             pairs[slot].prompt = settings.prompt;

@@ -10,6 +10,7 @@
 #include "data/references.h"
 #include "models/files/delta_reader.h"
 #include "models/files/metadata_settings.h"
+#include "models/frozen_adapters.h"
 #include "models/prediction_check.h"
 #include "models/vae_tiling.h"
 #include "recipe/recipe_draft.h"
@@ -235,9 +236,10 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         requireBaseExists(draft.model().base);
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
-    fetchMissing(draft.model(), notify, [&](const std::string& stage, int64_t done, int64_t total) {
+    const StageProgress onProgress = [&](const std::string& stage, int64_t done, int64_t total) {
         report(StageReached{stage, done, total});
-    });
+    };
+    fetchMissing(draft.model(), notify, onProgress);
     if (!checkpoint && !request.lora.empty())
         draft = withMetadataSettings(draft, lora.path);
 
@@ -261,7 +263,10 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
         notify(notices::NoReferenceGiven());
     if (settings.tileSide > 0 && checkpoint)
         notify(notices::DecodedInTiles());
+    fetchFrozenAdapters(recipe.model, AdapterUse::Previews, notify, onProgress);
     load(recipe, deltas, choice, report);
+    std::ranges::for_each(attachFrozenAdapters(*m_model, recipe.model.adapters, AdapterUse::Previews, recipe.precision),
+                          notify);
     try {
         undoDeltas();
         for (const WeightDelta& delta : deltas)

@@ -7,6 +7,7 @@
 #include "data/references.h"
 #include "data/validation_split.h"
 #include "interop/export_delta.h"
+#include "models/frozen_adapters.h"
 #include "runs/checkpoint_retention.h"
 #include "train/disk_forecast.h"
 #include "train/plan_summary.h"
@@ -124,6 +125,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
     }
     try {
         const ResolvedRecipe resolved = resolveWithTokenizer(draft, model);
+        checkFrozenAdapters(*model, resolved.recipe.model.adapters);
         const std::vector<MatchedGroup> groups = matchGroups(resolved.recipe.groups, layers);
         const Shapes trained = shapesOf(groups);
         plan.trainedParameters = countValues(trained);

@@ -127,7 +127,7 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
     OpenedPaths opened;
     for (const fs::path& given : paths) {
         const fs::path path = resolvePath(given);
-        static const std::set<std::string> extensions{".safetensors", ".ckpt", ".pt", ".pth", ".bin"};
+        static const std::set<std::string> extensions{".safetensors", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
         if (isRecipeFile(path) || isTrainingConfig(path))
             opened.recipe = path;

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "hub/lpips_download.h"
+#include "models/frozen_adapters.h"
 #include "models/lpips_loader.h"
 #include "train/plan_warnings.h"
 
@@ -31,6 +32,7 @@ LoadedModel::LoadedModel(std::unique_ptr<Family> opened, const Recipe& recipe, c
             {recipe.deterministic.value(), recipe.tf32, allowsFusedKernels}),
       family(std::move(opened)) {
     loadComponents(*family, "Loading the model", onProgress, placement.whileEncoding);
+    warnings = attachFrozenAdapters(*family, recipe.model.adapters, AdapterUse::Both, recipe.precision);
     groups = matchGroups(recipe.groups, family->trainableLayers());
 }
 
@@ -48,6 +50,7 @@ std::unique_ptr<Family> openBaseModel(const ModelSettings& settings, at::Device 
 std::unique_ptr<const LoadedModel> loadModel(std::unique_ptr<Family> opened, const RunPlan& plan, Channel& channel) {
     auto model = std::make_unique<LoadedModel>(std::move(opened), plan.recipe, plan.placement,
                                                plan.numerics.usesFusedKernels, channel.progressCallback());
+    std::ranges::for_each(model->warnings, channel.notifyCallback());
     warnAboutPlan(plan, *model->family, channel);
     model->lpips = loadLpipsIfUsed(plan.recipe, plan.device.device, channel);
     return model;

@@ -17,6 +17,7 @@ struct LoadedModel {
     DeviceLease lease; // Declared before the tensors, so that it ends after they are freed.
     std::unique_ptr<Family> family;
     std::vector<MatchedGroup> groups;
+    std::vector<Notice> warnings; // About the frozen adapters.
     std::unique_ptr<Lpips> lpips; // Null unless the loss or the samples' scores use it.
 };
 

@@ -2,6 +2,7 @@
 
 #include "data/dataset_report.h"
 #include "data/trigger.h"
+#include "recipe/consistency.h"
 
 namespace burnish {
 
@@ -16,6 +17,8 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
 
     if (!model.info().readsNegative && !plan.recipe.preview.negative.empty())
         channel.notify(notices::SettingHasNoEffect{notices::Ineffective::PreviewNegative});
+    if (model.info().needsTrainingAdapter && !hasTrainingAdapter(plan.recipe))
+        channel.notify(notices::TrainingAdapterMissing());
     const PreviewSettings& preview = plan.recipe.preview;
     const auto needsTrigger = [](const std::string& prompt) { return !findPlaceholder(prompt).empty(); };
     if (preview.everySteps > 0 &&

@@ -5,6 +5,7 @@
 #include "core/write_lock.h"
 #include "data/image_file.h"
 #include "data/sources/image_discovery.h"
+#include "models/frozen_adapters.h"
 #include "models/prediction_check.h"
 #include "runs/base_model.h"
 #include "sample/training_samples.h"
@@ -36,6 +37,7 @@ void loadWithinMemory(Family& model, Recipe& recipe, const DeviceChoice& device,
     planMemory(recipe, costs, MemoryBudget::on(device));
     loadComponents(model, "Loading the model", channel.progressCallback(),
                    placementFor(recipe, costs.metaModel()).whileTraining);
+    attachFrozenAdapters(model, recipe.model.adapters, AdapterUse::Previews, recipe.precision);
 }
 
 // Reuses the previous image's encodings, since the text encoder may have to be read from disk.

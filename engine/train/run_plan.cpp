@@ -7,10 +7,12 @@
 #include "data/references.h"
 #include "data/rescan.h"
 #include "data/validation_split.h"
+#include "models/frozen_adapters.h"
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
 #include "recipe/recipe_writer.h"
 #include "recipe/stored_recipe.h"
+#include "runs/base_model.h"
 #include "sample/sampler.h"
 #include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
@@ -114,7 +116,8 @@ void reconcileMatmul(Recipe& recipe, const MetaModel& model, Channel& channel) {
     if (!recipe.multipliesIn8Bits())
         return;
     Recipe matching = recipe;
-    matching.memory.base = recipe.matmul == Matmul::Int8 ? BaseFormat::Int8 : BaseFormat::Fp8;
+    if (model.matmulFor(recipe.memory.base) != recipe.matmul)
+        matching.memory.base = model.baseFor(recipe.matmul);
     const bool isMismatch = recipe.memory.base != BaseFormat::Auto && recipe.memory.base != matching.memory.base;
     if (isMismatch && recipe.chosen.contains("matmul") && recipe.chosen.contains("memory.base")) {
         const auto values = toJson(recipe);
@@ -148,7 +151,7 @@ void checkDeviceForMatmul(const RunPlan& plan, Channel& channel) {
 std::optional<StepCost> costWithOtherMatmul(const RunPlan& plan, CostModel& costs) {
     Recipe other = plan.openChoices;
     other.matmul = plan.recipe.multipliesIn8Bits() ? Matmul::Plain : Matmul::Int8;
-    other.memory.base = other.multipliesIn8Bits() ? BaseFormat::Int8 : BaseFormat::Auto;
+    other.memory.base = other.multipliesIn8Bits() ? costs.metaModel().baseFor(Matmul::Int8) : BaseFormat::Auto;
     if (other.multipliesIn8Bits() && !plan.budget.fastMatmuls.contains(Matmul::Int8))
         return std::nullopt;
     const std::optional<Recipe> found = PlanSearch(costs, plan.budget).fastestWithin(plan.memory.availableBytes, other);
@@ -211,6 +214,8 @@ RunPlan planRun(const RunSource& source, const Family& model, const PlanOptions&
     for (const SamplePrompt& prompt : plan.recipe.preview.prompts)
         std::ranges::for_each(prompt.references, openReference);
     if (!options.skipsDataset) {
+        fetchFrozenAdapters(plan.recipe.model, AdapterUse::Both, channel.notifyCallback(), channel.progressCallback());
+        checkFrozenAdapters(model, plan.recipe.model.adapters);
         addDataAndSchedule(plan, source, channel);
         requireReferencesFit(plan.recipe, *plan.dataset, model.info().maxReferences);
         plan.recipe.largestExample = largestExampleOf(*plan.dataset, plan.recipe);

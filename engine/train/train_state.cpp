@@ -149,6 +149,11 @@ void checkBaseModel(const RunSource& source, const RunPlan& plan, const Family& 
         source.checkpoint ? differingComponent(source.checkpoint->manifest.baseFingerprints, fingerprints) : "";
     if (component.empty())
         return;
+    const std::vector<FrozenAdapterSettings>& adapters = plan.recipe.model.adapters;
+    for (size_t position = 0; position < adapters.size() && !source.weightsOnly; ++position)
+        if (component == frozenAdapterName(position))
+            throw incompatible(concat("The frozen adapter ", adapters[position].path,
+                                      " is not the one that the checkpoint was trained with."));
     if (!source.weightsOnly)
         throw incompatible(concat("The base model differs: the ", component, " of `model` ", plan.recipe.model.base,
                                   " is not the one that the checkpoint was trained on."));

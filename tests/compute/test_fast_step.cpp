@@ -223,6 +223,9 @@ void TestFastStep::replaysMatchPlainSteps_data() {
     add("FLUX.3", {tiny("tiny-flux3"), blocksLora});
     add("Z-Image, checkpointed", {tiny("tiny-z-image"), layersLora, "memory={recompute: true, recompute_blocks: 99}"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});
+    for (const char* file : {"klein.gguf", "klein_int8_convrot.safetensors"})
+        add(file, {tiny("tiny-klein"), blocksLora, concat("model.transformer=", quantisedFile(file)),
+                   concat("model.adapters=", testsFolder() / "golden/tiny-klein/kohya.safetensors")});
 }
 
 void TestFastStep::replaysMatchPlainSteps() {

@@ -186,6 +186,14 @@ void TestStandIn::followsTheCpuAndResumesExactly_data() {
     add("an edit, with the encoders unloaded",
         {modelSetting("tiny-klein"), "model.text_tokens=16", "data=" + thinToBold(), "preview.guidance=2",
          "memory.unload_encoders=true"});
+    const std::string frozenLora = concat("model.adapters=", testsFolder() / "golden/tiny-klein/kohya.safetensors");
+    add("GGUF and a frozen LoRA, offloaded",
+        {modelSetting("tiny-klein"), concat("model.transformer=", quantisedFile("klein.gguf")), frozenLora,
+         "model.text_tokens=16", "goal=subject", "memory={recompute: true, offload_blocks: 2}"});
+    add("int8_convrot and a frozen LoRA, in bf16",
+        {modelSetting("tiny-klein"), concat("model.transformer=", quantisedFile("klein_int8_convrot.safetensors")),
+         frozenLora, "model.text_tokens=32", "goal=subject", "matmul=int8"},
+        "bf16");
     const TinyRun::Settings everyMethod{concat("model=", miniSd()), everyMethodGroups, "data.0.trigger=zxy",
                                         "schedule.warmup=0"};
     const auto with = [&](const TinyRun::Settings& more) {

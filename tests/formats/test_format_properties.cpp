@@ -17,6 +17,7 @@ private Q_SLOTS:
     void refusesEveryTruncation_data();
     void refusesEveryTruncation();
     void readsOrRefusesMutations();
+    void readsOrRefusesMutatedQuantisedFiles();
 };
 
 namespace {
@@ -95,14 +96,16 @@ void TestFormatProperties::readsBackWhatItWrites() {
 
 void TestFormatProperties::refusesEveryTruncation_data() {
     QTest::addColumn<QString>("name");
-    for (const char* name : {"npy/flat.npy", "torch/layouts.safetensors", "torch/layouts-2.pt", "torch/layouts-5.ckpt"})
+    for (const char* name : {"npy/flat.npy", "torch/layouts.safetensors", "torch/layouts-2.pt", "torch/layouts-5.ckpt",
+                             "../golden/quantised/blocks.gguf"})
         QTest::newRow(name) << name;
 }
 
 void TestFormatProperties::refusesEveryTruncation() {
     QFETCH(const QString, name);
     const Scratch scratch;
-    const fs::path path = scratch.copy(testsFolder() / "fixtures" / name.toStdString(), name.toStdString());
+    const fs::path path =
+        scratch.copy(testsFolder() / "fixtures" / name.toStdString(), fs::path(name.toStdString()).filename());
     QVERIFY(isAccepted(readerOf(path), path));
     for (uint64_t size = fs::file_size(path); size > 0; --size) {
         fs::resize_file(path, size - 1);
@@ -133,6 +136,28 @@ void TestFormatProperties::readsOrRefusesMutations() {
         }
     }
     QVERIFY2(accepted > 500, qPrintable(QString::number(accepted))); // So the mutations reach past the first checks.
+}
+
+// The mutations go where the structure is: into the headers, and the markers at the end of the safetensors file.
+void TestFormatProperties::readsOrRefusesMutatedQuantisedFiles() {
+    const Scratch scratch;
+    for (const char* name : {"blocks.gguf", "qwen3vl.gguf", "int8.safetensors"}) {
+        const std::string whole = contentOf(quantisedFile(name));
+        QRandomGenerator random(8);
+        int accepted = 0;
+        for (int trial = 0; trial < 1000; ++trial) {
+            const size_t start = trial % 4 == 0 ? whole.size() - 200 : 0;
+            std::string part = whole.substr(start, 1000);
+            mutate(part, random);
+            const fs::path path = scratch.write(name, std::string(whole).replace(start, 1000, part));
+            try {
+                accepted += isAccepted(readerOf(path), path) ? 1 : 0;
+            } catch (const std::exception& error) {
+                QFAIL(concat(name, ", trial ", trial, ": ", error.what()).c_str());
+            }
+        }
+        QVERIFY2(accepted > 20 && accepted < 900, qPrintable(QString::number(accepted)));
+    }
 }
 
 REGISTER_SUITE(TestFormatProperties)

@@ -55,7 +55,6 @@ void TestSafetensors::explainsBrokenFiles_data() {
     add("cut short", fileOf("{'a':" + entry + "}", 7));
     add("overlap", fileOf("{'a':" + entry + ",'b':" + entry + "}", 8));
     add("`a` is malformed", fileOf("{'a':{'dtype':'F32','shape':[-2],'data_offsets':[0,8]}}", 8));
-    add("unsupported type F4", fileOf("{'a':{'dtype':'F4','shape':[2],'data_offsets':[0,1]}}", 1));
     add("do not fit its shape", fileOf("{'a':{'dtype':'F32','shape':[4611686018427387904],'data_offsets':[0,0]}}", 0));
     add("fit its shape [0, 4294967296, 4294967296]",
         fileOf("{'a':{'dtype':'F32','shape':[0,4294967296,4294967296],'data_offsets':[0,0]}}", 0));

@@ -139,7 +139,7 @@ void TestTorchFile::explainsBrokenFiles_data() {
     add("only 2 bytes", "PK");
     add("Git LFS pointer", "version 1 of a pointer file");
     add("web page", "\n<!DOCTYPE html>");
-    add("GGUF", "GGUF" + QByteArray(40, '\3'));
+    add("GGUF file of version", "GGUF" + QByteArray(40, '\3'));
     add("plain Python pickle", "\x80\x04" + QByteArray(40, 'N'));
     add("neither", QByteArray(40, 'a'));
     add("TorchScript", bytesOfFixture("script.pt"));

@@ -1,5 +1,5 @@
 #include "core/hub_cache.h"
-#include "formats/fp8.h"
+#include "formats/comfy_quant.h"
 #include "formats/json_file.h"
 #include "models/files/delta_reader.h"
 #include "support/exchange.h"
@@ -386,12 +386,12 @@ void TestFluxFiles::readsFp8() {
                                                  {"new.weight_scale", at::full({}, 2.0)},
                                                  {"new.input_scale", at::full({}, 9.0)},
                                                  {"new.comfy_quant", at::zeros({3}, at::kByte)}});
-    const LazyTensors read = dequantiseFp8(TensorFile(scratch / "a.safetensors").weights);
+    const LazyTensors read = applyQuantisation(TensorFile(scratch / "a.safetensors").weights);
     QCOMPARE(read.size(), 3U);
     for (const auto& [name, scale] : {std::pair{"plain.weight", 1.0}, {"old.weight", 0.25}, {"new.weight", 2.0}})
         QVERIFY(read.at(name).read().equal((values * scale).to(at::kBFloat16)));
-    VERIFY_CONTAINS(errorOf([&] { dequantiseFp8({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
-                    "is quantised in a way that Burnish cannot read");
+    VERIFY_CONTAINS(errorOf([&] { applyQuantisation({{"nf4.weight", LazyTensor::zeros({2, 1}, at::kByte)}}); }),
+                    "is stored as packed bytes");
 
     const fs::path base = tinyModel("tiny-flux1");
     NamedTensors inFp8 = tensorsIn(exported({.source = base, .format = Comfy, .out = scratch / "whole.safetensors"}));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "formats/comfy_quant.h"
 #include "formats/npy.h"
 #include "formats/tensor_file.h"
 
@@ -48,6 +49,8 @@ inline void readAllOfSafetensors(const fs::path& path) {
     for (const auto& [name, tensor] : SafetensorsFile(path).lazy())
         readAndCheck(tensor);
     readAllOfTensorFile(path);
+    for (const auto& [name, tensor] : applyQuantisation(TensorFile(path).weights))
+        readAndCheck(tensor);
 }
 
 inline void readAllOfNpy(const fs::path& path) {

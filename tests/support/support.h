@@ -54,6 +54,11 @@ inline fs::path tinyModel(const std::string& name) {
     return testsFolder() / "golden" / name / "model";
 }
 
+// Written by gguf and comfy-kitchen, for tests/reference/make_weights_golden.py.
+inline fs::path quantisedFile(const std::string& name) {
+    return testsFolder() / "golden/quantised" / name;
+}
+
 // 16 captioned kanji that neither it nor the starter has seen.
 inline fs::path exampleImages() {
     return testsFolder() / "fixtures/second-grade";

@@ -20,7 +20,7 @@ ImportDialog::ImportDialog(QWidget* parent, fs::path file, const std::string& mo
       m_images(lineEdit(tr("A folder, if you mean to continue training"), "importImages")) {
     m_model->setText(toQt(model));
     addPathField(tr("Base model"), m_model, [this](const auto& onChosen) {
-        askForFile(this, tr("Choose the base model"), tr("Models (*.safetensors *.ckpt model_index.json)"), {},
+        askForFile(this, tr("Choose the base model"), tr("Models (*.safetensors *.gguf *.ckpt model_index.json)"), {},
                    [=](const fs::path& path) { onChosen(path.extension() == ".json" ? path.parent_path() : path); });
     });
     addPathField(tr("EMA weights"), m_emaFile, [this](const auto& onChosen) {

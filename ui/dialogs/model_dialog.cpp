@@ -57,9 +57,10 @@ ModelDialog::ModelDialog(QWidget* parent, const std::string& current, Preference
                       }});
     comfy->setAutoDefault(false);
     comfy->setToolTip(tr("Say once where ComfyUI is, and its models are listed"));
-    layOut(tr("Choose a model"),
-           widgetWithLayout(column({Grow{card(column({m_list}))},
-                                    row({Grow{manualEntryRow(tr("Models (*.safetensors *.ckpt)"))}, comfy}, 8)})));
+    layOut(
+        tr("Choose a model"),
+        widgetWithLayout(column({Grow{card(column({m_list}))},
+                                 row({Grow{manualEntryRow(tr("Models (*.safetensors *.gguf *.ckpt)"))}, comfy}, 8)})));
     resize(780, 640);
 
     connect(m_list->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ModelDialog::onSelectionChanged);
@@ -82,8 +83,8 @@ void ModelDialog::listModels(const fs::path& comfyFolder, const std::string& cur
 
 ModelDialog::ModelDialog(QWidget* parent, const QString& title, const std::string& suggested) : ModelDialog(parent) {
     m_typed->setText(toQt(suggested));
-    layOut(title, widgetWithLayout(
-                      manualEntryRow(tr("Weights and tokenizers (*.safetensors *.ckpt *.pt *.bin *.json *.model)"))));
+    layOut(title, widgetWithLayout(manualEntryRow(
+                      tr("Weights and tokenizers (*.safetensors *.gguf *.ckpt *.pt *.bin *.json *.model)"))));
     setMinimumWidth(780);
     m_typed->setFocus();
 }

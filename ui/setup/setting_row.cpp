@@ -2,6 +2,7 @@
 
 #include "ui/dialogs/model_dialog.h"
 #include "ui/qt_conversions.h"
+#include "ui/setup/adapter_list.h"
 #include "ui/setup/prompt_list.h"
 #include "ui/setup/settings_search.h"
 #include "ui/widgets/factories.h"
@@ -51,6 +52,8 @@ SettingRow::SettingRow(RunSetup& setup, const Setting& setting, bool isBrief)
 QWidget* SettingRow::makeField(const Setting& setting) {
     if (setting.key == promptsKey)
         return new PromptList(*m_setup);
+    if (setting.key == frozenAdaptersKey)
+        return new AdapterList(*m_setup);
     if (setting.options == std::vector<std::string>{"true", "false"}) {
         auto* box = new QCheckBox;
         box->setMinimumHeight(32);
@@ -118,8 +121,9 @@ void SettingRow::showSetting(const Setting& setting, const QString& title) {
     m_help->setVisible(isWrong || (!m_isBrief && m_key != promptsKey));
     m_field->setAccessibleName(tr("%1, %2").arg(toQt(setting.title), toQt(setting.section)));
     m_reset->setAccessibleName(tr("Reset %1").arg(m_field->accessibleName()));
-    m_reset->setToolTip(plainTooltip(setting.defaultText.empty() ? tr("Back to none")
-                                                                 : tr("Back to %1").arg(toQt(setting.defaultText))));
+    const QString defaultText = m_key == frozenAdaptersKey ? tr("the model's own") : toQt(setting.defaultText);
+    m_reset->setToolTip(
+        plainTooltip(setting.defaultText.empty() ? tr("Back to none") : tr("Back to %1").arg(defaultText)));
     m_reset->setVisible(setting.isChosen || (isWrong && !setting.text.empty()) || isRefused);
 }
 

@@ -24,10 +24,12 @@ size_t itemIndexOf(const Setting& setting) {
 
 using EssentialPlace = std::tuple<ptrdiff_t, size_t, bool>;
 
-// A line for what the run is, one for its groups, each led by its learning rate, and one for its length.
+// After any frozen adapters, a line for what the run is, one for its groups, each led by its learning rate, and one for
+// its length.
 EssentialPlace essentialPlace(const Setting& setting) {
-    static const std::vector<std::string> starts{"name",  "data.",  "resolution", "optimizer.",    "groups.",
-                                                 "steps", "epochs", "batch_size", "preview.every", "save."};
+    static const std::vector<std::string> starts{"model.adapters", "name",          "data.", "resolution",
+                                                 "optimizer.",     "groups.",       "steps", "epochs",
+                                                 "batch_size",     "preview.every", "save."};
     const auto start =
         std::ranges::find_if(starts, [&](const std::string& each) { return setting.key.starts_with(each); });
     return {start - starts.begin(), setting.key.starts_with("groups.") ? itemIndexOf(setting) : 0,
@@ -82,7 +84,8 @@ bool SettingsForm::isSearching() const {
 }
 
 bool SettingsForm::isEssential(const Setting& setting) const {
-    return setting.isBasic && !isSearching() && m_sections->currentRow() == 0 &&
+    const bool hasAdapters = setting.key == frozenAdaptersKey && !(setting.text + setting.defaultText).empty();
+    return (setting.isBasic || hasAdapters) && !isSearching() && m_sections->currentRow() == 0 &&
            !(setting.key.starts_with("data.") && m_setup->choices().recipe().data.at(itemIndexOf(setting)).prior);
 }
 
@@ -208,7 +211,7 @@ void SettingsForm::layOut(const std::vector<Setting>& settings, int columns) {
         SettingRow* settingRow = rowFor(setting);
         if (essential && (setting.key == "groups.0.lr" || setting.key == "steps"))
             cell += (gridCells - cell % gridCells) % gridCells;
-        if (setting.key == promptsKey)
+        if (setting.key == promptsKey || setting.key == frozenAdaptersKey)
             place(settingRow, gridCells);
         else
             place(settingRow, essential ? essentialCells(setting) : gridCells / columns);

@@ -7,6 +7,7 @@
 namespace burnish {
 
 inline constexpr std::string_view promptsKey = "preview.prompts";
+inline constexpr std::string_view frozenAdaptersKey = "model.adapters";
 
 bool isModelComponent(const Setting& setting);
 // True if each search word is a prefix of a word in the setting's title, section, key, aliases or help.

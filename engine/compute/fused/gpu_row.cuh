@@ -33,6 +33,11 @@ struct Row {
             body(i);
     }
 
+    template <int Length, class Body>
+    void eachRun(int columns, Body body) const {
+        each(columns, [&](int i) { body(i / Length, i % Length, i % Length + 1); });
+    }
+
     // Every thread gets the result. The order is fixed, so it is deterministic.
     template <class Value, class Term, class Combine>
     Value reduce(int count, Term term, Combine combine) const {

@@ -1,5 +1,6 @@
 #include "compute/cpu/parallel_tasks.h"
 #include "compute/fused/launch.h"
+#include "formats/ggml_blocks.h"
 
 #include <cmath>
 #include <cstring>

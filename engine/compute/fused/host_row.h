@@ -24,6 +24,13 @@ struct Row {
             body(i);
     }
 
+    // body(run, first, end) takes those places of a run of neighbouring columns.
+    template <int Length, class Body>
+    void eachRun(int columns, Body body) const {
+        for (int run = 0; run < columns / Length; ++run)
+            body(run, 0, Length);
+    }
+
     template <class Term>
     float sum(int count, Term term) const {
         float total = 0;

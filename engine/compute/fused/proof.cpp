@@ -9,6 +9,7 @@
 #include "compute/rope.h"
 #include "compute/vram_budget.h"
 #include "core/text.h"
+#include "formats/packed_tensor.h"
 
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
@@ -24,6 +25,16 @@ struct Trial {
     std::function<at::Tensor(const Tensors&)> run;
 };
 
+// With these bits cleared, any two bytes are a factor below 2, and every value fits fp16.
+Quantised randomBlocks(GgmlType type, const Shape& shape, at::Device device) {
+    const Packing packing{type};
+    const Shape bytes{shape[0], static_cast<int64_t>(packing.bytesFor(shape)) / shape[0]};
+    const at::Tensor codes = randomUniform(bytes, 127, 4).add_(128).to(at::kByte).bitwise_and_(0xBF);
+    return Quantised({packing, codes}, shape, device).moved([=](const at::Tensor& tensor) {
+        return tensor.to(device);
+    });
+}
+
 // The widths take blocks of one warp and of several, and no count is a multiple of a block or of a strip.
 std::vector<Trial> trialsOn(at::Device device) {
     const at::Tensor rotation = ropeTable(at::arange(37, device).unsqueeze(1), {72}, 100);
@@ -34,7 +45,7 @@ std::vector<Trial> trialsOn(at::Device device) {
             return t[0] + codes.values(t[0].scalar_type());
         };
     };
-    return {
+    std::vector<Trial> trials{
         {"GEGLU", {{2, 37, 2200}}, [](const Tensors& t) { return geglu(t[0]); }},
         {"SwiGLU", {{2, 37, 80}}, [](const Tensors& t) { return swiglu(t[0]); }},
         {"adaLN",
@@ -51,6 +62,11 @@ std::vector<Trial> trialsOn(at::Device device) {
         {"fp8", {{24, 1104}}, dequantised(BaseFormat::Fp8)},
         {"NF4", {{24, 1104}}, dequantised(BaseFormat::Nf4)},
     };
+    for (const auto& [name, type] : ggmlTypes())
+        trials.push_back({name.c_str(), {{3, 1280}}, [codes = randomBlocks(type, {3, 1280}, device)](const Tensors& t) {
+                              return t[0] + codes.values(t[0].scalar_type());
+                          }});
+    return trials;
 }
 
 // The output, then each input's gradient.

@@ -1,7 +1,7 @@
 #include "models/files/adapter_key_mapping.h"
 
 #include "core/text.h"
-#include "formats/fp8.h"
+#include "formats/comfy_quant.h"
 #include "models/files/single_file.h"
 
 namespace burnish {
@@ -157,7 +157,7 @@ LazyTensor ToDiffusersKeys::reshapedToLayer(const std::string& name, const LazyT
 
 ToDiffusersKeys::MatchResult ToDiffusersKeys::operator()(const LazyTensors& tensors) const {
     MatchResult sorted;
-    LazyTensors stored = dequantiseFp8(tensors);
+    LazyTensors stored = applyQuantisation(tensors);
     if (m_model != nullptr)
         stored =
             m_fusedByCanonicalKey.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);

@@ -75,7 +75,7 @@ fs::path findCompanion(const fs::path& file, const std::vector<std::string>& ste
         for (const fs::path& candidate : candidates)
             if (fs::path found = candidate / (stem + ".safetensors"); isFile(found))
                 return found;
-    return {};
+    return findQuantisedFile(candidates, stems);
 }
 
 void resolveTokenizers(Pipeline& pipeline) {

@@ -5,7 +5,7 @@
 // The components and tokenizers that go with a lone denoiser, which lie beside it or in ComfyUI's folders.
 namespace burnish {
 
-// The safetensors file with the first of these stems that is found. Empty if there is none.
+// The safetensors file with the first of these stems that is found, or else a quantised one. Empty if there is none.
 fs::path findCompanion(const fs::path& file, const std::vector<std::string>& stems);
 
 // Gives each text encoder the tokenizer that the settings name, or else the model's own, or else the published one.

@@ -1,7 +1,7 @@
 #include "models/files/single_file.h"
 
 #include "core/text.h"
-#include "formats/fp8.h"
+#include "formats/comfy_quant.h"
 #include "formats/json_file.h"
 #include "models/files/companion_files.h"
 #include "models/files/diffusers_folder.h"
@@ -73,7 +73,8 @@ bool hasTensor(const TensorFile& file, const ComponentSpec& component, const std
 
 LazyTensors findComponent(const ComponentSpec& component, const TensorFile& file) {
     for (const std::string& prefix : readablePrefixes(component)) {
-        LazyTensors tensors = toDiffusersNames(component, dequantiseFp8(under(prefix, file.weights)), nullptr);
+        LazyTensors tensors = toDiffusersNames(
+            component, applyQuantisation(under(prefix, file.weights), component.published.hubId), nullptr);
         if (std::ranges::all_of(component.markers, [&](const std::string& each) { return hasModule(tensors, each); }))
             return tensors;
     }

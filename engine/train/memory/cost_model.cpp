@@ -62,6 +62,23 @@ uint64_t textEncodingsHeld(const Recipe& recipe) {
            (preview.everySteps > 0 ? preview.images + preview.promptCount() + 1 : 0) + 2 * recipe.imagesPerStep();
 }
 
+uint64_t frozenAdapterBytes(const LayerHandle& layer) {
+    uint64_t bytes = 0;
+    for (const FrozenAdapter& frozen : layer.frozenAdapters)
+        for (const auto& [suffix, part] : frozen.adapter.parts)
+            bytes += part.nbytes();
+    return bytes;
+}
+
+// The values of the largest linear layer that is decoded from its file's codes for each pass.
+int64_t largestPackedOf(const Family& model, Role role) {
+    int64_t largest = 0;
+    for (const auto& [name, layer] : model.layersOf(role))
+        if (layer->isAdaptable() && layer->keepsFileCodesIn(BaseFormat::Stored))
+            largest = std::max(largest, layer->weight.tensor.numel());
+    return largest;
+}
+
 } // namespace
 
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
@@ -177,12 +194,10 @@ const CostModel::Pass& CostModel::decodingPass(const Recipe& recipe) {
 }
 
 uint64_t CostModel::bytesOnDevice(const LayerHandle& layer, WeightPlacement placement) const {
-    const at::Tensor& weight = layer.weight.tensor;
     if (layer.kind != LayerKind::Norm &&
         (placement.place == Place::File || (placement.place == Place::Host && !m_isOnCpu)))
         return 0;
-    return placement.format == BaseFormat::Stored ? weight.nbytes()
-                                                  : Quantised::bytesFor(weight.sizes(), placement.format);
+    return layer.bytesIn(placement.format);
 }
 
 const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
@@ -198,9 +213,11 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
     uint64_t largestOffloaded = 0;
     for (const auto& [name, layer] : m_metaModel.model->layers()) {
         const WeightPlacement placement = placementOf(plan.whileTraining, name);
-        weights.encodingBytes += bytesOnDevice(*layer, placementOf(plan.whileEncoding, name));
-        weights.trainingBytes += bytesOnDevice(*layer, placement);
-        if (componentOf(name) == m_metaModel.model->pipeline().family->denoiser().name)
+        const bool isOfDenoiser = componentOf(name) == m_metaModel.model->pipeline().family->denoiser().name;
+        weights.encodingBytes +=
+            bytesOnDevice(*layer, placementOf(plan.whileEncoding, name)) + frozenAdapterBytes(*layer);
+        weights.trainingBytes += bytesOnDevice(*layer, placement) + frozenAdapterBytes(*layer);
+        if (isOfDenoiser)
             weights.denoiserBytes +=
                 placement.multipliesIn8Bits ? layer->weight.tensor.numel() : layer->weight.tensor.nbytes();
         if (placement.place == Place::Host) {
@@ -208,7 +225,7 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
             weights.offloadedBytes += bytes;
             largestOffloaded = std::max(largestOffloaded, bytes);
         }
-        if (placement.format != BaseFormat::Stored) {
+        if (isOfDenoiser && layer->isQuantisedIn(placement.format)) {
             (placement.multipliesIn8Bits ? weights.eightBitValues : weights.dequantisedValues) +=
                 layer->weight.tensor.numel();
             largestQuantised = std::max(largestQuantised, layer->weight.tensor.numel());
@@ -218,6 +235,8 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
     for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
         if (const at::Tensor& staged = bucket.staged; staged.defined())
             weights.trainingBytes += staged.nbytes() * (staged.scalar_type() == at::kFloat ? 1 : 2);
+    weights.encodingBytes +=
+        c10::elementSize(typeOf(recipe.precision)) * largestPackedOf(*m_metaModel.model, Role::TextEncoder);
     // The largest layer, while it is dequantised or multiplied in 8 bits, and the swapped ones on their way.
     weights.trainingBytes += c10::elementSize(typeOf(recipe.precision)) * largestQuantised;
     if (recipe.multipliesIn8Bits())
@@ -346,7 +365,7 @@ OverheadCosts CostModel::overheadCosts(const Recipe& recipe) {
     if (recipe.precision != Precision::Fp32) // The VAE encodes in fp32.
         costs.encoding.flops *= 2;
     for (const auto& [name, layer] : m_metaModel.model->layers())
-        costs.modelBytes += layer->stored ? layer->stored->bytes() : layer->weight.tensor.nbytes();
+        costs.modelBytes += layer->stored ? layer->stored->storedBytes() : layer->weight.tensor.nbytes();
     return costs;
 }
 

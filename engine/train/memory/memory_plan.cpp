@@ -53,7 +53,7 @@ NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Rec
     Shortage shortage{budget, bytes, model.info().sizeMultiple, resumes};
     if (search.minBytes(recipe, MemoryPhase::Encoding) > bytes)
         for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
-            shortage.textEncoderBytes += layer->weight.tensor.nbytes();
+            shortage.textEncoderBytes += layer->bytesIn(BaseFormat::Stored);
     MemoryBudget withAmpleHost = budget;
     withAmpleHost.hostBytes = UINT64_MAX;
     shortage.hostIsShort = PlanSearch(costs, withAmpleHost).minBytes(recipe) <= bytes;

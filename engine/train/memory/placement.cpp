@@ -3,11 +3,19 @@
 #include "compute/block_swap.h"
 #include "compute/cpu_caching_allocator.h"
 #include "compute/quantised.h"
+#include "models/frozen_adapters.h"
 
 namespace burnish {
 
 MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta)) {
     model->loadShapes();
+    attachFrozenAdapters(*model, recipe.model.adapters, AdapterUse::Both, recipe.precision);
+    for (const auto& [name, layer] : model->layersOf(Role::Denoiser)) {
+        isStoredInInt8 |= layer->keepsFileCodesIn(BaseFormat::Int8);
+        for (const FrozenAdapter& frozen : layer->frozenAdapters)
+            if (frozen.adapter.method() != methods::lora())
+                merged.insert(name);
+    }
     groups = matchGroups(recipe.groups, model->trainableLayers());
     for (const auto& [settings, layers] : groups)
         for (const auto& [name, layer] : layers)
@@ -27,6 +35,16 @@ MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::k
 
 bool MetaModel::trains(Role role) const {
     return anyTrains(groups, model->layersOf(role));
+}
+
+Matmul MetaModel::matmulFor(BaseFormat format) const {
+    return format == BaseFormat::Stored && isStoredInInt8 ? Matmul::Int8 : burnish::matmulFor(format);
+}
+
+BaseFormat MetaModel::baseFor(Matmul matmul) const {
+    if (matmul == Matmul::Fp8)
+        return BaseFormat::Fp8;
+    return isStoredInInt8 ? BaseFormat::Stored : BaseFormat::Int8;
 }
 
 void PlacementPlan::beginTraining(const Family& model) const {
@@ -54,8 +72,9 @@ PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
                 placement.format = memory.base;
             if (!metaModel.merged.contains(name))
                 placement.precision = recipe.precision;
-            placement.multipliesIn8Bits = recipe.multipliesIn8Bits() && placement.format != BaseFormat::Stored &&
-                                          layer->isMatrix() && !metaModel.merged.contains(name);
+            const bool hasCodes = placement.format != BaseFormat::Stored || layer->keepsFileCodesIn(BaseFormat::Int8);
+            placement.multipliesIn8Bits =
+                recipe.multipliesIn8Bits() && hasCodes && layer->isMatrix() && !metaModel.merged.contains(name);
         }
         plan.whileEncoding[name] = unloadsEncoders ? WeightPlacement{Place::File} : placement;
     }
@@ -88,7 +107,7 @@ WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<
         for (const auto& [name, layer] : metaModel->layersOf(role)) {
             if (!layer->stored || placements.contains(name))
                 continue;
-            const uint64_t bytes = layer->stored->bytes();
+            const uint64_t bytes = layer->stored->storedBytes();
             const Precision cast = role == Role::Denoiser && layer->isAdaptable() ? recipe.precision : Precision::Auto;
             if (bytes <= deviceBytes) {
                 deviceBytes -= bytes;

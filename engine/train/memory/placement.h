@@ -15,12 +15,16 @@ struct MetaModel {
 
     // Whether a group trains any layer of that role.
     bool trains(Role role) const;
+    // The matmuls that take its weights in that format as they are, and the format that 8-bit matmuls call for.
+    Matmul matmulFor(BaseFormat format) const;
+    BaseFormat baseFor(Matmul matmul) const;
 
     std::unique_ptr<Family> model;
     std::vector<MatchedGroup> groups;
     std::set<std::string> fullyTrained;
     std::set<std::string> merged;    // Their adapter is added to the weight, which therefore keeps all its bits.
     std::vector<std::string> blocks; // Denoiser blocks with a frozen weight, largest first.
+    bool isStoredInInt8 = false;     // The denoiser, in its file.
 };
 
 struct PlacementPlan {

@@ -125,7 +125,8 @@ Plans PlanSearch::plansFor(const Recipe& recipe) const {
         std::vector{Matmul::Int8, Matmul::Fp8, Matmul::Plain});
     std::erase_if(plans, [&](const Recipe& plan) { // Only for weights that are in that format anyway.
         return recipe.matmul == Matmul::Auto && plan.multipliesIn8Bits() &&
-               (plan.matmul != matmulFor(plan.memory.base) || !m_budget.fastMatmuls.contains(plan.matmul));
+               (plan.matmul != m_costs->metaModel().matmulFor(plan.memory.base) ||
+                !m_budget.fastMatmuls.contains(plan.matmul));
     });
     return plans;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// To and from int8, fp8 and NF4.
+// To and from int8, fp8 and NF4, and from GGUF.
 namespace burnish::formulas {
 
 // To codes of 8 bits with an absmax scale for each row, after any `columnScales`. A NaN or an infinity shows in the
@@ -56,6 +56,25 @@ struct DequantiseNf4 {
             y.set(2 * i, quantile[byte / 16] * scale[i / 32]);
             y.set(2 * i + 1, quantile[byte % 16] * scale[i / 32]);
         });
+    }
+};
+
+// `type` is a GgmlType (formats/ggml_blocks.h).
+template <class T>
+struct DequantiseGgml {
+    In<unsigned char> blocks;
+    Out<T> output;
+    int type;
+
+    void operator()(Row row) const {
+        const auto decode = [kind = static_cast<GgmlType>(type), bytes = blocks[row.index].values,
+                             y = output[row.index]](int run, int first, int end) {
+            ggml::decodeRun(kind, bytes, run, [=](auto valueAt) {
+                for (int i = first; i < end; ++i)
+                    y.set(run * ggml::runLength + i, valueAt(i));
+            });
+        };
+        row.eachRun<ggml::runLength>(output.columns, decode);
     }
 };
 
