@@ -125,6 +125,7 @@ LargestExample largestExampleOf(const Dataset& dataset, const Recipe& recipe) {
         if (wordiest == nullptr || image.textOrFallback().size() > wordiest->textOrFallback().size())
             wordiest = &image;
         std::vector<double> areas;
+        areas.reserve(image.references.size());
         for (const DatasetImage& reference : image.references)
             areas.push_back(areaRatio(referenceCropOf(reference, image, cropOf(image, buckets), buckets).scaled.area(),
                                       {side, side}));

@@ -181,8 +181,8 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
         readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));
     }
     if (resolveOnly("data").teachesEditing()) { // Scenes are no instructions, so pairs are sampled in their place.
+        recipe.preview.images = std::max(recipe.preview.images, 1 + std::ssize(recipe.preview.scenes));
         recipe.preview.scenes.clear();
-        recipe.preview.images = std::max(recipe.preview.images, PreviewSettings().images);
     }
     recipe.chosen.clear();
     return recipe;

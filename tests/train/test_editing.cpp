@@ -20,6 +20,8 @@ class TestEditing : public QObject {
 
 private Q_SLOTS:
     void aPassHoldsOnlyEqualShapes();
+    void everyEditingFamilyMixesShapesInABatch_data();
+    void everyEditingFamilyMixesShapesInABatch();
     void resumesExactlyFromANewPlace();
     void aChangedReferenceIsNoticedAndEncodedAgain();
     void workersFollowOneDevice();
@@ -29,6 +31,7 @@ private Q_SLOTS:
     void defaultsSuitAnEdit();
     void aDiffSamplesFromTheRunsCopies();
     void referencesAddToTheForecast();
+    void theLongestCaptionDecidesTheForecast();
     void commandsTakeReferences();
     void learnsToEmboldenKanjiThatItHasNotSeen();
 };
@@ -59,6 +62,27 @@ void TestEditing::aPassHoldsOnlyEqualShapes() {
         QCOMPARE(accumulateGradients(*model, {&batch[index], 1}, {}).errors.front(), together[index]);
     batch[0].references = batch[3].references;
     QVERIFY(!qFuzzyCompare(accumulateGradients(*model, batch, {.microBatch = 8}).errors[0], together[0]));
+}
+
+void TestEditing::everyEditingFamilyMixesShapesInABatch_data() {
+    QTest::addColumn<std::string>("model");
+    for (const char* model : {"tiny-klein", "tiny-flux3"})
+        QTest::newRow(model) << std::string(model);
+}
+
+void TestEditing::everyEditingFamilyMixesShapesInABatch() {
+    QFETCH(const std::string, model);
+    const auto lossesWith = [&](int microBatch) {
+        EditRun run({concat("model=", tinyModel(model)), "model.text_tokens=240", "steps=2", "batch_size=6",
+                     concat("micro_batch=", microBatch), "preview.pictures=1"});
+        run.scratch.write("pairs/after/0.txt", join(std::vector<std::string>(50, "snow"), " "));
+        return run.train().empty() && isFile(run.folder.editSheet(2, 0)) ? readMetrics(run.folder.metrics())
+                                                                         : std::vector<StepMetrics>();
+    };
+    const std::vector<StepMetrics> alone = lossesWith(1);
+    const std::vector<StepMetrics> together = lossesWith(6);
+    QVERIFY(alone.size() == 2 && together.size() == 2);
+    QCOMPARE_LT(std::abs(together[1].loss / alone[1].loss - 1), 1e-4);
 }
 
 void TestEditing::resumesExactlyFromANewPlace() {
@@ -222,6 +246,21 @@ void TestEditing::referencesAddToTheForecast() {
     const RunForecast with = forecastRun(run.request.draft, "cpu", largest);
     QCOMPARE_GT(with.peakBytes, without.peakBytes);
     QCOMPARE_GT(with.time->step, 1.5 * without.time->step);
+}
+
+void TestEditing::theLongestCaptionDecidesTheForecast() {
+    EditRun run(
+        {concat("model=", tinyModel("tiny-flux3")), "model.text_tokens=auto", "steps=1", "preview.every_steps=0"});
+    const auto forecastBytes = [&] {
+        const Recipe recipe = resolveWithTokenizer(run.request.draft).recipe;
+        return forecastRun(run.request.draft, "cpu", largestExampleOf(scanDataset(recipe.data), recipe)).peakBytes;
+    };
+    const uint64_t brief = forecastBytes();
+    run.scratch.write("pairs/after/2.txt", join(std::vector<std::string>(500, "snow"), " "));
+    const uint64_t wordy = forecastBytes();
+    QCOMPARE_GT(wordy, brief + 1'000'000);
+    QCOMPARE(run.train(), "");
+    VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "about " + formatBytes(wordy));
 }
 
 void TestEditing::commandsTakeReferences() {

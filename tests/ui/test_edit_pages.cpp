@@ -96,6 +96,11 @@ void TestEditPages::samplesShowReferenceResultAndTarget() {
     QTest::keyClick(later.shown<QComboBox>("against"), Qt::Key_End);
     QCOMPARE(viewer.other(), saved(run.reference(0, 0)));
     QVERIFY(viewer.reference().isNull());
+
+    const fs::path moved = later.scratch.copy(testsFolder() / "fixtures/thin", "moved");
+    QVERIFY(later.press("trainMore") && later.type("data.0.references", toQString(moved)));
+    QVERIFY(later.press("continue") && later.press("confirm") && later.awaitStatus("Finished 3 steps"));
+    QVERIFY(storedRecipe(run.root).data.at(0).references == std::vector{moved});
 }
 
 void TestEditPages::thePlaygroundTakesReferences() {

@@ -133,16 +133,16 @@ private:
 };
 
 // Without the targets, the masks and the other references that may lie inside it.
-std::vector<DataFile> listReferences(const fs::path& folder, const DataSource& source, const Poll& poll,
+std::vector<DataFile> listReferences(const fs::path& root, const DataSource& source, const Poll& poll,
                                      Findings& findings) {
-    if (!isFolder(folder))
-        throw badInput(concat("There is no folder of references at ", folder, "."), "Check the path in `references`.")
+    if (!isFolder(root))
+        throw badInput(concat("There is no folder of references at ", root, "."), "Check the path in `references`.")
             .about({"data"});
     std::vector<fs::path> others = source.references;
     others.insert(others.end(), {source.path, source.maskFolder});
-    std::erase_if(others, [&](const fs::path& other) { return other.empty() || isInside(folder, other); });
+    std::erase_if(others, [&](const fs::path& other) { return other.empty() || isInside(root, other); });
 
-    Listing listing = listFolder(folder, source.subfolders ? Depth::Any : Depth::Top, poll);
+    Listing listing = listFolder(root, source.subfolders ? Depth::Any : Depth::Top, poll);
     std::erase_if(listing.files, [&](const DataFile& file) {
         return kindByName(file.name) != FileKind::Image ||
                std::ranges::any_of(others, [&](const fs::path& other) { return isInside(file.path, other); });
