@@ -120,7 +120,7 @@ def check_files(scratch: Path) -> None:
         model = scratch / name / "model"
         (save_with_published_tokenizer if options.qwen and "text_encoder_2" not in shapes.networks else save_model)(model, shapes)
         samples = SAMPLES + [replace(SAMPLES[1], negative="one")] * (name not in ("dev", "kontext"))
-        match = ["transformer.*"] if name == "z-image" else ["transformer.*_blocks.*", *["text_encoder.encoder.*"] * (name == "dev")]
+        match = ["transformer.layers.*", "transformer.*_refiner.*"] if name == "z-image" else ["transformer.*_blocks.*", *["text_encoder.encoder.*"] * (name == "dev")]
         groups = f"groups=[{{name: a, match: {match}, rank: 4, alpha: 8, lr: 0.05}}]"
         check_lora(model, samples, model.parent, REFERENCES.get(name, 0), "resolution=32", "steps=10", groups)
         check_single_file(model, model.parent)
