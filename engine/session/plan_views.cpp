@@ -33,12 +33,11 @@ double stepSeconds(const RunPlan& plan, StepCost cost, double flopsPerSecond) {
 }
 
 TimeForecast timeOf(const RunPlan& plan, uint64_t checkpointBytes, double flops) {
-    constexpr double readBytesPerSecond = 1e9;
     constexpr double writtenBytesPerSecond = 4e8;
     const OverheadCosts& costs = plan.overheadCosts;
     const double step = stepSeconds(plan, plan.memory.stepCost, flops);
     return {step,
-            static_cast<double>(costs.modelBytes) / readBytesPerSecond + 2 * step,
+            static_cast<double>(costs.modelBytes) / diskBytesPerSecond + 2 * step,
             costs.encoding.seconds(flops) * relativeAreaOf(plan.recipe),
             costs.sample.seconds(flops),
             costs.validationDraw.seconds(flops),
@@ -76,7 +75,7 @@ RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
         const Recipe& recipe = plan.recipe;
         RunForecast forecast{.peakBytes = plan.memory.peakBytes,
                              .availableBytes = plan.memory.availableBytes,
-                             .savings = describeSavings(recipe),
+                             .savings = describeSavings(recipe, plan.memory.streamedBytes),
                              .lossySavings = describeLossySavings(recipe),
                              .checkpointBytes = checkpointBytes(plan.trainedShapes, recipe),
                              .hostBytes = plan.memory.hostBytes,

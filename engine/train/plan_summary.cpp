@@ -24,7 +24,7 @@ std::string joinWithAnd(const Phrases& phrases) {
     return concat(join(others, ", "), others.empty() ? "" : " and ", phrases.back());
 }
 
-Phrases exactSavings(const Recipe& recipe) {
+Phrases exactSavings(const Recipe& recipe, uint64_t streamedBytes) {
     const MemorySettings& memory = recipe.memory;
     return enabledPhrases({
         {memory.recompute.value_or(false),
@@ -33,6 +33,8 @@ Phrases exactSavings(const Recipe& recipe) {
                     ? concat(" for ", counted(*memory.recomputeBlocks, "block"), " (but not their attention)")
                     : "")},
         {memory.unloadEncoders.value_or(false), "the encoders are unloaded"},
+        {streamedBytes > 0,
+         concat(formatBytes(streamedBytes), " of the text encoder is read from disk for each caption")},
         {memory.offloadBlocks > 0,
          concat("block swap keeps ", counted(memory.offloadBlocks.value_or(0), "block"), " in RAM")},
         {memory.emaOnHost.value_or(false) && recipe.ema > 0, "the EMA is in RAM"},
@@ -71,7 +73,7 @@ std::string describeTraining(const RunPlan& plan) {
 }
 
 std::string describeMemory(const RunPlan& plan) {
-    const std::string savings = describeSavings(plan.recipe);
+    const std::string savings = describeSavings(plan.recipe, plan.memory.streamedBytes);
     const std::string losses = describeLossySavings(plan.recipe);
     return concat("It should take about ", formatBytes(plan.memory.peakBytes), " of the ",
                   formatBytes(plan.memory.availableBytes),
@@ -119,8 +121,8 @@ std::string describeGraphs(const MemoryPlan& plan) {
                                : "";
 }
 
-std::string describeSavings(const Recipe& recipe) {
-    const Phrases exact = exactSavings(recipe);
+std::string describeSavings(const Recipe& recipe, uint64_t streamedBytes) {
+    const Phrases exact = exactSavings(recipe, streamedBytes);
     return exact.empty() ? "" : concat("To save memory, ", joinWithAnd(exact), ".");
 }
 

@@ -17,7 +17,7 @@ std::string describeNumerics(const Recipe& recipe, at::Device device);
 std::string describeGraphs(const MemoryPlan& plan);
 
 // A resolved recipe's lossless and lossy memory savings, each as a sentence or empty.
-std::string describeSavings(const Recipe& recipe);
+std::string describeSavings(const Recipe& recipe, uint64_t streamedBytes = 0);
 std::string describeLossySavings(const Recipe& recipe);
 size_t countLossySavings(const Recipe& recipe);
 

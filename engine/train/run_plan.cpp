@@ -180,7 +180,7 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     plan.budget.ceilings = options.ceilings;
     plan.openChoices = openChoicesOf(recipe, plan.budget, earlier);
     plan.memory = planMemory(recipe, costs, plan.budget, earlier);
-    plan.placement = placementFor(recipe, costs.metaModel());
+    plan.placement = placementFor(recipe, costs.metaModel(), plan.memory.streamedBytes);
     if (options.skipsDataset) {
         plan.overheadCosts = costs.overheadCosts(recipe);
         plan.otherMatmulCost = costWithOtherMatmul(plan, costs);

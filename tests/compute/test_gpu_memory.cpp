@@ -1,7 +1,9 @@
 #include "data/references.h"
+#include "formats/safetensors.h"
 #include "session/inference_session.h"
 #include "session/plan_views.h"
 #include "support/edit_run.h"
+#include "support/resized_model.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
 #include "train/exception_to_error.h"
@@ -20,6 +22,7 @@ private Q_SLOTS:
     void forecastFollowsTheRealPeak_data();
     void forecastFollowsTheRealPeak();
     void plansForWhatIsFree();
+    void streamsATextEncoderThatDoesNotFit();
     void refusesBeforeLoadingWhatCannotFit();
     void aFullGpuStopsTheRun();
     void runningOutBeforeStepOnePlansAgain();
@@ -137,6 +140,43 @@ void TestGpuMemory::plansForWhatIsFree() {
     QCOMPARE_LT(beside.trainAlone(), peak / 4 * 3);
     QCOMPARE(beside.savedRecipe(3).memory.base, BaseFormat::Stored);
     QVERIFY(!toQString(beside.notices()).contains("ran out"));
+}
+
+void TestGpuMemory::streamsATextEncoderThatDoesNotFit() {
+    const ResizedModel model("tiny-klein", "text_encoder", {{"intermediate_size", 4096}});
+    const auto random = openModel(GpuRun({model.setting()}).request.draft.model(), at::kMeta);
+    streamSafetensors(random->pipeline().source / "text_encoder/model.safetensors",
+                      random->pipeline().tensorsOf("text_encoder"));
+    const TinyRun::Settings settings{concat("model=", random->pipeline().source),
+                                     "model.text_tokens=16",
+                                     "resolution=16",
+                                     "steps=1",
+                                     "batch_size=1",
+                                     "validate.every_steps=0",
+                                     "groups.a.match=transformer.*.to_q",
+                                     "memory.unload_encoders=true"};
+    GpuRun resident(settings);
+    const RunForecast ample = forecastRun(resident.request.draft, standInName);
+    const auto peakOf = [](GpuRun& run) {
+        const OwnCache empty;
+        return run.trainAlone();
+    };
+    const uint64_t peak = peakOf(resident);
+
+    GpuRun streamed(settings);
+    leaveForThePlan(ample.peakBytes - peak / 2);
+    const RunForecast lean = forecastRun(streamed.request.draft, standInName);
+    VERIFY_CONTAINS(lean.savings, "of the text encoder is read from disk for each caption");
+    QVERIFY(lean.lossySavings.empty() && lean.time.value().perEncodedImage > ample.time.value().perEncodedImage);
+    const uint64_t leanPeak = peakOf(streamed);
+    QVERIFY2(leanPeak > peak / 3 && leanPeak < peak / 2, concat(leanPeak, " of ", peak).c_str());
+    QVERIFY(streamed.stateAt(1) == resident.stateAt(1));
+
+    GpuRun surprised(settings); // The forecast fits, and the encoder does not.
+    standInMemory() = {};
+    hideAllBut(peak * 3 / 4);
+    QVERIFY(peakOf(surprised) > 0 && surprised.stateAt(1) == resident.stateAt(1));
+    VERIFY_CONTAINS(surprised.notices(), "Memory ran out before the first step");
 }
 
 void TestGpuMemory::refusesBeforeLoadingWhatCannotFit() {

@@ -8,6 +8,7 @@
 #include "support/local_hub.h"
 #include "support/method_run.h"
 #include "support/program.h"
+#include "support/resized_model.h"
 #include "train/gradient_accumulation.h"
 
 #include <ATen/ATen.h>
@@ -283,15 +284,43 @@ void TestFrozenAdapters::isFetchedFromTheHub() {
 }
 
 void TestFrozenAdapters::presetGivesOneUnlessToldOtherwise() {
-    const Recipe preset{.model = {.adapters = {{"org/helper/v2.safetensors", 1, AdapterUse::Training}}}};
-    const auto adaptersWith = [&](const std::string& assignment) {
-        RecipeDraft draft;
-        draft.addAssignment(assignment);
-        return draft.model().adapters.empty() ? draft.layOver(preset).model.adapters : preset.model.adapters;
+    LocalHub hub;
+    const WideTurbo turbo;
+    const auto turboWith = [&](const std::string& setting) {
+        return TinyRun::Settings{turbo.setting(),
+                                 "model.distilled=true",
+                                 "groups=[{name: a, method: full, match: transformer.layers.0.attention.to_q}]",
+                                 "model.text_tokens=16",
+                                 "resolution=16",
+                                 "steps=1",
+                                 "batch_size=1",
+                                 "preview.every_steps=0",
+                                 "validate.every_steps=0",
+                                 setting};
     };
-    QVERIFY(adaptersWith("model=starter") == preset.model.adapters);
-    QVERIFY(adaptersWith("model.adapters=[]").empty());
-    QCOMPARE(adaptersWith("model.adapters.0.strength=0.5").at(0).strength, 0.5);
+    const std::string warning = describe(notices::TrainingAdapterMissing());
+    TinyRun without(turboWith("model.adapters=[]"));
+    QCOMPARE(without.train(), "");
+    VERIFY_CONTAINS(without.notices(), warning);
+    QVERIFY(hub.server.requests().empty());
+
+    // As ai-toolkit names its tensors.
+    const Scratch scratch;
+    const int64_t width = openModel(without.request.draft.model(), at::kMeta)
+                              ->metaLayers()
+                              .at("transformer.layers.0.attention.to_v")
+                              ->weight.tensor.size(0);
+    writeSafetensors(scratch / "helper",
+                     {{"diffusion_model.layers.0.attention.to_v.lora_A.weight", at::eye(2, width)},
+                      {"diffusion_model.layers.0.attention.to_v.lora_B.weight", at::ones({width, 2})}});
+    hub.publish("ostris/zimage_turbo_training_adapter",
+                {{"zimage_turbo_training_adapter_v2.safetensors", contentOf(scratch / "helper")}});
+    TinyRun with(turboWith("model.adapters.0.strength=0.5"));
+    QCOMPARE(with.train(), "");
+    QVERIFY(with.notices().find(warning) == std::string::npos && lossesOf(with.folder) != lossesOf(without.folder));
+    const FrozenAdapterSettings stored =
+        readManifest(with.folder.checkpoint(1)).draft().resolveStored().model.adapters.at(0);
+    QVERIFY(stored.strength == 0.5 && stored.during == AdapterUse::Training);
 }
 
 REGISTER_SUITE(TestFrozenAdapters)

@@ -1,5 +1,6 @@
 #include "hub/model_download.h"
 #include "support/local_hub.h"
+#include "support/resized_model.h"
 #include "support/studio.h"
 #include "ui/theme.h"
 
@@ -13,6 +14,7 @@ private Q_SLOTS:
     void initTestCase() { applyTheme(); }
     void addsChangesAndRemoves();
     void offersToDownloadOrGoWithout();
+    void saysWhatHappensWithoutThePresets();
 };
 
 namespace {
@@ -68,6 +70,24 @@ void TestAdapterList::offersToDownloadOrGoWithout() {
     QVERIFY(studio.press("proceed"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("downloadAdapter 0") == nullptr, patience);
     QVERIFY(isFetched(studio.adapters().at(0).path) && studio.awaitReady());
+}
+
+void TestAdapterList::saysWhatHappensWithoutThePresets() {
+    const LocalHub hub;
+    const WideTurbo turbo;
+    AdapterStudio studio;
+    studio.drop(studio.scratch.write(
+        "turbo.yaml", concat("model: ", turbo.setting().substr(std::string("model=").size()),
+                             "\ngoal: full\nmodel.distilled: true\nresolution: 16\ndata: ", exampleImages())));
+    QVERIFY(studio.awaitReady() && studio.press("setup"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("downloadAdapter 0") != nullptr, patience);
+    QCOMPARE(studio.text("adapterWarning"), "");
+    QVERIFY(studio.press("skipAdapter 0") && studio.awaitReady());
+    VERIFY_CONTAINS(studio.text("adapterWarning"), "training undoes the distillation");
+    VERIFY_CONTAINS(studio.workspace().setup.choices().yaml(), "adapters: []");
+
+    QVERIFY(studio.press("model.adapters reset") && studio.awaitReady());
+    QVERIFY(studio.adapters().size() == 1 && studio.text("adapterWarning").isEmpty() && hub.server.requests().empty());
 }
 
 REGISTER_SUITE(TestAdapterList)

@@ -232,6 +232,12 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         }
         weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
     }
+    const WeightPlacements allStreamed = placementFor(recipe, m_metaModel, UINT64_MAX).whileEncoding;
+    for (const auto& [name, layer] : m_metaModel.model->layersOf(Role::TextEncoder)) {
+        const uint64_t bytes = allStreamed.contains(name) ? layer->bytesIn(BaseFormat::Stored) : 0;
+        weights.streamableBytes += bytes;
+        weights.largestStreamable = std::max(weights.largestStreamable, bytes);
+    }
     for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
         if (const at::Tensor& staged = bucket.staged; staged.defined())
             weights.trainingBytes += staged.nbytes() * (staged.scalar_type() == at::kFloat ? 1 : 2);
@@ -271,14 +277,31 @@ uint64_t CostModel::withSlack(uint64_t bytes, uint64_t persistentBytes) const {
                                                    static_cast<double>(bytes - persistentBytes));
 }
 
-uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
-    const uint64_t gradients = sizeof(float) * m_trainedValues;
-    const uint64_t baseBytes =
-        overheadBytes() + (m_isOnCpu ? sizeof(float) * countValues(m_text) * textEncodingsHeld(recipe) : 0);
-    if (phase == MemoryPhase::Encoding)
-        return baseBytes + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
+uint64_t CostModel::baseBytes(const Recipe& recipe) const {
+    return overheadBytes() + (m_isOnCpu ? sizeof(float) * countValues(m_text) * textEncodingsHeld(recipe) : 0);
+}
 
-    uint64_t bytes = baseBytes + weights(recipe).trainingBytes + stateBytes(recipe);
+uint64_t CostModel::unstreamedEncodingBytes(const Recipe& recipe) {
+    return baseBytes(recipe) + weights(recipe).encodingBytes + withSlack(encodingPass(recipe).bytes);
+}
+
+// It leaves room for the layer that is being read, and a margin, since the forecast may be a little low.
+uint64_t CostModel::streamedBytes(const Recipe& recipe) {
+    const Weights& sizes = weights(recipe);
+    const uint64_t bytes = unstreamedEncodingBytes(recipe);
+    if (bytes <= m_encodingLimit || sizes.streamableBytes <= sizes.largestStreamable)
+        return 0;
+    const uint64_t margin = (m_encodingLimit - std::min(m_encodingLimit, overheadBytes())) / 25;
+    return std::min(sizes.streamableBytes, bytes - m_encodingLimit + sizes.largestStreamable + margin);
+}
+
+uint64_t CostModel::peakBytes(const Recipe& recipe, MemoryPhase phase) {
+    if (phase == MemoryPhase::Encoding) {
+        const uint64_t streamed = streamedBytes(recipe);
+        return unstreamedEncodingBytes(recipe) - streamed + (streamed > 0 ? weights(recipe).largestStreamable : 0);
+    }
+    const uint64_t gradients = sizeof(float) * m_trainedValues;
+    uint64_t bytes = baseBytes(recipe) + weights(recipe).trainingBytes + stateBytes(recipe);
     if (phase == MemoryPhase::Sampling)
         return recipe.preview.everySteps == 0
                    ? bytes
@@ -364,6 +387,7 @@ OverheadCosts CostModel::overheadCosts(const Recipe& recipe) {
         costs.encoding.flops += costOf(referenceEncodingPass(recipe, size).work, 1, 0, plain).flops;
     if (recipe.precision != Precision::Fp32) // The VAE encodes in fp32.
         costs.encoding.flops *= 2;
+    costs.encoding.memorySeconds += static_cast<double>(streamedBytes(recipe)) / diskBytesPerSecond;
     for (const auto& [name, layer] : m_metaModel.model->layers())
         costs.modelBytes += layer->stored ? layer->stored->storedBytes() : layer->weight.tensor.nbytes();
     return costs;

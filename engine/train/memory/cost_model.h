@@ -11,6 +11,8 @@ enum class MemoryPhase : std::uint8_t { Encoding, Step, Sampling };
 
 inline constexpr std::array memoryPhases{MemoryPhase::Encoding, MemoryPhase::Step, MemoryPhase::Sampling};
 
+inline constexpr double diskBytesPerSecond = 1e9; // When weights are read.
+
 // The time of a step, or of other work, as a function of the device's matmul throughput.
 struct StepCost {
     double flops = 0;
@@ -45,6 +47,9 @@ public:
     // On a CPU, this covers the whole process.
     uint64_t peakBytes(const Recipe& recipe);
     uint64_t peakBytes(const Recipe& recipe, MemoryPhase phase);
+    // From now on, a plan whose encoding phase would pass this streams as much of the text encoders as it must.
+    void limitEncoding(uint64_t bytes) { m_encodingLimit = bytes; }
+    uint64_t streamedBytes(const Recipe& recipe);
     // The fixed part of every peak: libraries and workspaces.
     uint64_t overheadBytes() const;
     // The optimiser's state, and the EMA if that is on the device.
@@ -67,6 +72,8 @@ private:
 
     struct Weights {
         uint64_t encodingBytes = 0;
+        uint64_t streamableBytes = 0; // Of the text encoders.
+        uint64_t largestStreamable = 0;
         uint64_t trainingBytes = 0;
         uint64_t denoiserBytes = 0;
         uint64_t offloadedBytes = 0;
@@ -84,11 +91,14 @@ private:
     StepCost costOf(const Work& work, double passes, double fetches, const Recipe& recipe);
     uint64_t withSlack(uint64_t bytes, uint64_t persistentBytes = 0) const;
     const Weights& weights(const Recipe& recipe);
+    uint64_t baseBytes(const Recipe& recipe) const;
+    uint64_t unstreamedEncodingBytes(const Recipe& recipe);
     uint64_t bytesOnDevice(const LayerHandle& layer, WeightPlacement placement) const;
 
     MetaModel m_metaModel;
     bool m_isOnCpu;
     int64_t m_images;
+    uint64_t m_encodingLimit = UINT64_MAX;
     std::unique_ptr<TrainedParameters> m_trained;
     int64_t m_trainedValues = 0;
     Conditioning m_text;   // The longest caption, encoded.

@@ -30,7 +30,9 @@ Recipe reopenExactSavings(Recipe recipe, const MemorySettings& open) {
 // The memory ceiling for the next plan, if `open` allows a leaner one. Each failure costs time, so it cuts at least a
 // seventh, and not merely one more block.
 std::optional<uint64_t> nextCeiling(const RunPlan& plan, MemoryPhase phase, const Recipe& open, CostModel& costs) {
+    costs.limitEncoding(plan.budget.limitOf(MemoryPhase::Encoding, plan.memory.availableBytes));
     const uint64_t peak = costs.peakBytes(plan.recipe, phase);
+    costs.limitEncoding(0);
     const uint64_t leanestBytes = PlanSearch(costs, plan.budget).minBytes(open, phase);
     const uint64_t wanted =
         std::min(peak - 1 - (peak - costs.overheadBytes()) / 7, MemoryBudget::on(plan.device).bytes);

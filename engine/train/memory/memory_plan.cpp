@@ -51,7 +51,8 @@ NoPlanFits noPlanFitsError(const MemoryBudget& budget, uint64_t bytes, const Rec
     const PlanSearch search(costs, budget);
     const Family& model = *costs.metaModel().model;
     Shortage shortage{budget, bytes, model.info().sizeMultiple, resumes};
-    if (search.minBytes(recipe, MemoryPhase::Encoding) > bytes)
+    const bool canStream = recipe.memory.unloadEncoders != false && !costs.metaModel().trains(Role::TextEncoder);
+    if (!canStream && search.minBytes(recipe, MemoryPhase::Encoding) > bytes)
         for (const auto& [name, layer] : model.layersOf(Role::TextEncoder))
             shortage.textEncoderBytes += layer->bytesIn(BaseFormat::Stored);
     MemoryBudget withAmpleHost = budget;
@@ -91,6 +92,7 @@ MemoryBudget MemoryBudget::on(const DeviceChoice& choice) {
 MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budget, const Recipe* earlier) {
     const PlanSearch search(costs, budget);
     const uint64_t bytes = std::min(budget.bytes, recipe.memory.budgetBytes.value_or(UINT64_MAX));
+    costs.limitEncoding(budget.limitOf(MemoryPhase::Encoding, bytes));
     Recipe requested = recipe;
 
     std::optional<Recipe> plan;
@@ -119,6 +121,7 @@ MemoryPlan planMemory(Recipe& recipe, CostModel& costs, const MemoryBudget& budg
     if (!budget.isOnCpu && budget.workers == 1 && budget.ceilings.empty() && canReplay(recipe) &&
         found.peakBytes + costs.graphBytes(recipe) <= bytes)
         found.graphBytes = costs.graphBytes(recipe);
+    found.streamedBytes = costs.streamedBytes(recipe);
     return found;
 }
 

@@ -20,6 +20,10 @@ struct MemoryBudget {
     MemoryCeilings ceilings;
     std::set<Matmul> fastMatmuls; // Those of 8 bits that the device has instructions for.
 
+    uint64_t limitOf(MemoryPhase phase, uint64_t availableBytes) const {
+        return ceilings.contains(phase) ? std::min(availableBytes, ceilings.at(phase)) : availableBytes;
+    }
+
     // From the memory that is free now, on the fullest of the devices.
     static MemoryBudget on(const DeviceChoice& choice);
     static MemoryBudget ofGpu(const DeviceMemory& memory);
@@ -32,7 +36,8 @@ struct MemoryPlan {
     uint64_t stateBytes = 0; // The optimiser state and the EMA, which are part of the peak.
     uint64_t hostBytes = 0;  // The RAM that block swap takes.
     StepCost stepCost;
-    uint64_t graphBytes = 0; // What CUDA graphs may add to the peak, or 0 if there is no room for them.
+    uint64_t graphBytes = 0;    // What CUDA graphs may add to the peak, or 0 if there is no room for them.
+    uint64_t streamedBytes = 0; // Of the text encoders: see placementFor.
 
     // Too near the limit to trust the estimate.
     bool isTight() const { return peakBytes > availableBytes / 100 * 85; }

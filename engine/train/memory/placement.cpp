@@ -6,6 +6,19 @@
 #include "models/frozen_adapters.h"
 
 namespace burnish {
+namespace {
+
+// An embedding stays, since reading it whole would take as much room.
+void streamTextEncoders(WeightPlacements& placements, const Family& model, uint64_t bytes) {
+    for (const auto& [name, layer] : model.layersOf(Role::TextEncoder)) {
+        if (bytes > 0 && layer->isAdaptable()) {
+            placements[name] = {Place::File};
+            bytes -= std::min(bytes, layer->bytesIn(BaseFormat::Stored));
+        }
+    }
+}
+
+} // namespace
 
 MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::kMeta)) {
     model->loadShapes();
@@ -56,7 +69,7 @@ void PlacementPlan::beginTraining(const Family& model) const {
     }
 }
 
-PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
+PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel, uint64_t streamedBytes) {
     const MemorySettings& memory = recipe.memory;
     const bool unloadsEncoders = memory.unloadEncoders.value_or(false);
     const std::set<std::string> offloaded(metaModel.blocks.begin(),
@@ -83,8 +96,10 @@ PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel) {
         for (const auto& [name, layer] : metaModel.model->layersOf(role))
             plan.whileTraining[name] = {Place::File};
     };
-    if (unloadsEncoders && !metaModel.trains(Role::TextEncoder))
+    if (unloadsEncoders && !metaModel.trains(Role::TextEncoder)) {
         unload(Role::TextEncoder);
+        streamTextEncoders(plan.whileEncoding, *metaModel.model, streamedBytes);
+    }
     if ((unloadsEncoders || recipe.preview.everySteps == 0) && recipe.loss.perceptual == 0)
         unload(Role::Autoencoder);
     return plan;

@@ -35,7 +35,9 @@ struct PlacementPlan {
     void beginTraining(const Family& model) const;
 };
 
-PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel);
+// Text encoders that are unloaded for training can also be streamed while they encode: layers of at least
+// `streamedBytes`, or all, stay in their files and are read for each caption.
+PlacementPlan placementFor(const Recipe& recipe, const MetaModel& metaModel, uint64_t streamedBytes = 0);
 
 // For inference. Weights that do not fit in `deviceBytes` are offloaded to `hostBytes` of RAM, or else left on disk,
 // the text encoders first. That is lossless. The weights that `deltas` replace always end up on the device.

@@ -44,7 +44,7 @@ private:
         fetchMissing(m_recipe.model, m_channel->notifyCallback(), report);
         fetchFrozenAdapters(m_recipe.model, AdapterUse::Both, m_channel->notifyCallback(), report);
         requirePrecision(choice.device, m_recipe.precision);
-        m_placement = placementFor(m_recipe, MetaModel(m_recipe));
+        m_placement = placementFor(m_recipe, MetaModel(m_recipe), message.streamedBytes);
         m_model.emplace(openModel(m_recipe.model, choice.device), m_recipe, *m_placement, choice.usesFusedKernels,
                         report);
         if (m_recipe.loss.perceptual > 0)

@@ -32,7 +32,8 @@ void WorkerGroup::start(const RunPlan& plan) {
         connect(launch);
     }
     sendToEach([&](size_t) {
-        return LoadMessage{toYaml(plan.recipe), plan.numerics.threads, plan.numerics.usesFusedKernels};
+        return LoadMessage{toYaml(plan.recipe), plan.numerics.threads, plan.numerics.usesFusedKernels,
+                           plan.memory.streamedBytes};
     });
 }
 

@@ -23,7 +23,9 @@ public:
     }
 
 private:
-    void field(LoadMessage& message) { serialise(message.recipe, message.threads, message.allowsFusedKernels); }
+    void field(LoadMessage& message) {
+        serialise(message.recipe, message.threads, message.allowsFusedKernels, message.streamedBytes);
+    }
     void field(LoadReport& report) { serialise(report.model, report.numerics, report.isOnGpu); }
     void field(StateMessage& message) { serialise(message.weights, message.optimizer, message.alphas, message.scaler); }
     void field(EncodeMessage& message) { serialise(message.input); }

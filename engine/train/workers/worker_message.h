@@ -16,6 +16,7 @@ struct LoadMessage {
     std::string recipe; // As YAML.
     int threads = 0;
     bool allowsFusedKernels = true;
+    uint64_t streamedBytes = 0;
 };
 
 struct LoadReport {
