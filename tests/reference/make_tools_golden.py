@@ -29,7 +29,7 @@ LAYERS = {  # A1111 takes a UNet to have two layers in each block, and the tiny 
     "sdxl": [*UNET, "unet.add_*", "unet.*samplers.*", "unet.down_blocks.1.*s.0.*", *CLIP, "text_encoder_2.*.0.*.[qv]_proj", "text_encoder_2.*.0.mlp.*"],
     "flux1": [*FLUX, *CLIP, "text_encoder_2.encoder.block.0.*"],
     "klein": [*FLUX, "transformer.*_modulation*", "text_encoder.*layers.0.*"],
-    "z-image": ["transformer.layers.1.*", "transformer.*_refiner.0.attention.*", "transformer.*_embedder.*", "transformer.all_final*", "text_encoder.*layers.0.*"],
+    "z-image": ["transformer.layers.1.*", "transformer.*_refiner.0.attention.*", "transformer.all_*", "transformer.cap_embedder.*", "*.t_embedder.mlp.2", "text_encoder.*layers.0.*"],
     "flux3": ["transformer.*_blocks.*0.*", "transformer.*embedder*", "transformer.*_modulations.*", "transformer.proj_out"],
 }
 METHODS = {  # With the size of its parts' values, at which it changes a weight by a few percent.
