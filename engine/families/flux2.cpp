@@ -1,10 +1,10 @@
-#include "core/bare_letters.h"
 #include "core/text.h"
 #include "families/components/flux_vae.h"
 #include "families/components/qwen.h"
 #include "families/flux/flux_family.h"
 #include "families/table.h"
 #include "models/files/name_table.h"
+#include "models/model_location.h"
 
 namespace burnish {
 namespace {
@@ -120,7 +120,7 @@ void readKleinSettings(Pipeline& pipeline, const TensorFile& file) {
 
 // The two kinds of klein have the same tensors, so only the name that a file was published under tells them apart.
 std::optional<bool> isNamedDistilled(const fs::path& file) {
-    const std::string name = bareLetters(file.stem());
+    const std::string name = unquantisedName(file);
     for (const std::string size : {"4b", "9b"}) {
         if (name.starts_with("flux2kleinbase" + size))
             return false;

@@ -1,5 +1,6 @@
 #include "models/model_location.h"
 
+#include "core/bare_letters.h"
 #include "core/hub_cache.h"
 #include "core/installation.h"
 #include "core/text.h"
@@ -51,19 +52,18 @@ bool isModel(const fs::path& path) {
     });
 }
 
+std::string unquantisedName(const fs::path& file) {
+    static const std::regex quantisation("((ud)?i?q[2-8](0|1|k|ks|km|kl|kxl|nl|xs)|b?f16|f32|int8(convrot|scaled)?)$");
+    return std::regex_replace(bareLetters(file.stem()), quantisation, "");
+}
+
 fs::path findQuantisedFile(const std::vector<fs::path>& folders, const std::vector<std::string>& stems) {
-    static const std::regex ending(
-        "((ud)?i?q[2-8](0|1|k|ks|km|kl|kxl|nl|xs)|b?f16|f32)?gguf|int8(convrot|scaled)?safetensors");
-    const auto squeezed = [](std::string name) {
-        std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-        return asciiLower(name);
-    };
     std::set<std::pair<uint64_t, fs::path>> found;
     for (const fs::path& folder : folders)
         for (const fs::path& file : entriesOf(folder))
-            for (const std::string name = squeezed(file.filename()); const std::string& stem : stems)
-                if (name.starts_with(squeezed(stem)) && std::regex_match(name.substr(squeezed(stem).size()), ending) &&
-                    isFile(file))
+            for (const std::string& stem : stems)
+                if (isWeightsFileName(file.native()) && isFile(file) &&
+                    (unquantisedName(file) == bareLetters(stem) || file.stem() == stem))
                     found.emplace(stampOf(file).bytes, file);
     return found.empty() ? fs::path() : found.rbegin()->second;
 }

@@ -17,8 +17,9 @@ bool isGone(const std::string& name);
 std::string describeGonePart(const std::string& part, const std::string& source);
 // Whether this is meant as a whole model, as against an adapter, a lone UNet or something else.
 bool isModel(const fs::path& path);
-// The largest file in these folders whose name is one of the stems and then a quantisation, in any case and with any
-// punctuation, as Qwen3-4B-Q8_0.gguf is for qwen_3_4b. Empty if there is none.
+// A file's stem in bare letters, less any quantisation at its end: "qwen34b" for Qwen3-4B-Q8_0.gguf.
+std::string unquantisedName(const fs::path& file);
+// The largest file of weights in these folders that is one of the stems but for that. Empty if there is none.
 fs::path findQuantisedFile(const std::vector<fs::path>& folders, const std::vector<std::string>& stems);
 
 // The family whose own layout, other than diffusers', this folder has. Null if there is none.

@@ -162,6 +162,9 @@ void TestQuantisedBase::quantisedCompanionsAreFound() {
         const fs::path largest = scratch.write(name, std::string(bytes, ' '));
         QCOMPARE(findQuantisedFile({scratch.path()}, {"qwen_3_4b"}), largest);
     }
+    ModelSettings named = kleinWith("klein.gguf");
+    named.transformer = scratch.copy(named.transformer, "flux-2-klein-4b-Q4_K_M.gguf");
+    QCOMPARE(openPipeline(named).settings.distilled, true);
     QVERIFY(isModel(quantisedFile("klein.gguf")) && !isModel(quantisedFile("t5.gguf")));
 }
 
