@@ -35,23 +35,26 @@ bool isKontext(const Pipeline& pipeline) {
 }
 
 // FLUX.1 dev, schnell and Kontext. T5 gives a state for each token, and CLIP a pooled one from its first chunk.
-class Flux1 final : public FluxFamily {
+class Flux1 final : public FlowFamily {
 public:
     Flux1(Pipeline files, const ModelSettings& settings, at::Device device)
-        : FluxFamily(std::move(files), settings, device, {}, flux1Version), m_clip(textEncoderName, pipeline()),
-          m_t5(textEncoder2Name, pipeline()),
+        : FlowFamily(std::move(files), settings, device, {}),
+          m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), flux1Version)),
+          m_clip(textEncoderName, pipeline()), m_t5(textEncoder2Name, pipeline()),
           m_tokenizer(pipeline().tokenizers.at(textEncoder2Name), m_t5.config().vocabularySize) {
+        const FluxConfig& config = m_transformer.config();
+        add(m_transformer);
         add(m_clip.encoder);
         add(m_t5);
-        const bool isDev = config().embedsGuidance;
-        finish({.width = config().width(),
-                .tokenChannels = config().channels,
+        const bool isDev = config.embedsGuidance;
+        finish({.width = config.width(),
+                .tokenChannels = config.channels,
                 .preset = isDev ? pipeline().family->preset : "flux-distilled",
                 .maxReferences = isKontext(pipeline()) ? 1 : 0,
                 .embedsGuidance = isDev,
                 .usesCfg = !isDev});
-        requireFit(m_clip.encoder, "values for a text", m_clip.encoder.config().width, config().pooledWidth);
-        requireFit(m_t5, "values for a token", m_t5.config().width, config().textWidth);
+        requireFit(m_clip.encoder, "values for a text", m_clip.encoder.config().width, config.pooledWidth);
+        requireFit(m_t5, "values for a token", m_t5.config().width, config.textWidth);
     }
 
     int64_t countTokens(const std::string& text) const override { return std::ssize(m_tokenizer.tokenize(text)); }
@@ -80,7 +83,9 @@ private:
     std::string tokenizerFingerprint() const override {
         return m_clip.tokenizer.fingerprint() + m_tokenizer.fingerprint();
     }
+    at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
+    NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
     ClipEncoder m_clip;
     NetworkComponent<T5Encoder, T5Config> m_t5;
     T5Tokenizer m_tokenizer;

@@ -39,34 +39,34 @@ Qwen3Config kleinQwenConfig(const Pipeline& pipeline) {
 }
 
 // Its VAE packs the patches itself.
-class Flux2Klein final : public FluxFamily {
+class Flux2Klein final : public QwenFlowFamily {
 public:
     Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
-        : FluxFamily(std::move(files), settings, device,
-                     {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, flux2Version),
-          m_qwen(pipeline(), kleinQwenConfig(pipeline()), QwenTokenizer::Thinking::Off) {
-        if (config().embedsGuidance)
+        : QwenFlowFamily(std::move(files), settings, device,
+                         {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, kleinQwenConfig,
+                         QwenTokenizer::Thinking::Off),
+          m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), flux2Version)) {
+        const FluxConfig& config = m_transformer.config();
+        if (config.embedsGuidance)
             throw pipeline().denoiserConfig().unsupported("guidance_embeds", "false, as in FLUX.2 klein");
-        add(m_qwen.encoder);
+        add(m_transformer);
         const bool isDistilled = pipeline().index.flag(distilledKey, false);
-        finish({.width = config().width(),
-                .tokenChannels = config().channels,
+        finish({.width = config.width(),
+                .tokenChannels = config.channels,
                 .preset = isDistilled ? "flux-distilled" : pipeline().family->preset,
                 .maxReferences = 10,
                 .usesCfg = !isDistilled});
-        requireFit(m_qwen.encoder, "values for a token", m_qwen.stateWidth(), config().textWidth);
+        requireTextWidth(config.textWidth);
     }
 
-    int64_t countTokens(const std::string& text) const override { return std::ssize(m_qwen.tokenizer.tokenize(text)); }
-
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
-        return {{"text", toAutocastType(m_qwen.encode(texts, info().maxTokens, info().maxTokens, device()).states)}};
+        return {{"text", encodeWithQwen(texts, info().maxTokens).states}};
     }
 
 private:
-    std::string tokenizerFingerprint() const override { return m_qwen.tokenizer.fingerprint(); }
+    at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
-    QwenEncoder m_qwen;
+    NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
 };
 
 // ComfyUI knows these only by their original names.

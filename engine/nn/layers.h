@@ -151,8 +151,8 @@ at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
     return GradientCheckpointing::run(run, {inputs...});
 }
 
-// The residual stream of a large transformer outgrows fp16.
-inline at::Tensor asResidual(const at::Tensor& tokens) {
+// To fp32, for values that outgrow fp16, as the residual stream of a large transformer does.
+inline at::Tensor widenFp16(const at::Tensor& tokens) {
     return tokens.scalar_type() == at::kHalf ? tokens.to(at::kFloat) : tokens;
 }
 

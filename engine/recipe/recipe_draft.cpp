@@ -183,6 +183,8 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
     if (resolveOnly("data").teachesEditing()) { // Scenes are no instructions, so pairs are sampled in their place.
         recipe.preview.images = std::max(recipe.preview.images, 1 + std::ssize(recipe.preview.scenes));
         recipe.preview.scenes.clear();
+        if (const YAML::Node layers = valueOf({.kind = Kind::File, .origin = presetFile("editing")}).node()[preset])
+            recipe.groups.front().match.push_back(layers.Scalar());
     }
     recipe.chosen.clear();
     return recipe;

@@ -1,4 +1,4 @@
-# FLUX.3 klein base: a LoRA on every block but the references' own, which only editing reaches.
+# FLUX.3 klein base: a LoRA on every block but the references' own, which editing.yaml adds.
 # The rank, the learning rate, the shift and the samples' CFG scale are those of SimpleTuner's flux3_image example.
 steps: 1500
 batch_size: 1

@@ -21,7 +21,7 @@ void TestCheckSkips::failsOnADownloadThatWasSkipped() {
     };
     const std::string totals = "Totals: 3 passed, 0 failed, 0 skipped, 0 blacklisted, 5ms\n";
     QCOMPARE(exitCodeFor(totals), 0);
-    QCOMPARE(exitCodeFor("SKIP   : TestFlux::realT5MatchesTransformers() Cannot download it.\n" + totals), 1);
+    QCOMPARE(exitCodeFor("SKIP   : TestFlowModels::realT5MatchesTransformers() Cannot download it.\n" + totals), 1);
     QCOMPARE(exitCodeFor(""), 1);
 }
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "reference"))
 
-from random_flux import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
-from random_flux import Model, copy_golden_tokenizers, save_model, shortened
+from random_flow import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
+from random_flow import Model, copy_golden_tokenizers, save_model, shortened
 from random_models import CLIP_G, CLIP_L, FULL_SIZE, SDXL, VAE, save_pipeline, save_sdxl_quickly, vae_shape
 
 # Wider than the golden one, so that its layers are quantised and its heads get a GPU's fused attention.

@@ -35,7 +35,7 @@ QwenTokenizer qwenWith(const nlohmann::json& preTokenizer) {
     nlohmann::json file = readJsonObject(qwenFolder() / "tokenizer.json");
     file["pre_tokenizer"] = preTokenizer;
     writeJson(folder / "tokenizer.json", file);
-    return {{folder}, INT32_MAX};
+    return {{folder}, INT32_MAX, QwenTokenizer::Thinking::Off};
 }
 
 } // namespace

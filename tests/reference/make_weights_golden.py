@@ -9,9 +9,9 @@ import torch
 from comfy_kitchen.backends.eager import quantization as kitchen
 from common import ROOT, load_pipeline
 from diffusers.loaders.single_file_utils import convert_flux2_transformer_checkpoint_to_diffusers
-from flux_common import generate_with_flux
+from flow_common import generate_with_flux
 from golden import Tensors, save
-from make_flux_golden import SAMPLES, Klein, record_gradients
+from make_flow_golden import SAMPLES, Klein, record_gradients
 from peft import LoraConfig
 from safetensors.torch import load_file, save_file
 
@@ -100,7 +100,7 @@ def original_klein() -> Tensors:
 
 
 def predict_with(decoded: Tensors) -> torch.Tensor:
-    model, record = Klein(load_pipeline(KLEIN / "model")), load_file(KLEIN / "flux.safetensors")
+    model, record = Klein(load_pipeline(KLEIN / "model")), load_file(KLEIN / "flow.safetensors")
     model.pipeline.transformer.load_state_dict(convert_flux2_transformer_checkpoint_to_diffusers(decoded))
     return model.predict(record["latents"], record["times"], {"text": record["told/text"]})
 
@@ -128,7 +128,7 @@ def record_encoder(file: Path, architecture: gguf.MODEL_ARCH, tensors: Tensors) 
 
 def record_frozen_lora() -> None:
     """kohya.safetensors at a strength of 0.7, under the LoRA of flux.safetensors or under a full fine-tune."""
-    inputs, record = json.loads((KLEIN / "inputs.json").read_text()), load_file(KLEIN / "flux.safetensors")
+    inputs, record = json.loads((KLEIN / "inputs.json").read_text()), load_file(KLEIN / "flow.safetensors")
     model = Klein(load_pipeline(KLEIN / "model"))
     transformer = model.pipeline.transformer
     linear = [name for name, each in transformer.named_modules() if isinstance(each, torch.nn.Linear)]

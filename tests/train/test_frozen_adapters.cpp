@@ -72,7 +72,7 @@ NamedTensors gradientsFor(const Family& model, const Group& group, const NamedTe
 
 void TestFrozenAdapters::gradientsMatchPeft() {
     const Golden golden("frozen.safetensors");
-    const Golden inputs("flux.safetensors");
+    const Golden inputs("flow.safetensors");
     std::vector<Example> batch;
     for (const std::string caption : inputs.input("captions")) {
         const int64_t place = std::ssize(batch);

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "models/files/name_table.h"
 #include "models/files/single_file.h"
-#include "models/flow_family.h"
 
 namespace burnish {
 namespace {
@@ -93,21 +92,29 @@ LazyTensors qwen3VlToFile(const LazyTensors& tensors, const ConfigFile& /*config
 
 } // namespace
 
-QwenEncoder::QwenEncoder(const Pipeline& pipeline, Qwen3Config config, QwenTokenizer::Thinking thinking)
-    : encoder(textEncoderName, pipeline, std::move(config)),
-      tokenizer(pipeline.tokenizers.at(textEncoderName), encoder.config().vocabularySize, thinking) {}
+QwenFlowFamily::QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
+                               Qwen3Config (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking)
+    : FlowFamily(std::move(files), settings, device, layout),
+      m_qwen(textEncoderName, pipeline(), readConfig(pipeline())),
+      m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize, thinking) {
+    add(m_qwen);
+}
 
-QwenEncoder::Encoded QwenEncoder::encode(const std::vector<std::string>& texts, int64_t maxTokens, int64_t length,
-                                         at::Device device) const {
+QwenFlowFamily::Encoded QwenFlowFamily::encodeWithQwen(const std::vector<std::string>& texts, int64_t length) const {
     Tensors rows;
     Shape lengths;
     for (const std::string& text : texts) {
-        std::vector<int64_t> ids = tokenizer.tokenize(text);
-        lengths.push_back(std::min(std::ssize(ids), maxTokens));
-        ids.resize(length, tokenizer.padding());
+        std::vector<int64_t> ids = m_tokenizer.tokenize(text);
+        lengths.push_back(std::min(std::ssize(ids), info().maxTokens));
+        ids.resize(length, m_tokenizer.padding());
         rows.push_back(at::tensor(ids));
     }
-    return {encoder.network()(upload(at::stack(rows), device), at::tensor(lengths)), at::tensor(lengths)};
+    return {toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths))),
+            at::tensor(lengths)};
+}
+
+void QwenFlowFamily::requireTextWidth(int64_t wanted) const {
+    requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width, wanted);
 }
 
 ComponentSpec qwen3Of4B() {

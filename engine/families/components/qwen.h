@@ -1,26 +1,35 @@
 #pragma once
 
-#include "models/component.h"
+#include "models/flow_family.h"
 #include "nn/networks/qwen3.h"
 #include "nn/tokenizers/qwen_tokenizer.h"
 
 // Qwen3 and Qwen3-VL as text encoders.
 namespace burnish {
 
-struct QwenEncoder {
+// A flow family whose one text encoder is Qwen.
+class QwenFlowFamily : public FlowFamily {
+public:
+    QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
+                   Qwen3Config (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking);
+
+    int64_t countTokens(const std::string& text) const final { return std::ssize(m_tokenizer.tokenize(text)); }
+
+protected:
     struct Encoded {
         at::Tensor states;  // [batch, length, outputLayers * width]
         at::Tensor lengths; // [batch], on the host, without the padding.
     };
 
-    QwenEncoder(const Pipeline& pipeline, Qwen3Config config, QwenTokenizer::Thinking thinking);
-
     // Each text is cut to `maxTokens`, and then padded to `length`.
-    Encoded encode(const std::vector<std::string>& texts, int64_t maxTokens, int64_t length, at::Device device) const;
-    int64_t stateWidth() const { return std::ssize(encoder.config().outputLayers) * encoder.config().width; }
+    Encoded encodeWithQwen(const std::vector<std::string>& texts, int64_t length) const;
+    void requireTextWidth(int64_t wanted) const;
 
-    NetworkComponent<Qwen3Encoder, Qwen3Config> encoder;
-    QwenTokenizer tokenizer;
+private:
+    std::string tokenizerFingerprint() const final { return m_tokenizer.fingerprint(); }
+
+    NetworkComponent<Qwen3Encoder, Qwen3Config> m_qwen;
+    QwenTokenizer m_tokenizer;
 };
 
 ComponentSpec qwen3Of4B();

@@ -5,13 +5,6 @@
 
 namespace burnish {
 
-FluxFamily::FluxFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-                       const FluxVersion& version)
-    : FlowFamily(std::move(files), settings, device, layout),
-      m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), version)) {
-    add(m_transformer);
-}
-
 bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transformer) {
     const auto has = [&](const char* name) { return hasTensor(file, transformer, name); };
     return (has("img_in.weight") && has("single_blocks.0.linear1.weight") && has("time_in.in_layer.weight")) ||

@@ -5,22 +5,8 @@
 #include "models/files/single_file.h"
 #include "models/flow_family.h"
 
-// What FLUX.1 and FLUX.2 share: the transformer, and most of their FamilySpec.
+// What FLUX.1 and FLUX.2 share: most of their FamilySpec.
 namespace burnish {
-
-class FluxFamily : public FlowFamily {
-public:
-    FluxFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-               const FluxVersion& version);
-
-protected:
-    const FluxConfig& config() const { return m_transformer.config(); }
-
-private:
-    at::Tensor forward(const FlowInputs& inputs) const final { return m_transformer.network()(inputs); }
-
-    NetworkComponent<FluxTransformer, FluxConfig> m_transformer;
-};
 
 // The fields that all FLUX versions share, plus this version's key mappings.
 template <const FluxVersion& version>

@@ -58,7 +58,7 @@ at::Tensor FluxTransformer::operator()(const FlowInputs& inputs) const {
     }
     const at::Tensor imageRope = catTokens(imageRopes);
 
-    at::Tensor tokens = asResidual(at::cat({m_textIn(text), m_imageIn(catTokens(images))}, 1));
+    at::Tensor tokens = widenFp16(at::cat({m_textIn(text), m_imageIn(catTokens(images))}, 1));
     for (const DoubleBlock& block : m_doubleBlocks)
         tokens = runBlock(block, tokens, modulations[0], modulations[1], textRope, imageRope);
     const at::Tensor rope = at::cat({textRope, imageRope}, 1);

@@ -24,14 +24,13 @@ Qwen3Config flux3QwenConfig(const Pipeline& pipeline) {
     return config;
 }
 
-class Flux3Klein final : public FlowFamily {
+class Flux3Klein final : public QwenFlowFamily {
 public:
     Flux3Klein(Pipeline files, const ModelSettings& settings, at::Device device)
-        : FlowFamily(std::move(files), settings, device, {.packsPatches = false}),
-          m_transformer(transformerName, pipeline(), Flux3Config(transformerConfig(pipeline()))),
-          m_qwen(pipeline(), flux3QwenConfig(pipeline()), QwenTokenizer::Thinking::Default) {
+        : QwenFlowFamily(std::move(files), settings, device, {.packsPatches = false}, flux3QwenConfig,
+                         QwenTokenizer::Thinking::Default),
+          m_transformer(transformerName, pipeline(), Flux3Config(transformerConfig(pipeline()))) {
         add(m_transformer);
-        add(m_qwen.encoder);
         const Flux3Config& config = m_transformer.config();
         finish({.width = config.width(),
                 .tokenChannels = config.channels,
@@ -41,13 +40,11 @@ public:
                 .maxReferences = 10,
                 .needsTrainingAdapter = config.isFlowMap,
                 .usesCfg = !config.isFlowMap});
-        requireFit(m_qwen.encoder, "values for a token", m_qwen.stateWidth(), config.textWidth);
+        requireTextWidth(config.textWidth);
     }
 
-    int64_t countTokens(const std::string& text) const override { return std::ssize(m_qwen.tokenizer.tokenize(text)); }
-
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
-        return {{"text", toAutocastType(m_qwen.encode(texts, info().maxTokens, paddedLength(texts), device()).states)}};
+        return {{"text", encodeWithQwen(texts, paddedLength(texts)).states}};
     }
 
     Conditioning encodeStep(const SamplingStep& step) const override {
@@ -56,11 +53,9 @@ public:
     }
 
 private:
-    std::string tokenizerFingerprint() const override { return m_qwen.tokenizer.fingerprint(); }
     at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
     NetworkComponent<Flux3Transformer, Flux3Config> m_transformer;
-    QwenEncoder m_qwen;
 };
 
 // Black Forest Labs keeps q, k and v apart. Some of ComfyUI's files fuse them.

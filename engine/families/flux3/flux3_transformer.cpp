@@ -118,7 +118,7 @@ at::Tensor Flux3Transformer::operator()(const FlowInputs& inputs) const {
                              const at::Tensor& time) {
         const at::Tensor rope = ropeTable(positions, m_config.axisDims, m_config.ropeTheta);
         const at::Tensor modulation = mode.ownModulation(time);
-        at::Tensor tokens = asResidual(mode.in(input));
+        at::Tensor tokens = widenFp16(mode.in(input));
         for (const Block& block : mode.blocks)
             tokens = block.run(tokens, rope, {input.size(1)}, {modulation});
         spans.push_back(tokens);

@@ -22,14 +22,12 @@ Qwen3Config zImageQwenConfig(const Pipeline& pipeline) {
     return config;
 }
 
-class ZImage final : public FlowFamily {
+class ZImage final : public QwenFlowFamily {
 public:
     ZImage(Pipeline files, const ModelSettings& settings, at::Device device)
-        : FlowFamily(std::move(files), settings, device, {}),
-          m_transformer(transformerName, pipeline(), ZImageConfig(transformerConfig(pipeline()))),
-          m_qwen(pipeline(), zImageQwenConfig(pipeline()), QwenTokenizer::Thinking::Default) {
+        : QwenFlowFamily(std::move(files), settings, device, {}, zImageQwenConfig, QwenTokenizer::Thinking::Default),
+          m_transformer(transformerName, pipeline(), ZImageConfig(transformerConfig(pipeline()))) {
         add(m_transformer);
-        add(m_qwen.encoder);
         const ZImageConfig& config = m_transformer.config();
         const bool isTurbo = pipeline().index.flag(turboKey, false);
         finish({.width = config.width,
@@ -38,24 +36,20 @@ public:
                 .miniaturePreset = pipeline().family->preset,
                 .tokensPerChunk = ZImageConfig::tokenMultiple,
                 .needsTrainingAdapter = isTurbo});
-        requireFit(m_qwen.encoder, "values for a token", m_qwen.stateWidth(), config.textWidth);
+        requireTextWidth(config.textWidth);
     }
-
-    int64_t countTokens(const std::string& text) const override { return std::ssize(m_qwen.tokenizer.tokenize(text)); }
 
     Conditioning encodeText(const std::vector<std::string>& texts) const override {
         const int64_t length = ZImageConfig::filled(paddedLength(texts));
-        const auto [states, lengths] = m_qwen.encode(texts, info().maxTokens, length, device());
+        const auto [states, lengths] = encodeWithQwen(texts, length);
         const at::Tensor mask = at::arange(length).lt(lengths.unsqueeze(1)).unsqueeze(2).to(at::kFloat);
-        return {{"text", toAutocastType(states)}, {"text_mask", upload(mask, device())}};
+        return {{"text", states}, {"text_mask", upload(mask, device())}};
     }
 
 private:
-    std::string tokenizerFingerprint() const override { return m_qwen.tokenizer.fingerprint(); }
     at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
     NetworkComponent<ZImageTransformer, ZImageConfig> m_transformer;
-    QwenEncoder m_qwen;
 };
 
 // Those whose names differ in ComfyUI's files.

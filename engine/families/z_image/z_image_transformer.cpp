@@ -1,6 +1,7 @@
 #include "families/z_image/z_image_transformer.h"
 
 #include "compute/attention.h"
+#include "compute/precision.h"
 #include "core/text.h"
 
 namespace burnish {
@@ -14,6 +15,15 @@ constexpr double qkNormEpsilon = 1e-5;
 // group.
 at::Tensor transposeValues(const at::Tensor& tokens, int64_t outer) {
     return tokens.unflatten(2, {outer, -1}).transpose(2, 3).flatten(2);
+}
+
+// For a layer without a bias. Its inputs and outputs outgrow fp16, so there each token is scaled down for the matmul,
+// and the result is in fp32.
+at::Tensor withoutOverflow(const Linear& layer, const at::Tensor& input) {
+    if (Autocast::typeOn(input.device()) != at::kHalf)
+        return layer(input);
+    const at::Tensor scale = at::linalg_vector_norm(input.detach(), 2, -1, true, at::kFloat) / 256 + 1;
+    return layer(input / scale) * scale;
 }
 
 } // namespace
@@ -57,10 +67,10 @@ at::Tensor ZImageTransformer::Block::operator()(const at::Tensor& input, const a
     }
     const Tensors qkv = m_queryKeyValue(m_attentionPreNorm.scaled(input, factors[0]));
     const at::Tensor attentionOutput = attention(m_queryNorm(qkv[0], rope), m_keyNorm(qkv[1], rope), qkv[2], m_heads);
-    const at::Tensor tokens = input + m_attentionPostNorm.scaled(clampToFp16(m_out(attentionOutput)), factors[1]);
+    const at::Tensor tokens = input + m_attentionPostNorm.scaled(withoutOverflow(m_out, attentionOutput), factors[1]);
     const Tensors hidden = m_mlpIn(m_mlpPreNorm.scaled(tokens, factors[2]));
-    const at::Tensor mlpOutput = m_mlpOut(clampToFp16(swiglu(hidden[0], hidden[1])));
-    return tokens + m_mlpPostNorm.scaled(clampToFp16(mlpOutput), factors[3]);
+    const at::Tensor mlpOutput = withoutOverflow(m_mlpOut, swiglu(widenFp16(hidden[0]), widenFp16(hidden[1])));
+    return tokens + m_mlpPostNorm.scaled(mlpOutput, factors[3]);
 }
 
 ZImageTransformer::ZImageTransformer(const Weights& weights, const ZImageConfig& config)
@@ -100,7 +110,7 @@ at::Tensor ZImageTransformer::operator()(const FlowInputs& inputs) const {
     const at::Tensor textRope = ropeFor({{mask.size(1), 1}, {}, {}});
     at::Tensor imageRope =
         ropeFor({{.first = static_cast<double>(mask.size(1) + 1)}, {patches.size(2)}, {patches.size(3)}});
-    at::Tensor image = asResidual(m_imageIn(transposeValues(toTokens(patches), m_config.channels / 4)));
+    at::Tensor image = widenFp16(m_imageIn(transposeValues(toTokens(patches), m_config.channels / 4)));
     const at::ScalarType type = image.scalar_type();
     if (padding > 0) {
         imageRope = at::cat({imageRope, ropeFor({{.count = padding, .step = 0}, {}, {}})}, 1);

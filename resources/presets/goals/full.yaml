@@ -41,10 +41,21 @@ flux-distilled: &distilled
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
 # These take FLUX.2 klein's values too.
-flux3: *klein
-flux3-distilled: *distilled
 z-image: *klein
 z-image-turbo: *distilled
+# Likewise, but without the references' own layers.
+flux3:
+  steps: 5000
+  batch_size: 2
+  captions: {dropout: 0.1}
+  groups: &flux3
+    - name: transformer
+      method: full
+      match: ["transformer.*_blocks.[0-9]*", "transformer.*.image", "transformer.*.image.*", "transformer.*.txt.*",
+              "transformer.*_embedder", "transformer.*_embedder.*", "transformer.norm_out.*", "transformer.proj_out"]
+      lr: 1.0e-6
+  preview: {every_steps: 500}
+flux3-distilled: {steps: 5000, batch_size: 2, groups: *flux3, preview: {every_steps: 500}}
 # The small models are trained whole anyway.
 ddpm: {}
 flux-miniature: {}

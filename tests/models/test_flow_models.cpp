@@ -1,6 +1,7 @@
 #include "compute/image_tensor.h"
 #include "compute/precision.h"
 #include "compute/random.h"
+#include "core/glob.h"
 #include "core/hub_cache.h"
 #include "hub/model_download.h"
 #include "nn/networks/t5.h"
@@ -16,7 +17,7 @@ using namespace burnish;
 using namespace burnish::testing;
 
 // The flow models' numbers, against those of diffusers, transformers and PEFT. test_sampler has its images.
-class TestFlux : public QObject {
+class TestFlowModels : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -30,6 +31,8 @@ private Q_SLOTS:
     void gradientsMatch();
     void editsAsDiffusersDoes_data() { Golden::addRows("editing.safetensors"); }
     void editsAsDiffusersDoes();
+    void zImageOutgrowsFp16Safely();
+    void flux3TrainsJustTheLayersThatItsDataReaches();
     void shiftFollowsTheImagesSize();
     void resumesExactly_data();
     void resumesExactly();
@@ -40,7 +43,7 @@ private Q_SLOTS:
     void learnsFromRandomWeights();
 
 private:
-    static constexpr const char* recording = "flux.safetensors";
+    static constexpr const char* recording = "flow.safetensors";
 };
 
 namespace {
@@ -94,8 +97,8 @@ NamedTensors gradientsOf(const Family& model, const Golden& golden, const std::s
     return found;
 }
 
-struct FluxRun : TinyRun {
-    FluxRun(const fs::path& model, const Settings& settings)
+struct FlowRun : TinyRun {
+    FlowRun(const fs::path& model, const Settings& settings)
         : TinyRun({concat("model=", model), "model.text_tokens=32", "resolution=16"}) {
         for (const std::string& setting : settings)
             request.draft.addAssignment(setting);
@@ -104,7 +107,7 @@ struct FluxRun : TinyRun {
 
 } // namespace
 
-void TestFlux::tokenizerMatchesTransformers() {
+void TestFlowModels::tokenizerMatchesTransformers() {
     const Golden golden(recording);
     const Pipeline pipeline = openPipeline({.base = golden.modelFolder()});
     const TokenizerFiles& files = pipeline.tokenizers.rbegin()->second;
@@ -115,13 +118,13 @@ void TestFlux::tokenizerMatchesTransformers() {
              "");
 }
 
-void TestFlux::publishedT5TokenizerMatchesTransformers() {
+void TestFlowModels::publishedT5TokenizerMatchesTransformers() {
     const T5Tokenizer tokenizer({resourcesFolder() / "t5"}, 32128);
     QCOMPARE(firstMisread(tokenizer, flanT5()), "");
     VERIFY_CONTAINS(errorOf([&] { tokenizer.tokenize("Caf\xe9"); }), "not in UTF-8");
 }
 
-void TestFlux::realT5MatchesTransformers() {
+void TestFlowModels::realT5MatchesTransformers() {
     constexpr const char* id = "google/flan-t5-small";
     qputenv("HF_HUB_CACHE", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
     try {
@@ -141,7 +144,7 @@ void TestFlux::realT5MatchesTransformers() {
     QVERIFY(isWithin(relativeError(states, golden.at("every eighth state")), 1e-4, "states"));
 }
 
-void TestFlux::networksMatchDiffusers() {
+void TestFlowModels::networksMatchDiffusers() {
     const Golden golden(recording);
     const auto model = loadAsRecorded(golden);
     if (const NamedTensors told = golden.withPrefix("told/"); !told.empty()) // Where all texts have one length.
@@ -158,7 +161,7 @@ void TestFlux::networksMatchDiffusers() {
     QVERIFY(describe(model->warnings()).find("no use for") == std::string::npos);
 }
 
-void TestFlux::gradientsMatch() {
+void TestFlowModels::gradientsMatch() {
     const Golden golden(recording);
     for (const std::string kind : {"lora", "full"}) {
         NamedTensors wanted = golden.withPrefix(kind + "/gradient/");
@@ -177,7 +180,7 @@ void TestFlux::gradientsMatch() {
 }
 
 // FLUX.1's recording is of Kontext's pipeline, with one reference. The others have two, of other shapes.
-void TestFlux::editsAsDiffusersDoes() {
+void TestFlowModels::editsAsDiffusersDoes() {
     const Golden golden("editing.safetensors");
     const nlohmann::json job = golden.input("edit");
     SampleSettings settings{
@@ -202,8 +205,44 @@ void TestFlux::editsAsDiffusersDoes() {
     QVERIFY(isWithin(relativeError(tokens.narrow(1, 0, wanted.size(1)), wanted), 5e-5, "the first prediction"));
 }
 
+// The published weights overflow fp16 in the MLP's product, and in the layers before a norm.
+void TestFlowModels::zImageOutgrowsFp16Safely() {
+    const auto model = loadedModel({.base = tinyModel("tiny-z-image")});
+    for (const auto& [name, layer] : model->layersOf(Role::Denoiser))
+        if (matchesGlob("*.feed_forward.w[13]", name) || matchesGlob("*.to_v", name) || matchesGlob("*.to_out.0", name))
+            layer->unfreeze().at(name + ".weight").mul_(600);
+    const Conditioning text = model->encodeText({"a fox"});
+    const auto outcomeIn = [&](Precision precision) {
+        const at::Tensor noise = randomNormal({1, 16, 6, 4}, 1).requires_grad_();
+        const Autocast autocast(at::kCPU, precision);
+        const at::Tensor prediction = model->predict(noise, at::full({1}, 500.0), text).to(at::kFloat);
+        prediction.square().sum().backward();
+        return NamedTensors{{"prediction", prediction.detach()}, {"gradient", noise.grad()}};
+    };
+    QVERIFY(allWithin(outcomeIn(Precision::Fp16), outcomeIn(Precision::Fp32), 0.02));
+}
+
+void TestFlowModels::flux3TrainsJustTheLayersThatItsDataReaches() {
+    const LayerTable layers = openModel({.base = tinyModel("tiny-flux3")}, at::kMeta)->metaLayers();
+    const auto trained = [&](const char* goal, const char* data) {
+        RecipeDraft draft;
+        draft.addAssignment(concat("goal=", goal));
+        draft.addAssignment(data);
+        return matchGroups(draft.resolve("flux3").groups, layers).at(0).layers;
+    };
+    for (const char* goal : {"auto", "subject", "style", "full"}) {
+        const char* ownLayer = "transformer.mode_blocks.image_cond.0.attn.to_q";
+        QVERIFY(!trained(goal, "data=[{path: /after}]").contains(ownLayer));
+        QVERIFY(trained(goal, "data=[{path: /after, references: /before}]").contains(ownLayer));
+    }
+    const LayerTable whole = trained("full", "data=[{path: /after}]");
+    for (const auto& [name, layer] : layers)
+        QVERIFY2(whole.contains(name) == (name.starts_with("transformer.") && !matchesGlob("*image_cond*", name)),
+                 name.c_str());
+}
+
 // The published shift is e^0.5 for 256 tokens and e^1.15 for 4096, and a token of this model is 4 px wide.
-void TestFlux::shiftFollowsTheImagesSize() {
+void TestFlowModels::shiftFollowsTheImagesSize() {
     const auto model = openModel({.base = tinyModel("tiny-flux1")}, at::kCPU);
     for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
         const auto timeWith =
@@ -216,7 +255,7 @@ void TestFlux::shiftFollowsTheImagesSize() {
     VERIFY_CONTAINS(errorOf([&] { model->schedule().plan("ddim", 4, {}); }), "Choose euler.");
 }
 
-void TestFlux::resumesExactly_data() {
+void TestFlowModels::resumesExactly_data() {
     QTest::addColumn<QString>("model");
     QTest::addColumn<QString>("settings");
     QTest::newRow("FLUX.1, whole") << "tiny-flux1"
@@ -225,11 +264,11 @@ void TestFlux::resumesExactly_data() {
                                  << "goal=subject;memory={base: nf4, recompute: true, unload_encoders: true}";
 }
 
-void TestFlux::resumesExactly() {
+void TestFlowModels::resumesExactly() {
     QFETCH(const QString, model);
     QFETCH(const QString, settings);
-    FluxRun straight(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
-    FluxRun interrupted(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
+    FlowRun straight(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
+    FlowRun interrupted(tinyModel(model.toStdString()), split(settings.toStdString(), ';'));
     QCOMPARE(straight.train(), "");
     QCOMPARE(interrupted.train(2), "");
     QCOMPARE(interrupted.resume(), "");
@@ -239,10 +278,10 @@ void TestFlux::resumesExactly() {
 }
 
 // Reading a weight again would find its file changed.
-void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
+void TestFlowModels::textEncoderIsNotReadOnceTrainingBegins() {
     const Scratch scratch;
     const fs::path model = scratch.copy(tinyModel("tiny-klein"), "model");
-    const FluxRun run(model, {"memory.unload_encoders=true", "captions.dropout=0.3", "steps=12",
+    const FlowRun run(model, {"memory.unload_encoders=true", "captions.dropout=0.3", "steps=12",
                               "preview={every_steps: 6, prompts: [a cat], guidance: 3}"});
     Channel channel;
     std::jthread trainer([&] { train(run.request, channel); });
@@ -255,7 +294,7 @@ void TestFlux::textEncoderIsNotReadOnceTrainingBegins() {
     QVERIFY(isFile(run.folder.sample(12, 2)));
 }
 
-void TestFlux::samplesTheSameInLittleMemory() {
+void TestFlowModels::samplesTheSameInLittleMemory() {
     const ModelSettings settings{.base = tinyModel("tiny-flux1")};
     const WeightPlacements placements = placementsForInference({.model = settings}, {}, 100'000, 60'000);
     QCOMPARE(placementOf(placements, "vae.decoder.conv_in").place, Place::Device);
@@ -275,8 +314,8 @@ void TestFlux::samplesTheSameInLittleMemory() {
     QVERIFY(generateImage(*lean, job) == generateImage(*loadedModel(settings), job));
 }
 
-void TestFlux::offloadsNoMoreThanTheHostHolds() {
-    const FluxRun run(tinyModel("tiny-flux1"), {"goal=subject", "micro_batch=1", "optimizer=adamw",
+void TestFlowModels::offloadsNoMoreThanTheHostHolds() {
+    const FlowRun run(tinyModel("tiny-flux1"), {"goal=subject", "micro_batch=1", "optimizer=adamw",
                                                 "memory={tile_vae: always, unload_encoders: true, recompute: true}"});
     const Recipe asked = settleRecipe(run.request.draft, *openModel(run.request.draft.model(), at::kMeta));
     CostModel costs(asked, /*isOnCpu=*/false, 1);
@@ -298,13 +337,13 @@ void TestFlux::offloadsNoMoreThanTheHostHolds() {
 }
 
 // Both kinds of klein have one text encoder, and so share their cache.
-void TestFlux::baseIsGuidedAfterARunOfTheDistilledModel() {
+void TestFlowModels::baseIsGuidedAfterARunOfTheDistilledModel() {
     const OwnCache cache;
     const Scratch scratch;
     const fs::path distilled = scratch.copy(tinyModel("tiny-klein"), "model");
     writeJson(distilled / "model_index.json", {{"_class_name", "Flux2KleinPipeline"}, {"is_distilled", true}});
     const auto firstSample = [](const fs::path& model, const char* unloads) {
-        FluxRun run(model, {"steps=1", "preview.guidance=4", concat("memory.unload_encoders=", unloads)});
+        FlowRun run(model, {"steps=1", "preview.guidance=4", concat("memory.unload_encoders=", unloads)});
         return run.train().empty() ? contentOf(run.folder.sample(0, 0)) : "";
     };
     const std::string unguided = firstSample(distilled, "true");
@@ -313,8 +352,8 @@ void TestFlux::baseIsGuidedAfterARunOfTheDistilledModel() {
     QVERIFY(guided == firstSample(tinyModel("tiny-klein"), "false"));
 }
 
-// tests/reference/check_flux.py runs it to the end.
-void TestFlux::learnsFromRandomWeights() {
+// tests/reference/check_flow.py runs it to the end.
+void TestFlowModels::learnsFromRandomWeights() {
     TinyRun run;
     run.request.draft = {};
     run.request.draft.addFile(presetFile("kanji-flux"));
@@ -328,5 +367,5 @@ void TestFlux::learnsFromRandomWeights() {
     QVERIFY2(last < first / 2, concat(first, " to ", last).c_str());
 }
 
-REGISTER_SUITE(TestFlux)
-#include "test_flux.moc"
+REGISTER_SUITE(TestFlowModels)
+#include "test_flow_models.moc"

@@ -10,8 +10,8 @@
 using namespace burnish;
 using namespace burnish::testing;
 
-// tests/reference/check_flux.py gives the same kinds of file to diffusers.
-class TestFluxFiles : public QObject {
+// tests/reference/check_flow.py gives the same kinds of file to diffusers.
+class TestFlowFiles : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -36,7 +36,7 @@ private Q_SLOTS:
     void tellsTheLicenceBeforeDownloading();
 
 private:
-    static constexpr const char* recording = "flux.safetensors";
+    static constexpr const char* recording = "flow.safetensors";
 };
 
 namespace {
@@ -65,7 +65,7 @@ std::unique_ptr<TinyRun> trained(const std::string& model, const std::string& gr
 
 } // namespace
 
-void TestFluxFiles::kohyaLoraMatchesDiffusers() {
+void TestFlowFiles::kohyaLoraMatchesDiffusers() {
     const Golden golden(recording);
     const fs::path kohya = golden.folder() / "kohya.safetensors";
     const Scratch scratch;
@@ -96,7 +96,7 @@ void TestFluxFiles::kohyaLoraMatchesDiffusers() {
     QVERIFY(allWithin(tensorsIn(again), tensorsIn(kohya), 0));
 }
 
-void TestFluxFiles::adaptersSurviveEveryFormat_data() {
+void TestFlowFiles::adaptersSurviveEveryFormat_data() {
     QTest::addColumn<QString>("model");
     QTest::addColumn<QString>("groups");
     QTest::addColumn<QString>("formats");
@@ -125,7 +125,7 @@ void TestFluxFiles::adaptersSurviveEveryFormat_data() {
                                           << "kohya" << "lora_transformer_transformer_blocks_0_attn_to_q.dora_scale";
 }
 
-void TestFluxFiles::adaptersSurviveEveryFormat() {
+void TestFlowFiles::adaptersSurviveEveryFormat() {
     QFETCH(const QString, model);
     QFETCH(const QString, groups);
     QFETCH(const QString, formats);
@@ -147,7 +147,7 @@ void TestFluxFiles::adaptersSurviveEveryFormat() {
             "diffusers would leave out the adapters of this model's text_encoder");
 }
 
-void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
+void TestFlowFiles::fusedLoraComesBackWithItsOwnRanks() {
     const auto run =
         trained("tiny-flux1", "[{name: a, match: ['*.to_[qv]', '*.proj_mlp'], rank: 2, alpha: 3, lr: 0.03}]");
     const fs::path file =
@@ -163,7 +163,7 @@ void TestFluxFiles::fusedLoraComesBackWithItsOwnRanks() {
     QVERIFY(std::ranges::all_of(delta.alphas, [](const auto& each) { return each.second == 3; }));
 }
 
-void TestFluxFiles::wholeModelsSurviveEveryFormat() {
+void TestFlowFiles::wholeModelsSurviveEveryFormat() {
     const fs::path base = Golden(recording).modelFolder();
     const auto run = trained(QTest::currentDataTag(), "[{name: a, method: full, match: 'transformer.*', lr: 0.01}]");
     const at::Tensor wanted = water({.checkpoint = run->folder.root});
@@ -190,7 +190,7 @@ void TestFluxFiles::wholeModelsSurviveEveryFormat() {
     QCOMPARE(openModel({.base = brief}, at::kMeta)->info().maxTokens, 16);
 }
 
-void TestFluxFiles::findsComfyUisFiles_data() {
+void TestFlowFiles::findsComfyUisFiles_data() {
     QTest::addColumn<QString>("qwenName");
     QTest::addColumn<QString>("qwenFile");
     QTest::addColumn<QString>("vaeFile");
@@ -200,7 +200,7 @@ void TestFluxFiles::findsComfyUisFiles_data() {
     QTest::newRow("tiny-z-image") << "qwen3_4b" << "qwen_3_4b" << "ae";
 }
 
-void TestFluxFiles::findsComfyUisFiles() {
+void TestFlowFiles::findsComfyUisFiles() {
     QFETCH(const QString, qwenName);
     QFETCH(const QString, qwenFile);
     QFETCH(const QString, vaeFile);
@@ -243,7 +243,7 @@ void TestFluxFiles::findsComfyUisFiles() {
                 .equal(trained));
 }
 
-void TestFluxFiles::tellsKleinsApartOrAsks() {
+void TestFlowFiles::tellsKleinsApartOrAsks() {
     const std::string base = tinyModel("tiny-klein");
     const Scratch scratch;
     const fs::path checkpoint = exported({.source = base, .format = SingleFile, .out = scratch / "whole.safetensors"});
@@ -277,7 +277,7 @@ void TestFluxFiles::tellsKleinsApartOrAsks() {
          .tokenizer = base}));
 }
 
-void TestFluxFiles::tellsZImagesApartOrAsks() {
+void TestFlowFiles::tellsZImagesApartOrAsks() {
     const Scratch scratch;
     const auto opened = [&](const std::string& name) { // As wide as is published. No weight is read.
         const fs::path config = scratch.copy(tinyModel("tiny-z-image"), name) / "transformer/config.json";
@@ -304,7 +304,7 @@ void TestFluxFiles::tellsZImagesApartOrAsks() {
     QCOMPARE(openPipeline({.base = file, .tokenizer = turbo}).settings.distilled, true);
 }
 
-void TestFluxFiles::tellsKontextByItsName() {
+void TestFlowFiles::tellsKontextByItsName() {
     const std::string base = tinyModel("tiny-flux1");
     const Scratch scratch;
     const auto referencesWith = [&](const char* name) {
@@ -316,7 +316,7 @@ void TestFluxFiles::tellsKontextByItsName() {
 }
 
 // As ComfyUI's quantised files have it.
-void TestFluxFiles::readsFlux3WithFusedAttention() {
+void TestFlowFiles::readsFlux3WithFusedAttention() {
     const std::string base = tinyModel("tiny-flux3");
     const Scratch scratch;
     const NamedTensors apart = tensorsIn(exported(
@@ -334,7 +334,7 @@ void TestFluxFiles::readsFlux3WithFusedAttention() {
 }
 
 // As kohya's flux_train_network.py, and ComfyUI's least length.
-void TestFluxFiles::schnellReads256Tokens() {
+void TestFlowFiles::schnellReads256Tokens() {
     const Scratch scratch;
     const fs::path schnell = scratch.copy(tinyModel("tiny-flux1"), "schnell");
     const fs::path config = schnell / "transformer/config.json";
@@ -350,14 +350,14 @@ void TestFluxFiles::schnellReads256Tokens() {
 }
 
 // The sources are in resources/presets/goals/full.yaml.
-void TestFluxFiles::fullFineTunesTakePublishedRates() {
+void TestFlowFiles::fullFineTunesTakePublishedRates() {
     RecipeDraft draft;
     draft.addAssignment("goal=full");
     for (const auto& [preset, rate] : {std::pair{"flux1", 1e-5}, {"flux2", 1e-6}, {"flux-distilled", 1e-6}})
         QCOMPARE(draft.resolve(preset).groups.at(0).learningRate, rate);
 }
 
-void TestFluxFiles::otherCommandsNeedNoChange() {
+void TestFlowFiles::otherCommandsNeedNoChange() {
     Burnish burnish;
     burnish.scratch.copy(tinyModel("tiny-klein"), "klein");
     for (const char* command :
@@ -375,7 +375,7 @@ void TestFluxFiles::otherCommandsNeedNoChange() {
     QVERIFY(std::ranges::all_of(diff.at("tensors"), [](const auto& each) { return each.at("relative_change") > 0; }));
 }
 
-void TestFluxFiles::readsFp8() {
+void TestFlowFiles::readsFp8() {
     const at::Tensor values = at::tensor({0.5F, -448.0F, 3.0F, 0.0F}).view({2, 2});
     const Scratch scratch;
     writeSafetensors(scratch / "a.safetensors", {{"plain.weight", values.to(at::kFloat8_e5m2)},
@@ -404,7 +404,7 @@ void TestFluxFiles::readsFp8() {
             loadedModel({.base = base, .transformer = scratch / "rounded.safetensors"})->fingerprints());
 }
 
-void TestFluxFiles::namesTheFileToGet() {
+void TestFlowFiles::namesTheFileToGet() {
     const Scratch scratch;
     const std::string flux1 = tinyModel("tiny-flux1");
     const std::string klein = tinyModel("tiny-klein");
@@ -442,7 +442,7 @@ void TestFluxFiles::namesTheFileToGet() {
         VERIFY_CONTAINS(errorOf([&, &asked = settings] { openModel(asked, at::kCPU); }), errorText);
 }
 
-void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
+void TestFlowFiles::tellsTheLicenceBeforeDownloading() {
     LocalHub hub;
     for (const std::string name : {"tiny-flux1", "tiny-klein", "tiny-flux3", "tiny-z-image"}) {
         RepositoryFiles files = filesIn(tinyModel(name));
@@ -463,5 +463,5 @@ void TestFluxFiles::tellsTheLicenceBeforeDownloading() {
                 .equal(water({.model = tinyModel("tiny-klein")})));
 }
 
-REGISTER_SUITE(TestFluxFiles)
-#include "test_flux_files.moc"
+REGISTER_SUITE(TestFlowFiles)
+#include "test_flow_files.moc"

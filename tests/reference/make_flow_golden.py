@@ -1,6 +1,6 @@
 """Writes the flow models' part of tests/golden: a tiny model of each kind, and what the real flan-t5-small makes of some texts.
 
-    make_flux_golden.py [FOLDER]...
+    make_flow_golden.py [FOLDER]...
 """
 
 import json
@@ -14,11 +14,11 @@ import numpy as np
 import torch
 from common import ROOT, Sample
 from diffusers.modular_pipelines.flux3 import before_denoise, encoders
-from flux_common import generate_with_flow, load_flow_pipeline, load_lora
+from flow_common import generate_with_flow, load_flow_pipeline, load_lora
 from golden import CAPTIONS, TEXTS, Tensors, save
 from peft import LoraConfig, inject_adapter_in_model
 from PIL import Image
-from random_flux import QWEN_TEXTS, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_KLEIN, TINY_Z_IMAGE, Model, save_model
+from random_flow import QWEN_TEXTS, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_KLEIN, TINY_Z_IMAGE, Model, save_model
 from transformers import AutoTokenizer, T5EncoderModel
 
 GOLDEN = ROOT / "tests/golden"
@@ -199,7 +199,7 @@ def record_flow(folder: Path, shapes: Model, kind: type, samples: list[Sample]) 
     pipeline = load_flow_pipeline(folder / "model")
     load_lora(pipeline, folder / "kohya.safetensors")
     record["with kohya"] = torch.from_numpy(generate_with_flow(pipeline, samples[0]))
-    save(record, folder / "flux.safetensors")
+    save(record, folder / "flow.safetensors")
     inputs = {"captions": captions, "samples": [asdict(each) for each in samples], "tokens": model.tokens, "edit": asdict(OBLONG), "training_guidance": TRAINING_GUIDANCE}
     write_inputs(folder, inputs, model.ids)
     if not isinstance(model, ZImage):

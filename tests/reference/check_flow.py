@@ -1,6 +1,6 @@
 """The flow models through the command line, against diffusers.
 
-    check_flux.py [files] [wide] [published] [kanji] [--qwen TOKENIZER]
+    check_flow.py [files] [wide] [published] [kanji] [--qwen TOKENIZER]
 
 files      A small random model of each kind: as it is, with a trained LoRA in each format, editing, and as ComfyUI's files.
            With the folder of Qwen's published tokenizer, the models that read Qwen take that.
@@ -23,10 +23,10 @@ import numpy as np
 import torch
 from common import ROOT, Sample, burnish, generate_with_burnish, psnr, require_agreement
 from diffusers.loaders import single_file_utils
-from flux_common import generate_with_flow, load_flow_pipeline, load_lora, resized
+from flow_common import generate_with_flow, load_flow_pipeline, load_lora, resized
 from PIL import Image
-from random_flux import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, SCHEDULER, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
-from random_flux import Model, build, copy_golden_tokenizers, save_index, save_model, save_qwen_tokenizer, shortened
+from random_flow import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, SCHEDULER, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
+from random_flow import Model, build, copy_golden_tokenizers, save_index, save_model, save_qwen_tokenizer, shortened
 from safetensors.torch import load_file, save_file
 from transformers import Qwen2Tokenizer
 
