@@ -163,7 +163,7 @@ CLI::App* describeSample(CLI::App& app, SampleRequest& request) {
     command->add_option("--model", request.model, concat(modelHelp, " (default: the checkpoint's, else the starter)"));
     command->add_option("--checkpoint", request.checkpoint, "A checkpoint, or a run for its newest one");
     command->add_option("--lora", request.lora, "A LoRA of kohya, PEFT or diffusers, or other fine-tuned weights");
-    command->add_option("--prompt", request.prompt, "What to generate");
+    command->add_option("--prompt", request.prompt, "What to generate (default for an edit: its run's `caption`)");
     command
         ->add_option("--reference", request.references,
                      "An image to edit; may be repeated. The first gives the default size")

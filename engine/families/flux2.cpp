@@ -137,6 +137,8 @@ void finishKlein(Pipeline& pipeline) {
         settings.distilled = pipeline.index.flag(distilledKey, false);
     if (!settings.distilled && (pipeline.unknownDistillation || !settings.transformer.empty()))
         settings.distilled = isNamedDistilled(pipeline.denoiserConfig().path());
+    if (!settings.distilled && pipeline.index.flag(distilledKey, false))
+        settings.distilled = true;
     completeFlowIndex(pipeline);
     if (settings.distilled) {
         pipeline.unknownDistillation.reset();

@@ -43,6 +43,13 @@ std::optional<Size> trainedSize(const SampleRequest& request, const Checkpoint& 
     return std::nullopt;
 }
 
+// An edit without a prompt takes the instruction that its run was given.
+const std::string& promptFor(const SampleRequest& request, const Recipe& recipe) {
+    return request.prompt.empty() && !request.references.empty() && recipe.teachesEditing()
+               ? recipe.data.front().caption
+               : request.prompt;
+}
+
 // With the trigger words of the checkpoint's run in place of `[trigger]`.
 TrainingSample withTriggerOf(const std::optional<Checkpoint>& checkpoint, const std::string& prompt) {
     if (!checkpoint || findPlaceholder(prompt).empty())
@@ -255,7 +262,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
                             {isDeterministic(choice.device, recipe), recipe.tf32});
     SampleSettings settings =
         settingsFor(request, recipe, *m_model, checkpoint ? trainedSize(request, *checkpoint) : std::nullopt);
-    const TrainingSample filled = withTriggerOf(checkpoint, request.prompt);
+    const TrainingSample filled = withTriggerOf(checkpoint, promptFor(request, recipe));
     settings.prompt = filled.prompt.text;
     const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
     warnAboutPrompts(settings, *m_model, notify);
@@ -295,6 +302,9 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
 void sampleToFile(const SampleRequest& request, const Report& report) {
     const fs::path out = resolvePath(request.out);
     prepareOutput(out);
+    for (const fs::path& reference : request.references)
+        if (std::error_code ignored; fs::equivalent(resolvePath(reference), out, ignored))
+            throw badInput(concat("--out ", out, " would replace the reference."), "Give the result another name.");
     const ImageFile generated = InferenceSession().generate(request, report);
     writePng(out, generated.image, generated.text);
 }

@@ -57,9 +57,11 @@ std::string describeModel(const Family& model) {
                                                                {Prediction::Velocity, "v-prediction"},
                                                                {Prediction::Flow, "flow matching"}};
     const ModelInfo& info = model.info();
-    return concat(model.pipeline().family->title, ", ",
-                  model.pipeline().knowsPrediction ? predictions.at(info.prediction) : "prediction type to be measured",
-                  ", ", info.resolution, " px");
+    const Pipeline& pipeline = model.pipeline();
+    const bool isDistilled = pipeline.settings.distilled.value_or(info.needsTrainingAdapter);
+    return concat(pipeline.family->title, isDistilled ? " (distilled), " : ", ",
+                  pipeline.knowsPrediction ? predictions.at(info.prediction) : "prediction type to be measured", ", ",
+                  info.resolution, " px", info.maxReferences > 0 ? ", also edits" : "");
 }
 
 // planRun without the images, as plain values. The steps are timed only on a device of this machine.

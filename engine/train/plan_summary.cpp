@@ -54,6 +54,14 @@ Phrases lossySavings(const Recipe& recipe) {
     });
 }
 
+std::string describeFrozenAdapters(const ModelSettings& model) {
+    Phrases names;
+    for (const FrozenAdapterSettings& adapter : model.adapters)
+        if (adapter.actsDuring(AdapterUse::Training))
+            names.push_back(fs::path(adapter.path).filename());
+    return names.empty() ? "" : concat(" It trains beside the frozen ", joinWithAnd(names), ".");
+}
+
 std::string describeTraining(const RunPlan& plan) {
     const Shapes& tensors = plan.trainedShapes;
     const int64_t heldOut = plan.dataset->heldOutCount();
@@ -69,7 +77,7 @@ std::string describeTraining(const RunPlan& plan) {
                   regularisationCount > 0 ? concat(" Each image is paired with one of ",
                                                    counted(regularisationCount, "regularisation image"), ".")
                                           : "",
-                  numerics.empty() ? "" : " " + numerics);
+                  describeFrozenAdapters(plan.recipe.model), numerics.empty() ? "" : " " + numerics);
 }
 
 std::string describeMemory(const RunPlan& plan) {

@@ -136,12 +136,13 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
                                                 {"ddpm", {"tiny-ddpm", 570, 2800}},
                                                 {"flux1", {"tiny-flux1", 540, 13400, blocksLora}},
                                                 {"flux2", {"tiny-klein", 410, 12300, blocksLora}},
-                                                {"flux3", {"tiny-flux3", 1, 1, blocksLora}},
+                                                {"flux3", {"tiny-flux3", 490, 4600, blocksLora}},
                                                 {"z-image", {"tiny-z-image", 1, 1, layersLora}}};
     for (const FamilySpec& family : familySpecs()) {
         QVERIFY2(budgets.contains(family.id), (family.id + " has no budget").c_str());
         const Budget& budget = budgets.at(family.id);
-        const StandInWork work = Stepper({tiny(budget.model), budget.lora}).workOfAStep();
+        const StandInWork work =
+            Stepper({tiny(budget.model), budget.lora, "memory.unload_encoders=false"}).workOfAStep();
         qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
@@ -221,7 +222,8 @@ void TestFastStep::replaysMatchPlainSteps_data() {
     add("in full, checkpointed", {tiny("tiny-ddpm"), "memory={recompute: true, recompute_blocks: 99}"});
     add("FLUX.1, schedule-free", {tiny("tiny-flux1"), blocksLora, "optimizer=schedule_free"});
     add("FLUX.3", {tiny("tiny-flux3"), blocksLora});
-    add("Z-Image, checkpointed", {tiny("tiny-z-image"), layersLora, "memory={recompute: true, recompute_blocks: 99}"});
+    add("Z-Image, checkpointed",
+        {tiny("tiny-z-image"), layersLora, "memory={recompute: true, recompute_blocks: 99, unload_encoders: false}"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});
     for (const char* file : {"klein.gguf", "klein_int8_convrot.safetensors"})
         add(file, {tiny("tiny-klein"), blocksLora, concat("model.transformer=", quantisedFile(file)),

@@ -14,6 +14,7 @@ private Q_SLOTS:
     void foldersMayLieInsideEachOther();
     void everyFolderMustHaveItsReference();
     void saysWhatIsWrong();
+    void noticesPairsWithoutReferences();
     void sharesTheCropWhereShapesAgree();
     void otherShapesKeepTheirOwn_data();
     void otherShapesKeepTheirOwn();
@@ -129,6 +130,18 @@ void TestReferences::saysWhatIsWrong() {
 }
 
 // The reference shows the same as its target, at twice the size.
+void TestReferences::noticesPairsWithoutReferences() {
+    for (const auto& [names, arePairs] : {std::pair{"a_before.png a_after.png b_before.png b_after.png", true},
+                                          {"before/a.png after/a.png", true},
+                                          {"cats/a.png dogs/a.png start.png end.png", false}}) {
+        const Scratch scratch;
+        for (const auto& [name, bytes] : imagesNamed(names))
+            scratch.write(name, bytes);
+        const std::string notes = join(scanDataset({{.path = scratch.path()}}).findings.notes, "\n");
+        QCOMPARE(notes.find("look like pairs") != std::string::npos, arePairs);
+    }
+}
+
 void TestReferences::sharesTheCropWhereShapesAgree() {
     const Scratch scratch;
     writeFiles(scratch, {{"after/a.png", png(1, {200, 80})}, {"before/a.png", png(1, {402, 160})}});

@@ -412,7 +412,8 @@ void TestFlowFiles::namesTheFileToGet() {
     const std::string zImage = tinyModel("tiny-z-image");
     const std::string alone = exported({.source = flux1, .format = Comfy, .out = scratch / "alone.safetensors"});
     const std::vector<std::pair<ModelSettings, const char*>> cases{
-        {{.base = alone}, "holds no vae and no text_encoder and no text_encoder_2"},
+        {{.base = alone}, "holds no VAE of FLUX.1 and no CLIP-L encoder and no T5-XXL encoder"},
+        {{.base = klein + "/text_encoder/model.safetensors"}, "is a text encoder, and not a model"},
         {{.base = alone}, "Get ae.safetensors"},
         {{.base = alone}, "the hub id Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors"},
         {{.base = flux1, .vae = scratch / "typo.safetensors"}, "but nothing is there. Get ae.safetensors"},

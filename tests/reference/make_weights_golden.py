@@ -9,7 +9,7 @@ import torch
 from comfy_kitchen.backends.eager import quantization as kitchen
 from common import ROOT, load_pipeline
 from diffusers.loaders.single_file_utils import convert_flux2_transformer_checkpoint_to_diffusers
-from flow_common import generate_with_flux
+from flow_common import generate_with_flow
 from golden import Tensors, save
 from make_flow_golden import SAMPLES, Klein, record_gradients
 from peft import LoraConfig
@@ -134,7 +134,7 @@ def record_frozen_lora() -> None:
     linear = [name for name, each in transformer.named_modules() if isinstance(each, torch.nn.Linear)]
     model.pipeline.load_lora_weights(str(KLEIN / "kohya.safetensors"), adapter_name="frozen")
     model.pipeline.set_adapters(["frozen"], [0.7])
-    kept = {"sample": torch.from_numpy(generate_with_flux(model.pipeline, SAMPLES[0]))}
+    kept = {"sample": torch.from_numpy(generate_with_flow(model.pipeline, SAMPLES[0]))}
 
     def record_for(kind: str, is_trained) -> None:
         model.pipeline.text_encoder.requires_grad_(False)

@@ -32,6 +32,7 @@ private Q_SLOTS:
     void aDiffSamplesFromTheRunsCopies();
     void referencesAddToTheForecast();
     void theLongestCaptionDecidesTheForecast();
+    void aSampleTakesTheInstructionAndKeepsItsReference();
     void commandsTakeReferences();
     void learnsToEmboldenKanjiThatItHasNotSeen();
 };
@@ -261,6 +262,16 @@ void TestEditing::theLongestCaptionDecidesTheForecast() {
     QCOMPARE_GT(wordy, brief + 1'000'000);
     QCOMPARE(run.train(), "");
     VERIFY_CONTAINS(run.all<RunStarted>().at(0).summary, "about " + formatBytes(wordy));
+}
+
+void TestEditing::aSampleTakesTheInstructionAndKeepsItsReference() {
+    EditRun run({"steps=1", "preview.every_steps=0"});
+    QCOMPARE(run.train(), "");
+    const fs::path reference = run.scratch.write("mine.png", png(30, {32, 32}));
+    const SampleRequest request{.checkpoint = run.folder.root, .out = reference, .steps = 1, .references = {reference}};
+    QCOMPARE(InferenceSession().generate(request, [](const Event&) {}).text.at("prompt"), "fix it");
+    VERIFY_CONTAINS(errorOf([&] { sampleToFile(request, [](const Event&) {}); }), "would replace the reference");
+    QVERIFY(contentOf(reference) == png(30, {32, 32}));
 }
 
 void TestEditing::commandsTakeReferences() {

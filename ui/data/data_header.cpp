@@ -79,7 +79,7 @@ void DataHeader::showSummary() {
     if (unpaired > 0)
         parts << toQt(counted(unpaired, "unpaired image"));
     if (const int64_t others = std::ssize(dataset.findings.problems) - unpaired; others > 0)
-        parts << toQt(counted(others, "problem"));
+        parts << toQt(counted(others, unpaired > 0 ? "other problem" : "problem"));
     m_summary->setText(parts.join(", "));
     setStyleClass(m_plan, m_setup.problem() || m_setup.refusal() ? "invalid" : "quiet");
     if (const std::optional<Error> problem = m_setup.problem();

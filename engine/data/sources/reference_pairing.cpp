@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <ranges>
+#include <set>
 #include <unordered_map>
 
 namespace burnish {
@@ -172,9 +173,32 @@ std::string addReferences(DatasetImage& image, const fs::path& folder, const Ref
     return "";
 }
 
+// Most of a source's images, if their paths differ only in words such as `before` and `after`.
+std::vector<std::string> unusedPairsAmong(const std::vector<ImageCandidate>& images,
+                                          const std::vector<DataSource>& sources) {
+    std::map<std::string, std::set<std::string>> namesByKey;
+    for (const auto& [image, sidecar] : images) {
+        if (!sources[image.source].references.empty())
+            continue;
+        const std::string name = caseFolded(withoutExtension(image.file.name));
+        std::string key;
+        for (const std::string& part : split(name, '/'))
+            key += concat(withoutRoleWord(part), "/");
+        namesByKey[key].insert(name);
+    }
+    std::vector<std::string> paired;
+    for (const std::set<std::string>& names : namesByKey | std::views::values)
+        if (names.size() > 1)
+            paired.insert(paired.end(), names.begin(), names.end());
+    return 2 * paired.size() > images.size() ? paired : std::vector<std::string>();
+}
+
 } // namespace
 
 void pairReferences(const std::vector<DataSource>& sources, ImageCandidates& found, const Poll& poll) {
+    found.findings.addNote("These look like pairs, but each is trained by itself. To teach an edit, put the sources in "
+                           "a folder of their own, and give it as `references`",
+                           unusedPairsAmong(found.images, sources));
     std::map<fs::path, std::vector<const DatasetImage*>> targetsByFolder;
     for (const auto& [image, sidecar] : found.images)
         for (const fs::path& folder : referenceFoldersOf(image, sources))

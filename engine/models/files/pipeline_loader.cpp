@@ -8,6 +8,8 @@
 #include "models/files/single_file.h"
 #include "models/model_location.h"
 
+#include <ranges>
+
 namespace burnish {
 namespace {
 
@@ -54,8 +56,10 @@ void requireAllComponents(const Pipeline& pipeline) {
     if (isFile(pipeline.source / indexName))
         throw badInput(concat(pipeline.source / name / "config.json", " is missing."),
                        "Download or copy the whole folder again.");
+    const auto titleOf = [&](const std::string& each) { return pipeline.spec(each).published.title; };
     if (pipeline.family->hasSplitFiles())
-        throw publishedFilesWanted(concat(pipeline.source, " holds no ", join(missing, " and no "),
+        throw publishedFilesWanted(concat(pipeline.source, " holds no ",
+                                          join(missing | std::views::transform(titleOf), " and no "),
                                           ", and none lies beside it or in ComfyUI's folders."),
                                    missing, pipeline);
     throw badInput(
