@@ -137,13 +137,12 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
                                                 {"flux1", {"tiny-flux1", 540, 13400, blocksLora}},
                                                 {"flux2", {"tiny-klein", 410, 12300, blocksLora}},
                                                 {"flux3", {"tiny-flux3", 490, 4600, blocksLora}},
-                                                {"z-image", {"tiny-z-image", 1, 1, layersLora}}};
+                                                {"z-image", {"tiny-z-image", 470, 3700, layersLora}}};
     for (const FamilySpec& family : familySpecs()) {
         QVERIFY2(budgets.contains(family.id), (family.id + " has no budget").c_str());
         const Budget& budget = budgets.at(family.id);
         const StandInWork work =
             Stepper({tiny(budget.model), budget.lora, "memory.unload_encoders=false"}).workOfAStep();
-        qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
     }
