@@ -56,8 +56,27 @@ void addImages(PlanReport& report, const Notify& notify, const StageProgress& on
         notify(notices::ReportLine{problem.message});
     dataset.dropLeftOut();
     report.length = planLength(recipe, dataset);
+    for (const std::string& warning : report.length->warnings)
+        notify(notices::ReportLine{warning});
     report.regularisationImages = dataset.regularisationCount();
     report.images = std::ssize(dataset.images) - report.regularisationImages;
+}
+
+// The user has not asked for the preset's adapter, so the plan does without one that is out of reach.
+void addAdapters(ModelHeaders& headers, const ModelPlan& plan, const Notify& notify,
+                 const CancelCheck& checkCancelled) {
+    const std::vector<FrozenAdapterSettings>& adapters = plan.resolved.recipe.model.adapters;
+    for (size_t index = 0; index < adapters.size(); ++index) {
+        const std::string& source = adapters[index].path;
+        try {
+            headers.addAdapter(index, source, checkCancelled);
+        } catch (const Error&) {
+            if (std::ranges::count(plan.defaults.model.adapters, source, &FrozenAdapterSettings::path) == 0)
+                throw;
+            notify(notices::ReportLine{concat("The plan leaves out this model's training adapter, ", source,
+                                              ", which cannot be fetched now. Training downloads it first.")});
+        }
+    }
 }
 
 PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
@@ -75,7 +94,9 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
         PlanReport report{.model = planModel(draft)};
         if (report.model.problem)
             throw Error(*report.model.problem);
-        headers.addAdapters(report.recipe().model.adapters, checkCancelled);
+        for (const std::string& warning : report.model.warnings)
+            notify(notices::ReportLine{warning});
+        addAdapters(headers, report.model, notify, checkCancelled);
         useHeaders();
         report.downloadBytes = headers.downloadBytes();
         addImages(report, notify, onProgress);

@@ -153,6 +153,12 @@ void MainWindow::connectWorkspace() {
         if (m_setupPage->isHidden())
             showPage(m_setupPage);
     });
+    connect(
+        &m_workspace.setup, &RunSetup::changed, this, [this, last = std::vector<FrozenAdapterSettings>()]() mutable {
+            if (const auto& now = m_workspace.setup.choices().recipe().model.adapters; std::exchange(last, now) != now)
+                m_banner->withdraw("model.adapters");
+        });
+    connect(&m_runDialogs, &RunDialogs::setupRequested, this, [this] { showPage(m_setupPage); });
     connect(&m_workspace, &Workspace::opened, this, &MainWindow::showOpened);
     connect(&m_workspace, &Workspace::runEnded, this, [this] { QApplication::alert(this); });
     connect(&m_workspace.controller, &RunController::sessionStarted, this, &MainWindow::showRun);

@@ -11,6 +11,17 @@
 #include "ui/widgets/file_dialogs.h"
 
 namespace burnish {
+namespace {
+
+// For a frozen adapter that cannot be fetched, whose remedy ends in a line for the command line.
+Error withSetupRemedy(const Error& error) {
+    return failure(error.problem(),
+                   concat(split(error.remedy(), '\n').front(),
+                          " Or, on the Set up page, choose your copy with Download, or press Go without."))
+        .about({"model.adapters"});
+}
+
+} // namespace
 
 RunDialogs::RunDialogs(QWidget& window, RunController& controller, ErrorBanner& errors, ErrorBanner& questions,
                        fs::path program)
@@ -21,6 +32,10 @@ RunDialogs::RunDialogs(QWidget& window, RunController& controller, ErrorBanner& 
     connect(&controller, &RunController::stateChanged, &questions, [&questions](RunState state) {
         if (state != RunState::Waiting)
             questions.hide();
+    });
+    connect(&controller, &RunController::sessionStarted, this, [this] {
+        m_resuming.clear();
+        m_showsRefusedRun = false;
     });
     connect(&m_reading, &BackgroundJob::failed, &errors, &ErrorBanner::showError);
 }
@@ -33,8 +48,10 @@ bool RunDialogs::requireIdle() {
 
 void RunDialogs::start(const TrainRequest& request) {
     m_confirmedChanges.clear();
-    if (requireIdle())
-        m_controller->start(request);
+    if (!requireIdle())
+        return;
+    m_controller->start(request);
+    m_resuming = request.from;
 }
 
 void RunDialogs::resume(const fs::path& from, const SetupEdits& edits) {
@@ -81,7 +98,11 @@ void RunDialogs::resumeWithChanges(const fs::path& from) {
 }
 
 void RunDialogs::handleEvent(const Event& event) {
-    if (const auto* changes = std::get_if<ResumeChangesFound>(&event))
+    if (m_showsRefusedRun && m_controller->state() == RunState::Idle) // Its past must not replace the refusal.
+        return;
+    if (std::holds_alternative<RunStarted>(event))
+        m_resuming.clear();
+    else if (const auto* changes = std::get_if<ResumeChangesFound>(&event))
         reviewChanges(*changes);
     else if (const auto* unsaved = std::get_if<SaveFailed>(&event))
         showSaveFailure(*unsaved);
@@ -133,7 +154,8 @@ void RunDialogs::showRunError(const Error& error) {
     if (m_closing != Closing::Unconditionally)
         m_closing = Closing::No; // A failure on closing must be seen.
     std::vector<Choice> offers;
-    if (auto request = m_controller->request(); request && !request->from.empty() && error.isBadInput()) {
+    std::optional<TrainRequest> request = m_controller->request();
+    if (request && !request->from.empty() && error.isBadInput()) {
         if (error.kind() != ErrorKind::Damage)
             offers.push_back(
                 {tr("Change settings…"), "amend", [this, from = request->from] { reopenResumeDialog(from); }});
@@ -141,7 +163,23 @@ void RunDialogs::showRunError(const Error& error) {
         if (error.kind() == ErrorKind::Incompatible)
             offers.push_back({tr("New run from these weights"), "fromWeights", [this, request] { start(*request); }});
     }
-    m_errors->offer(error, offers);
+    if (request && request->from.empty() && error.isAbout("model.adapters") && !error.wanted().empty())
+        m_errors->offer(withSetupRemedy(error), {{tr("Open Set up"), "openSetup", [this] { emit setupRequested(); }}});
+    else
+        m_errors->offer(error, offers);
+    if (!m_resuming.empty()) // Once the controller has let go of the session.
+        QTimer::singleShot(0, this, &RunDialogs::showRefusedRun);
+}
+
+// A refused resume has not touched its run, which is therefore shown again, under the error.
+void RunDialogs::showRefusedRun() {
+    if (m_resuming.empty())
+        return;
+    const bool isCheckpoint = m_resuming.parent_path() == RunFolder{runOf(m_resuming)}.checkpoint(0).parent_path();
+    const fs::path run = isCheckpoint ? runOf(m_resuming) : m_resuming;
+    m_controller->follow(run);
+    m_showsRefusedRun = true;
+    m_errors->show();
 }
 
 bool RunDialogs::mayClose() {

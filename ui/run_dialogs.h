@@ -31,6 +31,9 @@ public:
     bool mayClose();
     void stopAndClose();
 
+signals:
+    void setupRequested();
+
 private:
     enum class Closing : std::uint8_t { No, AfterStop, AfterDetach, Unconditionally };
 
@@ -39,6 +42,7 @@ private:
     void showSaveFailure(const SaveFailed& failed);
     void askToGiveUp(Closing closing);
     void showRunError(const Error& error);
+    void showRefusedRun();
     void reopenResumeDialog(const fs::path& from);
     void start(const TrainRequest& request);
     void closeIfAsked(RunState state);
@@ -54,6 +58,8 @@ private:
     QPointer<QDialog> m_changesDialog;
     QPointer<QDialog> m_closeQuestion;
     std::vector<SettingChange> m_confirmedChanges; // The user has just been asked about these.
+    fs::path m_resuming;                           // The run or checkpoint that the user has resumed, until it starts.
+    bool m_showsRefusedRun = false;
     Closing m_closing = Closing::No;
     bool m_finished = false;
 };

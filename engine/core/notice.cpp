@@ -120,8 +120,8 @@ std::string textOf(const OtherVaeIgnored& vae) {
 }
 
 std::string textOf(TrainingAdapterMissing) {
-    return "This model is distilled, and has no training adapter in `model.adapters`. Without one, training undoes the "
-           "distillation, and samples in few steps turn blurry.";
+    return "This model is distilled, and no frozen adapter in `model.adapters` has `during: training`. Without one, "
+           "training undoes the distillation, and samples in few steps turn blurry.";
 }
 
 std::string textOf(ImportCaveat caveat) {

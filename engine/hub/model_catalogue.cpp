@@ -7,18 +7,10 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 namespace burnish {
 namespace {
-
-std::vector<CatalogueModel> wellKnownModels() {
-    std::vector<CatalogueModel> models;
-    for (const FamilySpec& family : familySpecs())
-        for (const CatalogueModel& model : family.catalogue)
-            models.emplace_back(model).licence = licenceName(model.licence);
-    std::ranges::sort(models, {}, &CatalogueModel::bytes);
-    return models;
-}
 
 CatalogueModel starter() {
     return {.base = std::string(starterModel),
@@ -38,8 +30,22 @@ Hardware detectHardware() {
 
 } // namespace
 
+// The table has the families for a GPU in the order of their release.
+std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware) {
+    std::vector<CatalogueModel> models;
+    for (const bool suitsCpu : {false, true})
+        for (const FamilySpec& family : familySpecs() | std::views::reverse)
+            for (const CatalogueModel& model : family.catalogue)
+                if (model.suitsCpu == suitsCpu)
+                    models.emplace_back(model).licence = licenceName(model.licence);
+    if (!hardware.hasGpu)
+        std::ranges::sort(models, {}, &CatalogueModel::bytes);
+    return models;
+}
+
 ModelCatalogue readModelCatalogue(const fs::path& comfyFolder) {
-    ModelCatalogue catalogue{{starter()}, wellKnownModels(), detectHardware()};
+    const Hardware hardware = detectHardware();
+    ModelCatalogue catalogue{{starter()}, wellKnownModels(hardware), hardware};
     for (CatalogueModel& model : findLocalModels(comfyFolder)) {
         const auto known = std::ranges::find(catalogue.suggested, model.base, &CatalogueModel::base);
         if (known != catalogue.suggested.end()) {
@@ -63,13 +69,12 @@ Fit fitOf(const CatalogueModel& model, const Hardware& hardware) {
 }
 
 std::string licenceName(const std::string& hubName) {
-    const std::map<std::string, std::string> names{
-        {"apache-2.0", "Apache 2.0"},
-        {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
-        {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
-        {"flux-kommunity-license", "FLUX Kommunity, with limits on commercial use"},
-        {"mit", "MIT"},
-        {"openrail++", "OpenRAIL++-M"}};
+    const std::map<std::string, std::string> names{{"apache-2.0", "Apache 2.0"},
+                                                   {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
+                                                   {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
+                                                   {"flux-kommunity-license", "Kommunity, limited commercial use"},
+                                                   {"mit", "MIT"},
+                                                   {"openrail++", "OpenRAIL++-M"}};
     return names.contains(hubName) ? names.at(hubName) : hubName;
 }
 

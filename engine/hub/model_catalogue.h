@@ -15,10 +15,12 @@ enum class Fit : std::uint8_t { Unknown, Recommended, Fits, SlowOnCpu, TooLarge 
 
 struct ModelCatalogue {
     std::vector<CatalogueModel> present;   // The starter, Hugging Face's cache, and the folders of ComfyUI and A1111.
-    std::vector<CatalogueModel> suggested; // Well-known ones that are not present, the smallest first.
+    std::vector<CatalogueModel> suggested; // Well-known ones that are not present.
     Hardware hardware;
 };
 
+// For a GPU the newest come first, and otherwise the smallest.
+std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware);
 ModelCatalogue readModelCatalogue(const fs::path& comfyFolder = {});
 Fit fitOf(const CatalogueModel& model, const Hardware& hardware);
 // "Apache 2.0" for the hub's "apache-2.0". An unknown id is returned unchanged.

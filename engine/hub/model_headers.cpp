@@ -46,11 +46,9 @@ ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& che
             m_paths["model." + key] = fetch(source, checkCancelled);
 }
 
-void ModelHeaders::addAdapters(const std::vector<FrozenAdapterSettings>& adapters, const CancelCheck& checkCancelled) {
-    for (size_t index = 0; index < adapters.size(); ++index)
-        if (const std::optional<HubId> id = parseHubId(adapters[index].path);
-            id && !id->file.empty() && !isFetched(adapters[index].path))
-            m_paths[concat("model.adapters.", index, ".path")] = fetch(adapters[index].path, checkCancelled);
+void ModelHeaders::addAdapter(size_t index, const std::string& source, const CancelCheck& checkCancelled) {
+    if (const std::optional<HubId> id = parseHubId(source); id && !id->file.empty() && !isFetched(source))
+        m_paths[concat("model.adapters.", index, ".path")] = fetch(source, checkCancelled);
 }
 
 ModelHeaders::~ModelHeaders() = default;

@@ -19,8 +19,8 @@ public:
     ModelHeaders(const ModelHeaders&) = delete;
     ModelHeaders& operator=(const ModelHeaders&) = delete;
 
-    // Those of the resolved recipe, which is known only once the model is open.
-    void addAdapters(const std::vector<FrozenAdapterSettings>& adapters, const CancelCheck& checkCancelled);
+    // An item of the resolved recipe's `model.adapters`, which is known only once the model is open.
+    void addAdapter(size_t index, const std::string& source, const CancelCheck& checkCancelled);
 
     // By recipe key, the path to give in place of its hub id.
     const std::map<std::string, fs::path>& paths() const { return m_paths; }

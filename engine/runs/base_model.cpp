@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
+#include "hub/hub_environment.h"
 #include "hub/model_download.h"
 #include "models/model_location.h"
 #include "models/prediction_check.h"
@@ -22,6 +23,20 @@ void fetchWithProgress(const std::string& id, const Notify& notify, const StageP
         [&](const std::string& licence) { notify(notices::DownloadStarting{id, licence}); });
 }
 
+// The user may never have typed the id, so offline there is no spelling to check. The remedy's last line is for the
+// command line, where only `path` is set, so that the adapter keeps its `during`.
+Error adapterNotFetched(const std::string& id, size_t index, const Error& error) {
+    const Error cause =
+        isHubOffline() ? badInput(concat("HF_HUB_OFFLINE forbids the download of ", id, "."), "Unset HF_HUB_OFFLINE.")
+                       : error;
+    const std::string key = concat("model.adapters.", index, ".path");
+    return Error(cause.kind(), "A frozen adapter is missing. " + cause.problem(),
+                 concat(cause.remedy(), "\nOr name a copy of it with `--set ", key,
+                        "=FILE`. `--set model.adapters=[]` goes without."),
+                 {{key, id}})
+        .about({"model.adapters"});
+}
+
 } // namespace
 
 void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress) {
@@ -32,16 +47,14 @@ void fetchMissing(const ModelSettings& settings, const Notify& notify, const Sta
 
 void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const Notify& notify,
                          const StageProgress& onProgress) {
-    for (const FrozenAdapterSettings& adapter : settings.adapters) {
+    for (size_t index = 0; index < settings.adapters.size(); ++index) {
+        const FrozenAdapterSettings& adapter = settings.adapters[index];
         const std::optional<HubId> id = parseHubId(adapter.path);
         try {
             if (id && !id->file.empty() && adapter.actsDuring(use))
                 fetchWithProgress(adapter.path, notify, onProgress);
         } catch (const Error& error) {
-            throw Error(error.kind(), concat("The frozen adapter ", adapter.path, " is missing. ", error.problem()),
-                        concat(error.remedy(), " Or give a copy of ", fs::path(adapter.path).filename(),
-                               " in `model.adapters`. `--set model.adapters=[]` goes without."))
-                .about({"model.adapters"});
+            throw adapterNotFetched(adapter.path, index, error);
         }
     }
 }

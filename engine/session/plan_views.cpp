@@ -7,10 +7,14 @@
 #include "data/references.h"
 #include "data/validation_split.h"
 #include "interop/export_delta.h"
+#include "models/files/single_file.h"
 #include "models/frozen_adapters.h"
+#include "models/model_location.h"
+#include "recipe/consistency.h"
 #include "runs/checkpoint_retention.h"
 #include "train/disk_forecast.h"
 #include "train/plan_summary.h"
+#include "train/plan_warnings.h"
 #include "train/sanity_checks.h"
 
 #include <cmath>
@@ -64,6 +68,12 @@ std::string describeModel(const Family& model) {
                   info.resolution, " px", info.maxReferences > 0 ? ", also edits" : "");
 }
 
+// Null for a folder.
+const FamilySpec* familyOfFile(const std::string& base) {
+    const fs::path path = requireModel(base);
+    return isFile(path) ? &detectFamily(TensorFile(path)) : nullptr;
+}
+
 // planRun without the images, as plain values. The steps are timed only on a device of this machine.
 RunForecast forecastWith(const RecipeDraft& draft, PlanOptions options) {
     options.skipsDataset = true;
@@ -113,7 +123,15 @@ double TimeForecast::overhead(const Recipe& recipe, int64_t steps, int64_t image
 }
 
 ModelPlan planModel(const RecipeDraft& draft) {
-    const std::shared_ptr<const Family> model = openModel(draft.model(), at::kCPU);
+    std::shared_ptr<const Family> model;
+    try {
+        model = openModel(draft.model(), at::kCPU);
+    } catch (const Error& error) {
+        const FamilySpec* family = error.wanted().empty() ? nullptr : familyOfFile(draft.model().base);
+        if (family == nullptr)
+            throw;
+        return {.defaults = draft.defaults(family->preset), .unusedKeys = family->unusedKeys(), .problem = error};
+    }
     const LayerTable layers = model->metaLayers();
     ModelPlan plan{.defaults = draft.defaults(model->info().preset),
                    .detected = describeModel(*model),
@@ -133,6 +151,8 @@ ModelPlan planModel(const RecipeDraft& draft) {
         plan.checkpointBytes = checkpointBytes(trained, resolved.recipe);
         plan.exportBytes = exportBytes(groups, model->pipeline());
         plan.resolved = resolved;
+        if (model->info().needsTrainingAdapter && !hasTrainingAdapter(resolved.recipe))
+            plan.warnings.push_back(describe(notices::TrainingAdapterMissing()));
         requireKnownPreset(draft, *model);
     } catch (const Error& error) {
         plan.problem = error;
@@ -176,8 +196,12 @@ LengthPlan planLength(Recipe recipe, const Dataset& dataset) {
     const Epoch epoch(recipe.validate.holdOut > 0 ? slim : dataset, recipe);
     const LrSchedule schedule = planSchedule(recipe, epoch.size());
     const auto stepsPerEpoch = static_cast<double>(stepsFor(epoch.size(), recipe.batchSize));
-    return {epoch.size(), static_cast<double>(schedule.totalSteps) / stepsPerEpoch, schedule, epoch.shares(),
-            largestExampleOf(dataset, recipe)};
+    return {epoch.size(),
+            static_cast<double>(schedule.totalSteps) / stepsPerEpoch,
+            schedule,
+            epoch.shares(),
+            largestExampleOf(dataset, recipe),
+            describeInstructionFlaws(recipe, dataset)};
 }
 
 int64_t checkpointsKept(const ModelPlan& plan, int64_t steps, int64_t itemsPerEpoch, uint64_t freeDiskBytes) {

@@ -28,9 +28,11 @@ struct ModelPlan {
     int64_t trainedParameters = 0;
     uint64_t checkpointBytes = 0;
     uint64_t exportBytes = 0; // 0 unless only adapters and embeddings are trained.
+    std::vector<std::string> warnings;
 };
 
-// Throws only if the model cannot be opened. Reads no weights.
+// Reads no weights, and throws only if the model cannot be opened. For a file that only waits for settings, such as its
+// VAE, it gives the problem and the family's defaults, with no layers.
 ModelPlan planModel(const RecipeDraft& draft);
 
 // In seconds.
@@ -77,6 +79,7 @@ struct LengthPlan {
     LrSchedule schedule;
     std::vector<double> shares; // Of the steps, for each item of `data`.
     LargestExample largestExample;
+    std::vector<std::string> warnings;
 };
 
 // Throws on the same errors as the trainer.

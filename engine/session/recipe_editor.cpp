@@ -129,8 +129,11 @@ void RecipeEditor::setModel(const std::string& model) {
     if (const auto stash = m_stashedComponents.extract(model)) {
         if (model != this->model())
             stashComponents(this->model());
-        for (const auto& [key, text] : stash.mapped())
+        const auto& [parts, adapters] = stash.mapped();
+        for (const auto& [key, text] : parts)
             m_choices.set(key, text);
+        if (adapters)
+            m_choices.setAdapters(*adapters);
     }
     m_choices.set("model.base", model);
 }
@@ -139,12 +142,17 @@ bool RecipeEditor::stashComponents(const std::string& owner) {
     const auto [stash, isNew] = m_stashedComponents.try_emplace(owner);
     if (!isNew)
         return false;
+    auto& [parts, adapters] = stash->second;
+    if (m_choices.isChosen("model.adapters")) {
+        adapters = m_choices.recipe().model.adapters;
+        m_choices.reset("model.adapters");
+    }
     for (const auto& [name, member] : ModelSettings::partKeys())
         if (const std::string& text = m_choices.recipe().model.*member; !text.empty())
-            stash->second["model." + name] = text;
-    for (const auto& [key, text] : stash->second)
+            parts["model." + name] = text;
+    for (const auto& [key, text] : parts)
         m_choices.reset(key);
-    return !stash->second.empty();
+    return !parts.empty() || adapters.has_value();
 }
 
 void RecipeEditor::setDatasets(std::vector<DataSource> sources) {

@@ -47,7 +47,7 @@ public:
     void setGroups(std::vector<Group> groups);
     void setDefaults(Recipe defaults);
 
-    // Restores any components (VAE, text encoders) that were stashed for this model.
+    // Restores any components (VAE, text encoders, frozen adapters) that were stashed for this model.
     void setModel(const std::string& model);
     // Clears the chosen components until `owner` is chosen again. False if there are none, or it has a stash already.
     bool stashComponents(const std::string& owner);
@@ -73,6 +73,11 @@ public:
     bool hasEdits() const { return m_hasEdits; } // Edits not yet saved to a file, the queue or a run.
 
 private:
+    struct Components {
+        std::map<std::string, std::string> parts; // By key.
+        std::optional<std::vector<FrozenAdapterSettings>> adapters;
+    };
+
     void beginEdit(const std::string& key);
     void clearInvalidInputs(std::string_view keyPrefix);
 
@@ -81,8 +86,8 @@ private:
     fs::path m_file;
     bool m_wroteFile = false;
     bool m_hasEdits = false;
-    std::map<std::string, std::map<std::string, std::string>> m_stashedComponents; // By model, then by key.
-    std::vector<DataSource> m_removedDatasets;                                     // Oldest first.
+    std::map<std::string, Components> m_stashedComponents; // By model.
+    std::vector<DataSource> m_removedDatasets;             // Oldest first.
 };
 
 } // namespace burnish

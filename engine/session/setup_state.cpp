@@ -8,6 +8,7 @@ namespace burnish {
 
 void SetupState::replaceRecipe(RecipeEditor editor) {
     m_editor = std::move(editor);
+    m_isModelFound = false;
     m_lastGoodModel.reset();
     m_lastGoodData.clear();
     setDatasets(m_editor.datasets());
@@ -21,6 +22,8 @@ void SetupState::restore(const SetupSnapshot& snapshot) {
 
 void SetupState::setModel(const std::string& model) {
     m_lastGoodModel = m_lastGoodModel.value_or(m_editor.model());
+    if (model != m_editor.model() && std::exchange(m_isModelFound, false))
+        m_editor.stashComponents(m_editor.model());
     m_editor.setModel(model);
     requestPlan(Cause::Open);
 }
@@ -98,8 +101,13 @@ void SetupState::scanIfChanged() {
 void SetupState::onPlanned(const ModelPlan& plan) {
     m_isPlanning = false;
     m_plan = plan;
-    m_lastGoodModel.reset();
     m_editor.setDefaults(plan.defaults);
+    if (plan.problem && plan.layers.empty()) {
+        onPlanFailed(*plan.problem);
+        return;
+    }
+    m_isModelFound = true;
+    m_lastGoodModel.reset();
     if (!plan.problem) {
         m_hasResolved = m_effects.resolved = true;
         scanIfChanged();
@@ -116,6 +124,7 @@ void SetupState::onPlanFailed(const Error& error) {
         return;
     }
     const bool wantsSettings = !error.wanted().empty(); // Such as a missing component.
+    m_isModelFound = wantsSettings;
     const std::optional<std::string> lastGood = std::exchange(m_lastGoodModel, std::nullopt);
     if (m_planCause == Cause::Open && !wantsSettings)
         m_effects.error = error;

@@ -69,6 +69,7 @@ private:
     ModelPlan m_plan;
     bool m_isPlanning = true;
     bool m_hasResolved = false;
+    bool m_isModelFound = false; // Otherwise its parts may be meant for the next one chosen, as after it has moved.
     Cause m_planCause = Cause::Open;
     std::optional<std::string> m_lastGoodModel; // Only while another is being opened.
 

@@ -1,16 +1,57 @@
 #include "train/plan_warnings.h"
 
+#include "core/text.h"
 #include "data/dataset_report.h"
 #include "data/trigger.h"
 #include "recipe/consistency.h"
 
 namespace burnish {
 
+std::vector<std::string> describeInstructionFlaws(const Recipe& recipe, const Dataset& dataset) {
+    struct Counts {
+        int64_t pairs = 0;
+        int64_t withoutInstruction = 0;
+        int64_t withOwnCaption = 0;
+    };
+    std::map<size_t, Counts> bySource;
+    for (const DatasetImage& image : dataset.images) {
+        if (image.leftOut || image.references.empty() || image.source >= recipe.data.size())
+            continue;
+        const std::string& instruction = recipe.data[image.source].caption;
+        Counts& counts = bySource[image.source];
+        ++counts.pairs;
+        if (!image.hasCaption() && image.caption().empty())
+            ++counts.withoutInstruction;
+        else if (!instruction.empty() && image.textOrFallback() != instruction)
+            ++counts.withOwnCaption;
+    }
+
+    std::vector<std::string> flaws;
+    for (const auto& [source, counts] : bySource) {
+        const std::string ofAll =
+            concat(" of ", counted(counts.pairs, "image"), " in ", recipe.data[source].path.filename());
+        if (const int64_t count = counts.withoutInstruction; count > 0)
+            flaws.push_back(concat(count, ofAll, " will be trained with no instruction. Give one as `data.", source,
+                                   ".caption`, which is Instruction on the Data page."));
+        if (const int64_t count = counts.withOwnCaption; count > 0)
+            flaws.push_back(concat(count, ofAll,
+                                   count == 1 ? " has its own caption, so the instruction is unused for it."
+                                              : " have their own caption, so the instruction is unused for them.",
+                                   " Remove those captions, or make it `data.", source,
+                                   ".trigger`, which goes before each caption."));
+    }
+    return flaws;
+}
+
 void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
     std::ranges::for_each(model.warnings(), channel.notifyCallback());
     for (const std::string& finding : describeBriefly(plan.dataset->findings))
         channel.notify(notices::ReportLine{finding});
-    const auto hasNoCaption = [](const DatasetImage& image) { return !image.leftOut && image.caption().empty(); };
+    for (const std::string& flaw : describeInstructionFlaws(plan.recipe, *plan.dataset))
+        channel.notify(notices::ReportLine{flaw});
+    const auto hasNoCaption = [](const DatasetImage& image) {
+        return !image.leftOut && image.references.empty() && image.caption().empty();
+    };
     if (const int64_t count = std::ranges::count_if(plan.dataset->images, hasNoCaption);
         count > 0 && model.info().readsText)
         channel.notify(notices::ImagesFlawed{notices::ImageFlaw::Uncaptioned, count});

@@ -158,6 +158,22 @@ std::optional<StepCost> costWithOtherMatmul(const RunPlan& plan, CostModel& cost
     return found ? std::optional(costs.stepCost(*found)) : std::nullopt;
 }
 
+// Without the fused kernels, the host would decode a GPU's GGUF weights in every pass, which no forecast counts.
+void requireKernelsForGguf(const RunPlan& plan, const MetaModel& metaModel) {
+    if (plan.device.usesFusedKernels || plan.recipe.memory.base != BaseFormat::Stored)
+        return;
+    const ModelSettings& settings = plan.recipe.model;
+    for (const auto& [name, layer] : metaModel.model->layersOf(Role::Denoiser)) {
+        const std::optional<LazyTensor>& stored = layer->stored;
+        if (stored && stored->packed && stored->packed->packing.blocks && !metaModel.fullyTrained.contains(name))
+            throw badInput(concat(settings.transformer.empty() ? settings.base : settings.transformer,
+                                  " is a GGUF file, which a GPU decodes only with Burnish's fused "
+                                  "kernels, and those are off on this device."),
+                           "Set `memory.base` to int8, which converts it once, or use the model's .safetensors file.",
+                           {{"memory.base", "int8"}});
+    }
+}
+
 void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& options, Channel& channel) {
     channel.reportProgress("Planning memory");
     Recipe& recipe = plan.recipe;
@@ -180,6 +196,7 @@ void addMemoryPlan(RunPlan& plan, const Manifest* resumed, const PlanOptions& op
     plan.budget.ceilings = options.ceilings;
     plan.openChoices = openChoicesOf(recipe, plan.budget, earlier);
     plan.memory = planMemory(recipe, costs, plan.budget, earlier);
+    requireKernelsForGguf(plan, costs.metaModel());
     plan.placement = placementFor(recipe, costs.metaModel(), plan.memory.streamedBytes);
     if (options.skipsDataset) {
         plan.overheadCosts = costs.overheadCosts(recipe);

@@ -127,7 +127,7 @@ def record_encoder(file: Path, architecture: gguf.MODEL_ARCH, tensors: Tensors) 
 
 
 def record_frozen_lora() -> None:
-    """kohya.safetensors at a strength of 0.7, under the LoRA of flux.safetensors or under a full fine-tune."""
+    """kohya.safetensors at a strength of 0.7, under the LoRA of flow.safetensors or under a full fine-tune."""
     inputs, record = json.loads((KLEIN / "inputs.json").read_text()), load_file(KLEIN / "flow.safetensors")
     model = Klein(load_pipeline(KLEIN / "model"))
     transformer = model.pipeline.transformer

@@ -34,6 +34,7 @@ private Q_SLOTS:
     void theLongestCaptionDecidesTheForecast();
     void aSampleTakesTheInstructionAndKeepsItsReference();
     void commandsTakeReferences();
+    void missingAndUnusedInstructionsAreNamed();
     void learnsToEmboldenKanjiThatItHasNotSeen();
 };
 
@@ -272,6 +273,29 @@ void TestEditing::aSampleTakesTheInstructionAndKeepsItsReference() {
     QCOMPARE(InferenceSession().generate(request, [](const Event&) {}).text.at("prompt"), "fix it");
     VERIFY_CONTAINS(errorOf([&] { sampleToFile(request, [](const Event&) {}); }), "would replace the reference");
     QVERIFY(contentOf(reference) == png(30, {32, 32}));
+}
+
+void TestEditing::missingAndUnusedInstructionsAreNamed() {
+    Burnish burnish;
+    writeFiles(burnish.scratch, {{"after/a.png", png(1)},
+                                 {"after/a.txt", "a cat"},
+                                 {"after/b.png", png(2)},
+                                 {"before/a.png", png(3)},
+                                 {"before/b.png", png(4)}});
+    const QString pairs = " --data after --model " + toQString(tinyModel("tiny-klein")) +
+                          " --set model.text_tokens=16 --set data.0.references=before --set resolution=32 --set steps=1"
+                          " --set preview.every_steps=0";
+    for (const QString command : {"plan --gpu-memory 8GiB", "train --out run"}) {
+        QCOMPARE(burnish.run(command + pairs), 0);
+        VERIFY_CONTAINS(burnish.messages,
+                        "1 of 2 images in after will be trained with no instruction. Give one as `data.0.caption`");
+        QVERIFY(!burnish.messages.contains("trigger words"));
+        fs::remove_all(burnish.scratch / "run");
+        QCOMPARE(burnish.run(command + pairs + " --set data.0.caption=sharpen"), 0);
+        VERIFY_CONTAINS(burnish.messages, "1 of 2 images in after has its own caption, so the instruction is unused");
+    }
+    QCOMPARE(burnish.run("plan --gpu-memory 8GiB" + pairs + " --set data.0.trigger=sharpen"), 0);
+    QVERIFY(!burnish.messages.contains("instruction"));
 }
 
 void TestEditing::commandsTakeReferences() {

@@ -33,6 +33,7 @@ private Q_SLOTS:
     void forecastCountsIt();
     void isFetchedFromTheHub();
     void presetGivesOneUnlessToldOtherwise();
+    void planDoesWithoutThePresets();
 };
 
 namespace {
@@ -215,6 +216,8 @@ void TestFrozenAdapters::resumeRefusesAChangedFile() {
                     concat("The frozen adapter ", file, " is not the one that the checkpoint was trained with."));
     QCOMPARE(run.resume({concat("model.adapters.0.path=", moved)}), "");
     QVERIFY(run.stateAt(4) == straight.stateAt(4));
+    QCOMPARE(run.resume({"steps=5", "model.adapters.0.strength=0.5"}), "");
+    QCOMPARE(run.resume({"steps=6", "model.adapters=[]"}), "");
     QCOMPARE(
         differingComponent({{frozenAdapterName(0), "a"}, {frozenAdapterName(1), "b"}}, {{frozenAdapterName(0), "b"}}),
         "");
@@ -259,7 +262,8 @@ void TestFrozenAdapters::isFetchedFromTheHub() {
     LocalHub hub;
     const std::string id = "org/helper/v2.safetensors";
     TinyRun run(quickly("lora", {frozenSetting(id, "during: training")}));
-    VERIFY_CONTAINS(run.train(), "The frozen adapter org/helper/v2.safetensors is missing.");
+    VERIFY_CONTAINS(run.train(), "A frozen adapter is missing. There is no file org/helper/v2.safetensors");
+    VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "`--set model.adapters.0.path=FILE`");
     VERIFY_CONTAINS(run.all<RunFailed>().at(0).error.remedy(), "`--set model.adapters=[]` goes without.");
 
     hub.publish("org/helper", {{"v2.safetensors", contentOf(helperLora())}});
@@ -321,6 +325,26 @@ void TestFrozenAdapters::presetGivesOneUnlessToldOtherwise() {
     const FrozenAdapterSettings stored =
         readManifest(with.folder.checkpoint(1)).draft().resolveStored().model.adapters.at(0);
     QVERIFY(stored.strength == 0.5 && stored.during == AdapterUse::Training);
+
+    TinyRun withCopy(turboWith(concat("model.adapters.0.path=", scratch / "helper")));
+    QCOMPARE(withCopy.train(), "");
+    QVERIFY(withCopy.notices().find(warning) == std::string::npos);
+}
+
+void TestFrozenAdapters::planDoesWithoutThePresets() {
+    const LocalHub emptyHub;
+    const WideTurbo turbo;
+    Burnish burnish;
+    burnish.scratch.write("turbo.yaml", concat("model: ", turbo.setting().substr(std::string("model=").size()),
+                                               "\ngoal: full\nmodel.distilled: true\nresolution: 16\n"));
+    const QString plan = "plan turbo.yaml --gpu-memory 80GiB";
+    QVERIFY2(burnish.run(plan) == 0, qPrintable(burnish.messages));
+    VERIFY_CONTAINS(burnish.messages, "The plan leaves out this model's training adapter, ostris/");
+    QVERIFY(!burnish.messages.contains("spelling") && !burnish.messages.contains("undoes"));
+    QCOMPARE(burnish.run(plan + " --set model.adapters=[]"), 0);
+    VERIFY_CONTAINS(burnish.messages, describe(notices::TrainingAdapterMissing()));
+    QCOMPARE(burnish.run(plan + " --set model.adapters=org/mistyped/a.safetensors"), 2);
+    VERIFY_CONTAINS(burnish.messages, "Check the spelling");
 }
 
 REGISTER_SUITE(TestFrozenAdapters)

@@ -5,6 +5,7 @@
 #include "support/program.h"
 #include "support/tiny_run.h"
 #include "train/memory/placement.h"
+#include "train/run_plan.h"
 
 #include <ATen/ATen.h>
 
@@ -21,6 +22,7 @@ private Q_SLOTS:
     void trainsAndResumesExactly_data();
     void trainsAndResumesExactly();
     void forecastCountsTheCodes();
+    void ggufNeedsTheFusedKernels();
     void int8FileKeepsItsCodesForMatmuls();
     void exportsAreDequantised_data() { predictsAsDiffusersDoes_data(); }
     void exportsAreDequantised();
@@ -46,7 +48,7 @@ TinyRun::Settings quantisedRun(const std::string& file, const std::string& more)
 }
 
 at::Tensor recordedPrediction(const Family& model) {
-    const SafetensorsFile inputs(testsFolder() / "golden/tiny-klein/flux.safetensors");
+    const SafetensorsFile inputs(testsFolder() / "golden/tiny-klein/flow.safetensors");
     return model.predict(inputs.read("latents"), inputs.read("times"), {{"text", inputs.read("told/text")}});
 }
 
@@ -113,6 +115,23 @@ void TestQuantisedBase::forecastCountsTheCodes() {
     QVERIFY(isWithin(
         std::abs((peakWith(plain.parent_path()) - peakWith(quantisedFile("klein.gguf")) + largestLayer) / saved - 1),
         0.05, "the saving"));
+}
+
+void TestQuantisedBase::ggufNeedsTheFusedKernels() {
+    const auto refusalOf = [](const std::string& file, const std::string& setting) -> std::string {
+        const TinyRun run(quantisedRun(file, setting));
+        Channel channel;
+        try {
+            planRun({run.request.draft}, *openModel(run.request.draft.model(), at::kCPU),
+                    {.device = {.usesFusedKernels = false}, .vramBytes = 8UL << 30U, .skipsDataset = true}, channel);
+        } catch (const Error& error) {
+            return error.withRemedy();
+        }
+        return "";
+    };
+    VERIFY_CONTAINS(refusalOf("klein.gguf", "matmul=plain"), "klein.gguf is a GGUF file, which a GPU decodes only");
+    QCOMPARE(refusalOf("klein.gguf", "memory.base=int8"), "");
+    QCOMPARE(refusalOf(int8Klein, "matmul=plain"), "");
 }
 
 void TestQuantisedBase::int8FileKeepsItsCodesForMatmuls() {

@@ -15,6 +15,9 @@ private Q_SLOTS:
     void addsChangesAndRemoves();
     void offersToDownloadOrGoWithout();
     void saysWhatHappensWithoutThePresets();
+    void aFailedDownloadPointsToThePage();
+    void theyStayBehindWithTheirModel();
+    void aRefusedResumeKeepsTheRunInView();
 };
 
 namespace {
@@ -81,13 +84,71 @@ void TestAdapterList::saysWhatHappensWithoutThePresets() {
                              "\ngoal: full\nmodel.distilled: true\nresolution: 16\ndata: ", exampleImages())));
     QVERIFY(studio.awaitReady() && studio.press("setup"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("downloadAdapter 0") != nullptr, patience);
-    QCOMPARE(studio.text("adapterWarning"), "");
+    VERIFY_CONTAINS(studio.text("adapterPurpose"), "keeps training from undoing that");
+    QVERIFY(!studio.text("planWarnings").contains("distillation"));
     QVERIFY(studio.press("skipAdapter 0") && studio.awaitReady());
-    VERIFY_CONTAINS(studio.text("adapterWarning"), "training undoes the distillation");
+    VERIFY_CONTAINS(studio.text("planWarnings"), "training undoes the distillation");
+    QCOMPARE(studio.text("adapterPurpose"), "");
     VERIFY_CONTAINS(studio.workspace().setup.choices().yaml(), "adapters: []");
 
     QVERIFY(studio.press("model.adapters reset") && studio.awaitReady());
-    QVERIFY(studio.adapters().size() == 1 && studio.text("adapterWarning").isEmpty() && hub.server.requests().empty());
+    QVERIFY(studio.adapters().size() == 1 && !studio.text("planWarnings").contains("distillation") &&
+            hub.server.requests().empty());
+}
+
+void TestAdapterList::aFailedDownloadPointsToThePage() {
+    const LocalHub hub;
+    qputenv("HF_HUB_OFFLINE", "1");
+    AdapterStudio studio;
+    QVERIFY(studio.open(", adapters: [org/helper/v1.safetensors]") && studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("remedy").endsWith("press Go without."), patience);
+    const QString banner = studio.text("problem") + studio.text("remedy");
+    QVERIFY(banner.count("v1.safetensors") == 1 && !banner.contains("--set") && !banner.contains("spelling"));
+    QVERIFY(studio.press("openSetup") && studio.press("skipAdapter 0") && studio.awaitReady());
+    QCOMPARE(studio.text("problem"), "");
+
+    studio.drop(studio.scratch.write(
+        "other.yaml", concat("model: {base: ", tinyModel("tiny-klein"), ", adapters: [", loraForTinySd(), "]}")));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("does not fit this model"), patience);
+    QVERIFY(studio.press("removeAdapter 0"));
+    QCOMPARE(studio.text("problem"), "");
+}
+
+void TestAdapterList::theyStayBehindWithTheirModel() {
+    AdapterStudio studio;
+    RunSetup& setup = studio.workspace().setup;
+    QVERIFY(studio.open(concat(", vae: ", tinyModel("tiny-sd1") / "vae", ", adapters: [", loraForTinySd(), "]")));
+    const std::string chosen = setup.choices().yaml();
+    for (const fs::path& other : {tinyModel("tiny-klein"), miniSd()}) {
+        studio.drop(other);
+        QTRY_COMPARE_WITH_TIMEOUT(setup.model(), other.string(), patience);
+        QVERIFY(studio.awaitReady() && studio.adapters().empty() && !setup.choices().isChosen("model.vae"));
+    }
+    studio.drop(tinyModel("tiny-sd1"));
+    QTRY_COMPARE_WITH_TIMEOUT(setup.choices().yaml(), chosen, patience);
+}
+
+void TestAdapterList::aRefusedResumeKeepsTheRunInView() {
+    AdapterStudio studio;
+    const fs::path file = studio.scratch.copy(loraForTinySd(), "helper.safetensors");
+    QVERIFY(studio.open(concat(", adapters: [", file, "]")));
+    studio.workspace().setup.set("preview.every_steps", "0");
+    QVERIFY(studio.awaitReady() && studio.press("start"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 1, patience);
+    QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped"));
+    const int steps = studio.points();
+
+    fs::rename(file, studio.scratch / "away");
+    QVERIFY(studio.press("resumeRun"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("There is no frozen adapter"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.shown<QPushButton>("resumeRun") != nullptr, patience);
+    QVERIFY(studio.awaitStatus("Stopped") && studio.points() == steps);
+    VERIFY_CONTAINS(studio.text("problem"), "There is no frozen adapter");
+
+    fs::rename(studio.scratch / "away", file);
+    QVERIFY(studio.press("resumeRun"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.points() > steps, patience);
+    QVERIFY(studio.text("problem").isEmpty() && studio.press("stop") && studio.awaitStatus("Stopped"));
 }
 
 REGISTER_SUITE(TestAdapterList)

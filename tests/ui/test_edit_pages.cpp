@@ -45,6 +45,9 @@ void TestEditPages::theDataPagePairsImages() {
     QVERIFY(studio.type("datasetTrigger0", "make it bold") && studio.awaitReady());
     QCOMPARE(setup.data().images().at(0).caption(), "make it bold");
     QCOMPARE(setup.data().images().at(1).caption(), "three");
+    QVERIFY(studio.press("setup"));
+    VERIFY_CONTAINS(studio.text("planWarnings"), "78 of 79 images in bold have their own caption");
+    QVERIFY(studio.press("data"));
 
     const QImage reference = QImage(toQString(before / "04e00_0.png")).convertToFormat(QImage::Format_RGB32);
     QTRY_COMPARE_WITH_TIMEOUT(studio.tile("images", ImageListModel::referenceRole), reference, patience);

@@ -103,10 +103,13 @@ void TestModelDialog::listsWhatIsOnTheMachine() {
     const size_t asked = chooser.hub.server.requests().size();
 
     QVERIFY(chooser.open());
-    QCOMPARE(chooser.names().join(", "), "On this machine, Starter, BK-SDM Tiny, whole, org/mini@v2, dream, "
-                                         "flux1-dev-fp8, old, To download from Hugging Face, "
-                                         "DDPM CIFAR-10, Stable Diffusion 1.5, Stable Diffusion 2.1 base, Stable "
-                                         "Diffusion XL, FLUX.2 klein base 4B, FLUX.1 schnell, FLUX.1 dev");
+    QStringList names{"On this machine", "Starter",     "BK-SDM Tiny",
+                      "whole",           "org/mini@v2", "dream",
+                      "flux1-dev-fp8",   "old",         "To download from Hugging Face"};
+    for (const CatalogueModel& model : wellKnownModels(readModelCatalogue().hardware))
+        if (model.base != suggestedId)
+            names << toQString(model.name);
+    QCOMPARE(chooser.names(), names);
     QCOMPARE(chooser.studio.text("subject"), "starter");
     chooser.click("dream");
     VERIFY_CONTAINS(chooser.studio.text("details"), "ComfyUI");
@@ -136,6 +139,17 @@ void TestModelDialog::saysWhatFits() {
     QCOMPARE(recommendedFor({.hasGpu = true, .memoryBytes = 16'000'000'000}), "FLUX.2 klein base 4B");
     QCOMPARE(recommendedFor({.hasGpu = true, .memoryBytes = 8'000'000'000}), "");
     QCOMPARE(recommendedFor({.memoryBytes = 64'000'000'000}), "");
+
+    const std::vector<CatalogueModel> onGpu = wellKnownModels({.hasGpu = true});
+    QCOMPARE(onGpu.front().name, "Z-Image");
+    QCOMPARE(onGpu.back().name, "DDPM CIFAR-10");
+    QCOMPARE(wellKnownModels({}).front().name, "DDPM CIFAR-10");
+    Chooser chooser;
+    QVERIFY(chooser.open());
+    const ModelList& list = chooser.studio.find<ModelList>();
+    for (const CatalogueModel& model : onGpu)
+        QVERIFY2(list.fontMetrics().horizontalAdvance(toQString(model.licence)) + 16 < list.columnWidth(1),
+                 model.licence.c_str());
 }
 
 void TestModelDialog::downloadsASuggestion() {
@@ -233,7 +247,7 @@ void TestModelDialog::missingPartsAreChosenOrDownloaded() {
     studio.drop(exampleImages());
     QVERIFY(studio.awaitReady());
     setup.setModel(alone);
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae and no text_encoder"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no VAE of FLUX.2 and no "), patience);
     QCOMPARE(setup.model(), alone.string());
     VERIFY_CONTAINS(studio.text("model.vae help"), "The model needs flux2-vae.safetensors.");
     QVERIFY(studio.shown<QWidget>("method") == nullptr && studio.shown<QWidget>("groups.0.lr field") == nullptr);
@@ -273,7 +287,12 @@ void TestModelDialog::imagesShowWhileTheModelLacksAPart() {
     QTRY_VERIFY_WITH_TIMEOUT(!setup.isChecking(), patience);
     setup.setModel(studio.scratch.copy(tinyModel("tiny-klein") / "transformer", "parts/transformer") /
                    "diffusion_pytorch_model.safetensors");
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no vae"), patience);
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("planWords").contains("holds no VAE"), patience);
+    QCOMPARE(setup.choices().recipe().batchSize, 1); // The family's settings are shown, and not the starter's.
+    QVERIFY(setup.choices().recipe().groups.front().match.front().starts_with("transformer"));
+    studio.openSection("Model");
+    QVERIFY(studio.shown<QWidget>("model.tokenizer field") != nullptr);
+    QVERIFY(studio.shown<QWidget>("model.unet field") == nullptr);
 
     QVERIFY(studio.press("data"));
     studio.drop(exampleImages());

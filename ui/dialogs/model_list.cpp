@@ -40,7 +40,7 @@ ModelList::ModelList() {
     setTextElideMode(Qt::ElideMiddle);
     header()->setStretchLastSection(false);
     header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    for (const auto& [column, width] : {std::pair{1, 190}, {2, 130}, {sizeColumn, 84}})
+    for (const auto& [column, width] : {std::pair{1, 244}, {2, 130}, {sizeColumn, 84}})
         header()->resizeSection(column, width);
     addHeading(tr("Looking for models…"));
 }

@@ -20,9 +20,11 @@ namespace burnish {
 AdapterList::AdapterList(RunSetup& setup)
     : m_setup(&setup), m_rows(column({}, 6)),
       m_add(choiceButton({tr("Add a LoRA…"), "addAdapter", [this] { chooseAdapter(); }}, "link")),
-      m_warning(
-          named(paragraph(toSentence(describe(notices::TrainingAdapterMissing())), "warning"), "adapterWarning")) {
-    setLayout(column({m_rows, m_warning, row({m_add, Grow()})}, 2));
+      m_purpose(named(paragraph(tr("This model is distilled. Its training adapter keeps training from undoing that, so "
+                                   "that samples in few steps stay sharp."),
+                                "help"),
+                      "adapterPurpose")) {
+    setLayout(column({m_purpose, m_rows, row({m_add, Grow()})}, 2));
     connect(&setup, &RunSetup::changed, this, &AdapterList::showRecipe);
     showRecipe();
 }
@@ -120,8 +122,8 @@ void AdapterList::showRecipe() {
             line.strength->setValue(adapter.strength);
         line.during->setCurrentIndex(static_cast<int>(adapter.during));
     }
-    m_warning->setVisible(hasTrainingAdapter(m_setup->choices().defaults()) &&
-                          !hasTrainingAdapter(m_setup->choices().recipe()));
+    m_purpose->setVisible(hasTrainingAdapter(m_setup->choices().defaults()) &&
+                          hasTrainingAdapter(m_setup->choices().recipe()));
     if (std::exchange(m_paths, paths) != paths)
         offerDownloads();
 }

@@ -40,7 +40,7 @@ private:
     RunSetup* m_setup;
     QBoxLayout* m_rows;
     QPushButton* m_add;
-    QLabel* m_warning;
+    QLabel* m_purpose;
     std::vector<Line> m_lines;
     std::vector<std::string> m_paths; // Those that the offers are for.
     BackgroundJob m_search;

@@ -114,6 +114,9 @@ void PlanCard::showForecast(int64_t steps) {
         warnings = {forecast->lossySavings,
                     describeDiskShortage(m_setup->plan(), steps, length ? length->itemsPerEpoch : 0,
                                          m_forecaster->freeDiskBytes())};
+    std::ranges::copy(m_setup->plan().warnings, std::back_inserter(warnings));
+    if (const std::optional<LengthPlan>& length = m_setup->length(); length && !length->warnings.empty())
+        warnings.push_back(length->warnings.front()); // There may be one for each of many datasets.
     std::erase(warnings, "");
     m_warnings->setText(toSentence(join(warnings, " ")));
     m_warnings->setVisible(!m_warnings->text().isEmpty());

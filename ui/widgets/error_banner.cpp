@@ -19,12 +19,18 @@ void ErrorBanner::offer(const Error& error, std::vector<Choice> choices) {
 }
 
 void ErrorBanner::ask(const Error& error, const std::vector<Choice>& choices) {
+    m_error = error;
     m_problem->setText(toSentence(error.problem()));
     m_remedy->setText(toSentence(error.remedy()));
     discardWidgets(*m_buttons);
     for (const Choice& choice : choices)
         m_buttons->addWidget(choiceButton(choice));
     show();
+}
+
+void ErrorBanner::withdraw(const std::string& key) {
+    if (m_error && m_error->isAbout(key))
+        hide();
 }
 
 } // namespace burnish

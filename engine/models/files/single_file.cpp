@@ -22,23 +22,6 @@ LazyTensors toDiffusersNames(const ComponentSpec& component, const LazyTensors& 
     return withCurrentNames(component.toDiffusers != nullptr ? component.toDiffusers(stored, config) : stored);
 }
 
-const FamilySpec& detectFamily(const TensorFile& file) {
-    for (const FamilySpec& family : familySpecs())
-        if (family.detect != nullptr && family.detect(file) && !findComponent(family.denoiser(), file).empty())
-            return family;
-    const auto isInFile = [&](const ComponentSpec& each) {
-        return each.role == Role::TextEncoder && !findComponent(each, file).empty();
-    };
-    for (const FamilySpec& family : familySpecs())
-        if (family.hasSplitFiles() && std::ranges::any_of(family.components, isInFile))
-            throw badInput(concat(file.path, " is a text encoder, and not a model."),
-                           "Give the transformer's file as the model. This one is then found near it, or can be named "
-                           "with `model.text_encoder`.");
-    throw badInput(concat(file.path, " holds no UNet or transformer of a model family that Burnish knows."),
-                   "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what it "
-                   "holds.");
-}
-
 // The config in the file's metadata, or else the config.json beside a file named like *model.safetensors.
 std::optional<ConfigFile> storedOrAdjacentConfig(const TensorFile& file, const std::string& name) {
     const fs::path beside = file.path.parent_path() / "config.json";
@@ -87,6 +70,23 @@ LazyTensors findComponent(const ComponentSpec& component, const TensorFile& file
             return tensors;
     }
     return {};
+}
+
+const FamilySpec& detectFamily(const TensorFile& file) {
+    for (const FamilySpec& family : familySpecs())
+        if (family.detect != nullptr && family.detect(file) && !findComponent(family.denoiser(), file).empty())
+            return family;
+    const auto isInFile = [&](const ComponentSpec& each) {
+        return each.role == Role::TextEncoder && !findComponent(each, file).empty();
+    };
+    for (const FamilySpec& family : familySpecs())
+        if (family.hasSplitFiles() && std::ranges::any_of(family.components, isInFile))
+            throw badInput(concat(file.path, " is a text encoder, and not a model."),
+                           "Give the transformer's file as the model. This one is then found near it, or can be named "
+                           "with `model.text_encoder`.");
+    throw badInput(concat(file.path, " holds no UNet or transformer of a model family that Burnish knows."),
+                   "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what it "
+                   "holds.");
 }
 
 Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings) {

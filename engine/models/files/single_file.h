@@ -22,6 +22,8 @@ bool hasTensor(const TensorFile& file, const ComponentSpec& component, const std
 // Its tensors, with diffusers' names. Empty if the file does not hold it.
 LazyTensors findComponent(const ComponentSpec& component, const TensorFile& file);
 
+// By its denoiser. Throws if it holds none.
+const FamilySpec& detectFamily(const TensorFile& file);
 // Detects the family. A component that the file lacks and the settings do not name is looked for in ComfyUI's folders.
 Pipeline readSingleFile(const TensorFile& file, const ModelSettings& settings);
 Pipeline readSingleFileAs(const FamilySpec& family, const TensorFile& file, const ModelSettings& settings);
