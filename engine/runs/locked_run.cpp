@@ -26,9 +26,8 @@ void requireEmptyFolder(const RunFolder& run) {
         throw badInput(concat(run.root, " is a file."), remedy);
     if (run.exists())
         throw badInput(concat(run.root, " already holds a run."), "Resume it, or choose a new or empty folder.");
-    for (fs::path above = run.root.parent_path(); above.has_relative_path(); above = above.parent_path())
-        if (isRun(above))
-            throw badInput(concat(run.root, " lies inside the run ", above, "."), "Choose a folder outside it.");
+    if (const fs::path other = enclosingRun(run.root.parent_path()); !other.empty())
+        throw badInput(concat(run.root, " lies inside the run ", other, "."), "Choose a folder outside it.");
     for (const fs::path& entry : entriesOf(run.root))
         if (!isFromAbortedStart(run, entry))
             throw badInput(concat(run.root, " already holds other files."), remedy);

@@ -11,9 +11,9 @@ namespace burnish {
 namespace {
 
 // The samples that can be judged: those that are not meant to copy, of a dataset with more than one image.
-ScoreHistory judgedScores(const RunFolder& run) {
+ScoreHistory judgedScores(const ScoreHistory& all) {
     ScoreHistory history;
-    for (const auto& [step, round] : readScoreHistory(run))
+    for (const auto& [step, round] : all)
         for (const auto& [slot, scores] : round)
             if (scores.likeness && scores.copyLimit.value_or(1) < 1)
                 history[step][slot] = scores;
@@ -108,7 +108,11 @@ std::string describeLikeness(const ScoreHistory& history, int64_t step, int64_t 
 } // namespace
 
 std::optional<Recommendation> recommendCheckpoint(const RunFolder& run) {
-    const ScoreHistory history = judgedScores(run);
+    return recommendCheckpoint(run, readScoreHistory(run));
+}
+
+std::optional<Recommendation> recommendCheckpoint(const RunFolder& run, const ScoreHistory& scores) {
+    const ScoreHistory history = judgedScores(scores);
     std::vector<int64_t> steps;
     for (const int64_t step : run.checkpoints() | std::views::keys)
         if (history.contains(step))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/run_folder.h"
+#include "runs/samples.h"
 
 namespace burnish {
 
@@ -12,5 +12,6 @@ struct Recommendation {
 // The checkpoint whose samples are most like the dataset, before they start to copy it or to ignore their prompts. It
 // reads only the samples' scores, and is empty if no checkpoint has a likeness.
 std::optional<Recommendation> recommendCheckpoint(const RunFolder& run);
+std::optional<Recommendation> recommendCheckpoint(const RunFolder& run, const ScoreHistory& scores);
 
 } // namespace burnish

@@ -142,6 +142,13 @@ void RunFolder::writeRecord(const RunRecord& record) const {
                                {"first_step", record.firstStep}});
 }
 
+fs::path enclosingRun(fs::path folder) {
+    for (; folder.has_relative_path(); folder = folder.parent_path())
+        if (isRun(folder))
+            return folder;
+    return {};
+}
+
 RunFolder requireRun(const fs::path& path) {
     RunFolder run{resolvePath(path)};
     if (!run.exists())

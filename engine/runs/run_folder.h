@@ -78,6 +78,9 @@ struct RunFolder {
     void writeData(const Dataset& dataset) const;
 };
 
+// The folder itself, or the nearest above it, that is a run. Empty if none is.
+fs::path enclosingRun(fs::path folder);
+
 // Throws if the path is not a run, or is a newer Burnish's.
 RunFolder requireRun(const fs::path& path);
 

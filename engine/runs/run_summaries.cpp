@@ -58,7 +58,7 @@ void markBest(std::vector<CheckpointSummary>& checkpoints) {
 
 RunSummary withScores(RunSummary run) {
     const ScoreHistory history = readScoreHistory({run.folder});
-    const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder});
+    const std::optional<Recommendation> recommended = recommendCheckpoint({run.folder}, history);
     for (CheckpointSummary& checkpoint : run.checkpoints) {
         if (recommended && checkpoint.step == recommended->step)
             checkpoint.recommendation = recommended->reason;
@@ -155,9 +155,8 @@ void requireRunsFolder(const fs::path& folder) {
     const std::string remedy = "Choose another folder for the runs.";
     if (!isFolder(folder) || !isWritable(folder))
         throw badInput(concat(folder, " is not a folder that you may write to."), remedy);
-    for (fs::path above = folder; above.has_relative_path(); above = above.parent_path())
-        if (isRun(above))
-            throw badInput(concat(above, " is a run, and cannot hold others."), remedy);
+    if (const fs::path run = enclosingRun(folder); !run.empty())
+        throw badInput(concat(run, " is a run, and cannot hold others."), remedy);
 }
 
 std::vector<RunSummary> listRuns(const fs::path& parent, const std::vector<fs::path>& others) {
