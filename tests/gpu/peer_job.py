@@ -4,6 +4,7 @@ import argparse
 import json
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import diffusers
@@ -14,6 +15,7 @@ from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, flux3_batch,
 from peft import get_peft_model_state_dict
 from PIL import Image
 from safetensors.torch import save_file
+from transformers import AutoTokenizer
 
 Encoded = tuple[Batch, dict[str, Any]]  # With the pipeline's arguments for a sample of the same caption.
 
@@ -64,7 +66,9 @@ def load_pipeline(folder: Path, dtype: torch.dtype) -> diffusers.DiffusionPipeli
     blocks = diffusers.Flux3AutoBlocks()
     blocks.sub_blocks.pop("prompt_upsampler")
     pipeline = blocks.init_pipeline(str(folder))
-    pipeline.load_components(dtype=dtype)
+    pipeline.load_components(["transformer", "vae", "text_encoder"], dtype=dtype)
+    tokenizer = AutoTokenizer.from_pretrained(folder / "text_encoder")  # A whole processor would need torchvision.
+    pipeline.tokenizer = SimpleNamespace(tokenizer=tokenizer, apply_chat_template=tokenizer.apply_chat_template)
     pipeline._blocks.sub_blocks.pop("text_encoder")  # Its samples are given their text already encoded.
     return pipeline
 
