@@ -133,7 +133,7 @@ def check_wide(scratch: Path) -> None:
         print(name)
         model = scratch / name
         save_model(model, shapes)
-        compare("As it is", load_flow_pipeline(model), [Sample(PROMPT, "euler", 2, 1.0, 1, 128, 96)], scratch, "--model", model)
+        compare("As it is", load_flow_pipeline(model), [Sample(PROMPT, "euler", 2, 1.0, 1, 128, 96)], scratch, "--model", model, "--precision", "fp32")
         shutil.rmtree(model)
 
 
