@@ -30,7 +30,7 @@ Hardware detectHardware() {
 
 } // namespace
 
-// The table has the families for a GPU in the order of their release.
+// On a GPU, today's families come first. The table has them last.
 std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware) {
     std::vector<CatalogueModel> models;
     for (const bool suitsCpu : {false, true})
