@@ -283,7 +283,7 @@ void TestCommands::reportsAndDumpsADataset() {
     QCOMPARE(report["pictures"][1].dump(),
              nlohmann::json::parse(R"({"path": "images/b.png", "caption": "007", "width": 96, "height": 64,
         "bucket": [640, 384], "repeats": 1, "crop": [0, 3, 96, 58], "tokens": 3, "captions": ["007"],
-        "prior": false, "masked": false, "buckets": [[640, 384]]})")
+        "prior": false, "masked": false, "buckets": [[640, 384]], "references": []})")
                  .dump());
     QCOMPARE(report["problems"][0]["path"].get<std::string>(), "images/gone.png");
     QCOMPARE(report["steps"].get<int>(), 3);

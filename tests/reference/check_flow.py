@@ -128,8 +128,7 @@ def check_files(scratch: Path) -> None:
 
 def check_wide(scratch: Path) -> None:
     klein = shortened(FULL_KLEIN).changed(text_encoder={"num_hidden_layers": 28})
-    flux3 = shortened(FULL_FLUX3).changed(text_encoder=FULL_FLUX3.networks["text_encoder"][1])
-    for name, shapes in {"dev": shortened(FULL_FLUX1), "klein": klein, "flux3": flux3, "z-image": shortened(FULL_Z_IMAGE)}.items():
+    for name, shapes in {"dev": shortened(FULL_FLUX1), "klein": klein, "flux3": shortened(FULL_FLUX3), "z-image": shortened(FULL_Z_IMAGE)}.items():
         print(name)
         model = scratch / name
         save_model(model, shapes)

@@ -50,7 +50,8 @@ def generate_with_flow(pipeline: Pipeline, sample: Sample, references: list[Imag
     if isinstance(pipeline, diffusers.FluxKontextPipeline):  # It would scale both images to a megapixel.
         more |= {"max_area": sample.width * sample.height, "_auto_resize": False}
     if isinstance(pipeline, diffusers.ModularPipeline):
-        more["output"] = "images"
+        stride = min(4, (pipeline.text_encoder.config.text_config.num_hidden_layers - 1) // 8)  # As Burnish reads a shortened encoder.
+        more |= {"output": "images", "text_encoder_out_layers": [stride * state for state in range(1, 9)]}
     result = pipeline(prompt=sample.prompt, num_inference_steps=sample.steps, generator=torch.Generator().manual_seed(sample.seed), **more)
     return np.array(getattr(result, "images", result)[0])
 
