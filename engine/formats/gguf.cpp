@@ -28,9 +28,9 @@ public:
 
     template <class Number>
     Number number() {
-        Number value{};
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
-        return value;
+        std::array<char, sizeof(Number)> bytes{};
+        take(bytes.size()).copy(bytes.data(), bytes.size());
+        return std::bit_cast<Number>(bytes);
     }
 
     std::string text() { return std::string(take(number<uint64_t>())); }
@@ -91,8 +91,10 @@ void readGgufSetting(GgufCursor& cursor, GgufSettings& settings) {
     } else {
         const auto itemType = cursor.number<uint32_t>();
         const auto count = cursor.number<uint64_t>();
-        if (itemType != GgufInt32 || !key.starts_with(shapePrefix))
-            return skipGgufValues(cursor, itemType, count);
+        if (itemType != GgufInt32 || !key.starts_with(shapePrefix)) {
+            skipGgufValues(cursor, itemType, count);
+            return;
+        }
         Shape& shape = settings.originalShapes[key.substr(shapePrefix.size())];
         while (shape.size() < count)
             shape.push_back(cursor.number<int32_t>());

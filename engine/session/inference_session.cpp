@@ -132,7 +132,7 @@ SampleSettings settingsFor(const SampleRequest& request, const Recipe& recipe, c
     return settings;
 }
 
-void warnAboutPrompts(const SampleSettings& settings, const Family& model, const Notify& notify) {
+void warnAboutPrompts(const SampleSettings& settings, const Recipe& recipe, const Family& model, const Notify& notify) {
     const ModelInfo& info = model.info();
     if (!info.readsText && !settings.prompt.empty())
         notify(notices::SettingHasNoEffect{notices::Ineffective::Prompt});
@@ -140,6 +140,8 @@ void warnAboutPrompts(const SampleSettings& settings, const Family& model, const
         notify(notices::SettingHasNoEffect{notices::Ineffective::NegativePrompt});
     if (model.countTokens(settings.prompt) > info.maxTokens)
         notify(notices::PromptTruncated{info.maxTokens});
+    if (recipe.teachesEditing() && settings.references.empty())
+        notify(notices::NoReferenceGiven());
 }
 
 // As in training, a weight to which an adapter is added keeps all its bits.
@@ -265,9 +267,7 @@ ImageFile InferenceSession::generateWithOpenModel(const SampleRequest& request, 
     const TrainingSample filled = withTriggerOf(checkpoint, promptFor(request, recipe));
     settings.prompt = filled.prompt.text;
     const std::vector<WeightDelta> deltas = deltasFor(request, checkpoint, lora, *m_model, notify);
-    warnAboutPrompts(settings, *m_model, notify);
-    if (recipe.teachesEditing() && request.references.empty())
-        notify(notices::NoReferenceGiven());
+    warnAboutPrompts(settings, recipe, *m_model, notify);
     if (settings.tileSide > 0 && checkpoint)
         notify(notices::DecodedInTiles());
     fetchFrozenAdapters(recipe.model, AdapterUse::Previews, notify, onProgress);

@@ -6,6 +6,29 @@
 #include "recipe/consistency.h"
 
 namespace burnish {
+namespace {
+
+// Of the steps: who makes them, at what learning rate, and how they are validated.
+void warnAboutSchedule(const RunPlan& plan, Channel& channel) {
+    if (plan.numerics.workers > plan.recipe.imagesPerStep())
+        channel.notify(notices::WorkersIdle{plan.recipe.batchSize, plan.numerics.workers});
+    for (const Group& group : plan.recipe.groups)
+        if (group.fromStep >= plan.schedule.totalSteps)
+            channel.notify(notices::GroupJoinsTooLate{group.name});
+    const OptimizerSpec& optimizer = plan.recipe.optimizer.spec();
+    if (optimizer.maxLearningRate < 1 && std::ranges::count(plan.recipe.groups, 1, &Group::learningRate) > 0)
+        channel.notify(notices::PlanCaveat::LrMeantForProdigy);
+    else if (optimizer.needsNoDecay && plan.recipe.schedule.kind != ScheduleKind::Constant)
+        channel.notify(notices::DecayNotNeeded{optimizer.title});
+    if (plan.recipe.validate.patience > 0 && plan.recipe.validate.holdOut == 0)
+        channel.notify(notices::PlanCaveat::PatienceWithoutHoldOut);
+    if (plan.recipe.validate.holdOut > 0 && plan.recipe.validate.everySteps == 0)
+        channel.notify(notices::SettingHasNoEffect{notices::Ineffective::HoldOut});
+    if (plan.schedule.warmupSteps() >= plan.schedule.totalSteps)
+        channel.notify(notices::WarmupTooLong{plan.schedule.warmupSteps()});
+}
+
+} // namespace
 
 std::vector<std::string> describeInstructionFlaws(const Recipe& recipe, const Dataset& dataset) {
     struct Counts {
@@ -80,22 +103,7 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
     if (const int64_t count = std::ranges::count_if(plan.dataset->images, isSmall); count > 0)
         channel.notify(notices::ImagesFlawed{notices::ImageFlaw::Upscaled, count});
 
-    if (plan.numerics.workers > plan.recipe.imagesPerStep())
-        channel.notify(notices::WorkersIdle{plan.recipe.batchSize, plan.numerics.workers});
-    for (const Group& group : plan.recipe.groups)
-        if (group.fromStep >= plan.schedule.totalSteps)
-            channel.notify(notices::GroupJoinsTooLate{group.name});
-    const OptimizerSpec& optimizer = plan.recipe.optimizer.spec();
-    if (optimizer.maxLearningRate < 1 && std::ranges::count(plan.recipe.groups, 1, &Group::learningRate) > 0)
-        channel.notify(notices::PlanCaveat::LrMeantForProdigy);
-    else if (optimizer.needsNoDecay && plan.recipe.schedule.kind != ScheduleKind::Constant)
-        channel.notify(notices::DecayNotNeeded{optimizer.title});
-    if (plan.recipe.validate.patience > 0 && plan.recipe.validate.holdOut == 0)
-        channel.notify(notices::PlanCaveat::PatienceWithoutHoldOut);
-    if (plan.recipe.validate.holdOut > 0 && plan.recipe.validate.everySteps == 0)
-        channel.notify(notices::SettingHasNoEffect{notices::Ineffective::HoldOut});
-    if (plan.schedule.warmupSteps() >= plan.schedule.totalSteps)
-        channel.notify(notices::WarmupTooLong{plan.schedule.warmupSteps()});
+    warnAboutSchedule(plan, channel);
 }
 
 } // namespace burnish

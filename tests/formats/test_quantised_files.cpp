@@ -157,7 +157,7 @@ void TestQuantisedFiles::otherQuantisationsAreNamed() {
     std::string bytes = contentOf(quantisedFile("blocks.gguf"));
     bytes[bytes.find("Q4_K") + 4 + 4 + 16] = 17; // After its name, its count of sizes, and those.
     const TensorFile other(scratch.write("other.gguf", bytes));
-    VERIFY_CONTAINS(errorOf(other.weights.at("Q4_K").read), "is stored as IQ2_XS");
+    VERIFY_CONTAINS(errorOf([&] { other.weights.at("Q4_K").read(); }), "is stored as IQ2_XS");
     QVERIFY(other.weights.at("Q5_K").read().equal(quantisedTensors("blocks.gguf").at("Q5_K").read()));
 }
 
@@ -182,7 +182,7 @@ void TestQuantisedFiles::unknownTypesArePassedOver() {
     const LazyTensors tensors = applyQuantisation(TensorFile(path).weights);
     QCOMPARE(tensors.size(), 10U);
     QVERIFY(tensors.at("known").read().equal(at::full({4}, 7, at::kByte)));
-    VERIFY_CONTAINS(errorOf(tensors.at("F4").read), "`F4` is stored as F4");
+    VERIFY_CONTAINS(errorOf([&] { tensors.at("F4").read(); }), "`F4` is stored as F4");
 }
 
 void TestQuantisedFiles::infiniteScalesAreFound() {

@@ -239,7 +239,7 @@ void TestEditing::aDiffSamplesFromTheRunsCopies() {
 }
 
 void TestEditing::referencesAddToTheForecast() {
-    EditRun run({"resolution=256", "data.0.flip=false"});
+    const EditRun run({"resolution=256", "data.0.flip=false"});
     const ResolvedRecipe resolved = resolveWithTokenizer(run.request.draft);
     const LargestExample largest = planLength(resolved.recipe, scanDataset(resolved.recipe.data)).largestExample;
     QCOMPARE(largest.caption, "fix it");

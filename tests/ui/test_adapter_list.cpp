@@ -116,7 +116,7 @@ void TestAdapterList::aFailedDownloadPointsToThePage() {
 
 void TestAdapterList::theyStayBehindWithTheirModel() {
     AdapterStudio studio;
-    RunSetup& setup = studio.workspace().setup;
+    const RunSetup& setup = studio.workspace().setup;
     QVERIFY(studio.open(concat(", vae: ", tinyModel("tiny-sd1") / "vae", ", adapters: [", loraForTinySd(), "]")));
     const std::string chosen = setup.choices().yaml();
     for (const fs::path& other : {tinyModel("tiny-klein"), miniSd()}) {

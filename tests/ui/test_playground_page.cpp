@@ -85,7 +85,8 @@ void TestPlaygroundPage::generatesASheetAndPinsTheWinner() {
 void TestPlaygroundPage::comparesRunsByPromptAndSeedWithEverySetting() {
     TinyRun first({loraGroups, "name=dog-rank-2-final", "save={every_steps: 2, keep: 0}"});
     TinyRun second({loraGroups, "name=dog-rank-8-final", "groups.a.rank=8"});
-    QCOMPARE(first.train() + second.train(), "");
+    QCOMPARE(first.train(), "");
+    QCOMPARE(second.train(), "");
     fs::rename(second.folder.root, first.scratch / "second");
     Studio studio(first.scratch.path());
     studio.window.resize(2560, 1440);

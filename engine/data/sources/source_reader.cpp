@@ -160,9 +160,9 @@ ImageCandidates SourceReader::pairFolder(const fs::path& folder, Depth depth, Pa
     if (!rules.isFormat1)
         rules.nearbyCaptions = findNearbyCaptions(folder, depth, m_poll);
     Listing listing = listFolder(folder, depth, m_poll);
-    for (const fs::path& references : rules.referenceFolders)
-        if (!isInside(folder, references))
-            std::erase_if(listing.files, [&](const DataFile& file) { return isInside(file.path, references); });
+    for (const fs::path& excluded : rules.referenceFolders)
+        if (!isInside(folder, excluded))
+            std::erase_if(listing.files, [&](const DataFile& file) { return isInside(file.path, excluded); });
     return pairFiles(std::move(listing), rules);
 }
 

@@ -79,6 +79,19 @@ int64_t largestPackedOf(const Family& model, Role role) {
     return largest;
 }
 
+// Of the text encoders' layers that may stay in their files: all of them, and the largest.
+std::pair<uint64_t, uint64_t> streamableBytesOf(const Recipe& recipe, const MetaModel& metaModel) {
+    const WeightPlacements allStreamed = placementFor(recipe, metaModel, UINT64_MAX).whileEncoding;
+    uint64_t total = 0;
+    uint64_t largest = 0;
+    for (const auto& [name, layer] : metaModel.model->layersOf(Role::TextEncoder)) {
+        const uint64_t bytes = allStreamed.contains(name) ? layer->bytesIn(BaseFormat::Stored) : 0;
+        total += bytes;
+        largest = std::max(largest, bytes);
+    }
+    return {total, largest};
+}
+
 } // namespace
 
 CostModel::CostModel(const Recipe& recipe, bool isOnCpu, int workers)
@@ -232,12 +245,7 @@ const CostModel::Weights& CostModel::weights(const Recipe& recipe) {
         }
         weights.trainingBytes += sizeof(float) * countValues(layer->addedTensors());
     }
-    const WeightPlacements allStreamed = placementFor(recipe, m_metaModel, UINT64_MAX).whileEncoding;
-    for (const auto& [name, layer] : m_metaModel.model->layersOf(Role::TextEncoder)) {
-        const uint64_t bytes = allStreamed.contains(name) ? layer->bytesIn(BaseFormat::Stored) : 0;
-        weights.streamableBytes += bytes;
-        weights.largestStreamable = std::max(weights.largestStreamable, bytes);
-    }
+    std::tie(weights.streamableBytes, weights.largestStreamable) = streamableBytesOf(recipe, m_metaModel);
     for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
         if (const at::Tensor& staged = bucket.staged; staged.defined())
             weights.trainingBytes += staged.nbytes() * (staged.scalar_type() == at::kFloat ? 1 : 2);
