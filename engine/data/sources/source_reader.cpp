@@ -160,9 +160,11 @@ ImageCandidates SourceReader::pairFolder(const fs::path& folder, Depth depth, Pa
     if (!rules.isFormat1)
         rules.nearbyCaptions = findNearbyCaptions(folder, depth, m_poll);
     Listing listing = listFolder(folder, depth, m_poll);
-    for (const fs::path& excluded : rules.referenceFolders)
-        if (!isInside(folder, excluded))
-            std::erase_if(listing.files, [&](const DataFile& file) { return isInside(file.path, excluded); });
+    for (const fs::path& references : rules.referenceFolders) {
+        const auto holds = [&](const fs::path& path) { return isInside(path, references); };
+        if (!holds(folder))
+            std::erase_if(listing.files, [&](const DataFile& file) { return holds(file.path); });
+    }
     return pairFiles(std::move(listing), rules);
 }
 
