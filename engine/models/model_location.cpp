@@ -60,11 +60,16 @@ std::string unquantisedName(const fs::path& file) {
 fs::path findQuantisedFile(const std::vector<fs::path>& folders, const std::vector<std::string>& stems) {
     std::set<std::pair<uint64_t, fs::path>> found;
     for (const fs::path& folder : folders)
-        for (const fs::path& file : entriesOf(folder))
-            for (const std::string& stem : stems)
-                if (isWeightsFileName(file.native()) && isFile(file) &&
-                    (unquantisedName(file) == bareLetters(stem) || file.stem() == stem))
-                    found.emplace(stampOf(file).bytes, file);
+        for (const fs::path& file : entriesOf(folder)) {
+            if (!isWeightsFileName(file.native()) || !isFile(file))
+                continue;
+            const std::string name = unquantisedName(file);
+            const auto matches = [&](const std::string& stem) {
+                return name == bareLetters(stem) || file.stem() == stem;
+            };
+            if (std::ranges::any_of(stems, matches))
+                found.emplace(stampOf(file).bytes, file);
+        }
     return found.empty() ? fs::path() : found.rbegin()->second;
 }
 
