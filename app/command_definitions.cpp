@@ -104,6 +104,47 @@ CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
     return command;
 }
 
+CLI::App* describeCaption(CLI::App& app, CaptionArguments& arguments) {
+    static const std::map<std::string, Goal> goals{
+        {"subject", Goal::Subject}, {"style", Goal::Style}, {"full", Goal::Full}};
+    static const std::map<std::string, std::optional<CaptionLength>> lengths{{"short", CaptionLength::Short},
+                                                                             {"long", CaptionLength::Long}};
+    CaptionRequest& request = arguments.request;
+    CaptionerChoice& captioner = request.captioner;
+    CLI::App* command = app.add_subcommand("caption", "Write a caption for each image that has none");
+    command->add_option("PATH", arguments.paths, "Folders, images, tables or kohya configs, or one recipe")->required();
+    command->add_option(
+        "--model", captioner.model,
+        "Qwen3-VL, SmolVLM or a WD tagger: a hub id, a folder or ComfyUI's file (default: the best that "
+        "fits). With --server, the model's name there");
+    command
+        ->add_option(
+            "--server", captioner.server.url,
+            concat("An OpenAI-compatible API, as in http://127.0.0.1:8080/v1. Its key is read from ", chatKeyVariable))
+        ->type_name("URL")
+        ->check([](const std::string& url) { return url.empty() ? "it is empty" : ""; });
+    command->add_option("--trigger", arguments.trigger, "The trigger words, which every caption will hold");
+    addChoice(*command, "--goal", request.goal, goals,
+              "What the run is to learn, which the captions leave out (default: subject with a trigger, else full)");
+    addChoice(*command, "--length", arguments.length, lengths,
+              "short is for SD and SDXL (default: what suits the recipe's model, else long)");
+    command->add_option("--prompt", request.prompt, "The whole instruction, in which [trigger] is filled in");
+    command->add_option("--max-tokens", request.maxTokens, "Of a caption (default: 70 if short, else 200)")
+        ->type_name("N")
+        ->check(CLI::Range(int64_t{1}, maxCaptionTokens));
+    command->add_option("--threshold", request.threshold, "A tag's least probability (default: 0.35)")
+        ->check(CLI::Range(0.01, 0.99));
+    CLI::Option* overwrite = command->add_flag("--overwrite", request.overwrite, "Replace existing captions too");
+    command->add_flag("--undo", arguments.undo, "Put back what the latest job on these images changed")
+        ->excludes(overwrite);
+    command->add_option("--timeout", captioner.server.timeoutSeconds, "Seconds to wait for the server (default: 180)")
+        ->check(CLI::Range(1, 86'400));
+    command->add_flag("--skip-check", captioner.skipsCheck, "Do not have the model describe a test image first");
+    addPrecisionOption(*command, captioner.precision, "auto is bf16 where that is fast, and else fp32");
+    command->add_option("--devices", captioner.device, devicesHelp);
+    return command;
+}
+
 CLI::App* describeCheckpoints(CLI::App& app, CheckpointsArguments& arguments) {
     CLI::App* command = app.add_subcommand("checkpoints", "List and verify a run's checkpoints");
     command->add_option("RUN", arguments.run, "A run's folder")->required();
@@ -318,6 +359,7 @@ CommandHandlers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describeWorker, runWorker);
     add(describeSample, runSample);
     add(describeData, runData);
+    add(describeCaption, runCaption);
     add(describeCheckpoints, runCheckpoints);
     add(describeHealth, runHealth);
     add(describeScore, runScore);

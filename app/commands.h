@@ -4,6 +4,7 @@
 #include "data/kanji_example_dataset.h"
 #include "interop/export.h"
 #include "recipe/recipe_draft.h"
+#include "session/caption_session.h"
 #include "session/inference_session.h"
 #include "session/merge_job.h"
 
@@ -46,6 +47,14 @@ struct DataArguments {
     std::vector<std::string> assignments;
     std::string dump;
     bool json = false;
+};
+
+struct CaptionArguments {
+    std::vector<std::string> paths;
+    CaptionRequest request;
+    std::string trigger;
+    std::optional<CaptionLength> length;
+    bool undo = false;
 };
 
 struct CheckpointsArguments {
@@ -122,6 +131,8 @@ struct DescribeArguments {
 void applyOptions(RecipeDraft& draft, const std::string& model, const std::vector<std::string>& assignments);
 // The recipe draft for a new run.
 RecipeDraft draftOf(const TrainArguments& arguments);
+// Of datasets, or of one recipe.
+RecipeDraft draftOfData(const std::vector<std::string>& paths);
 
 int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
@@ -131,6 +142,7 @@ int runWorker(const WorkerArguments& arguments);
 [[noreturn]] void serveAsWorker(const Launch& launch, const std::string& devices);
 int runSample(const SampleRequest& request);
 int runData(const DataArguments& arguments);
+int runCaption(const CaptionArguments& arguments);
 int runCheckpoints(const CheckpointsArguments& arguments);
 int runHealth(const HealthArguments& arguments);
 int runScore(const ScoreArguments& arguments);

@@ -17,13 +17,7 @@ namespace burnish {
 namespace {
 
 RecipeDraft draftFrom(const DataArguments& arguments) {
-    if (std::ranges::count(arguments.paths, "") > 0)
-        throw badInput("PATH is empty.", "Name a folder, an image, an archive, a table or a recipe.");
-    RecipeDraft draft;
-    if (arguments.paths.size() == 1 && isRecipeFile(arguments.paths.front()))
-        draft.addFile(arguments.paths.front());
-    else
-        draft.addData({arguments.paths.begin(), arguments.paths.end()});
+    RecipeDraft draft = draftOfData(arguments.paths);
     if (!arguments.resolution.empty())
         draft.addLiteral("resolution", arguments.resolution, "--resolution");
     applyOptions(draft, arguments.model, arguments.assignments);
@@ -175,6 +169,17 @@ Dataset scan(const ResolvedRecipe& setup, const fs::path& dump) {
 }
 
 } // namespace
+
+RecipeDraft draftOfData(const std::vector<std::string>& paths) {
+    if (std::ranges::count(paths, "") > 0)
+        throw badInput("PATH is empty.", "Name a folder, an image, an archive, a table or a recipe.");
+    RecipeDraft draft;
+    if (paths.size() == 1 && isRecipeFile(paths.front()))
+        draft.addFile(paths.front());
+    else
+        draft.addData({paths.begin(), paths.end()});
+    return draft;
+}
 
 int runData(const DataArguments& arguments) {
     const RecipeDraft draft = draftFrom(arguments);

@@ -52,6 +52,11 @@ void Terminal::print(const std::string& line) {
     std::cerr << line + "\n";
 }
 
+void Terminal::printResult(const std::string& line) {
+    clearProgress();
+    std::cout << line << '\n' << std::flush;
+}
+
 void Terminal::apply(const DeviceChosen& device) {
     print(describe(device));
 }

@@ -20,6 +20,7 @@ public:
 
     void show(const Event& event);
     void print(const std::string& line);
+    void printResult(const std::string& line); // To standard output.
 
 private:
     void apply(const DeviceChosen& device);

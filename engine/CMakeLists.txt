@@ -40,7 +40,7 @@ engine_folder(compute TENSORS)
 engine_folder(distributed TENSORS LINKS PkgConfig::crypto)
 engine_folder(adapters TENSORS)
 engine_folder(nn TENSORS LINKS PkgConfig::unicode "${SENTENCEPIECE_LIBRARY}")
-foreach(folder models families optim sample runs interop train session)
+foreach(folder models families optim sample caption runs interop train session)
     engine_folder(${folder} TENSORS)
 endforeach()
 

@@ -73,7 +73,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::makePages() {
-    m_dataPage = new DataPage(m_workspace.setup);
+    m_dataPage = new DataPage(m_workspace);
     m_setupPage = new SetupPage(m_workspace);
     m_trainPage = new TrainPage(m_workspace);
     m_queuePage = new QueuePage(m_workspace.queue, m_workspace.commands.toggleQueue);

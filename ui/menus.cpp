@@ -149,6 +149,7 @@ void Menus::showKeys() {
         {tr("Page Up, Page Down"), tr("The previous or the next mark; Return opens it")},
         {tr("Arrows"), tr("Through a grid of images")},
         {tr("F2, Return"), tr("Edit a caption, and save it")},
+        {tr("Ctrl+E, Ctrl+H"), tr("Edit captions one by one, or many at once")},
     };
     auto* form = new QFormLayout;
     form->setHorizontalSpacing(24);

@@ -66,7 +66,9 @@ public:
 
     bool isLocked() const { return m_locked; }
     bool isChecking() const { return m_planning.isRunning() || m_loading.isRunning() || m_isYamlPending; }
-    bool isReady() const { return !isChecking() && !problem() && length() && !m_editor.isSaving(); }
+    bool isReady() const {
+        return !isChecking() && !problem() && length() && !m_editor.isSaving() && !m_editor.isCaptioning();
+    }
 
 signals:
     void changed();

@@ -18,6 +18,8 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&controller, &RunController::eventReceived, this, &Workspace::handleEvent);
     connect(&controller, &RunController::stateChanged, this, &Workspace::updateBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
+    connect(&captionWriter, &CaptionWriter::started, this, &Workspace::updateBusy);
+    connect(&captionWriter, &CaptionWriter::ended, this, &Workspace::updateBusy);
 
     connect(&m_checkingFolder, &BackgroundJob::failed, this, &Workspace::failed);
     connect(&otherController, &RunController::eventReceived, this, [this](const Event& event) {
@@ -255,7 +257,8 @@ void Workspace::saveChartSettings() {
 // A paused run may as well let the machine sleep, and a queue is busy between its runs too.
 void Workspace::updateBusy() {
     const RunState state = controller.state();
-    const bool busy = state != RunState::Paused && (state != RunState::Idle || queue.isRunning());
+    const bool busy =
+        captionWriter.isRunning() || (state != RunState::Paused && (state != RunState::Idle || queue.isRunning()));
     if (std::exchange(m_busy, busy) != busy)
         emit busyChanged(busy);
 }

@@ -3,6 +3,7 @@
 #include "ui/charts/overlay_model.h"
 #include "ui/checkpoints/run_library.h"
 #include "ui/commands.h"
+#include "ui/data/caption_writer.h"
 #include "ui/delayed_call.h"
 #include "ui/preferences.h"
 #include "ui/setup/run_forecaster.h"
@@ -63,7 +64,8 @@ public:
     const AppPaths appPaths;
     Preferences preferences{appPaths.preferences};
     RunLibrary library{preferences.runsFolder().empty() ? appPaths.runs : preferences.runsFolder()};
-    RunSetup setup{appPaths.home / "undo"};
+    RunSetup setup{captionJournalIn(appPaths.home)};
+    CaptionWriter captionWriter{setup};
     RunController controller;
     RunForecaster forecaster{setup, controller, library};
     RunViewModel run{controller};

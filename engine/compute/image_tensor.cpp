@@ -4,9 +4,16 @@
 
 namespace burnish {
 
+at::Tensor toLevels(const Image& image) {
+    return at::tensor(image.rgb, at::kByte).view({1, image.size.height, image.size.width, 3}).permute({0, 3, 1, 2});
+}
+
+at::Tensor toPixels(const at::Tensor& levels) {
+    return levels.to(at::kFloat).div(127.5).sub(1);
+}
+
 at::Tensor toPixels(const Image& image) {
-    const at::Tensor bytes = at::tensor(image.rgb, at::kByte).view({image.size.height, image.size.width, 3});
-    return bytes.permute({2, 0, 1}).contiguous().to(at::kFloat).div(127.5).sub(1);
+    return toPixels(toLevels(image)[0].contiguous());
 }
 
 Image toImage(const at::Tensor& pixels) {

@@ -8,17 +8,6 @@
 namespace burnish {
 namespace {
 
-at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, RopeLayout layout) {
-    const int64_t pairDim = layout == RopeLayout::Interleaved ? 4 : 3;
-    const Tensors pair =
-        heads
-            .unflatten(3, layout == RopeLayout::Interleaved ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
-            .unbind(pairDim);
-    const at::Tensor cosines = rotation[0];
-    const at::Tensor sines = rotation[1];
-    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, pairDim).flatten(3);
-}
-
 at::Tensor fusedRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, float epsilon,
                             const at::Tensor& rotation) {
     const at::ScalarType type = heads.scalar_type();
@@ -52,6 +41,19 @@ at::Tensor ropeTable(const at::Tensor& positions, const std::vector<int64_t>& ax
     }
     const at::Tensor angles = at::cat(byAxis, 1).unsqueeze(1);
     return at::stack({angles.cos(), angles.sin()}).to(at::kFloat);
+}
+
+at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, RopeLayout layout) {
+    const int64_t pairDim = layout == RopeLayout::Interleaved ? 4 : 3;
+    const Tensors pair =
+        heads
+            .unflatten(3, layout == RopeLayout::Interleaved ? std::vector<int64_t>{-1, 2} : std::vector<int64_t>{2, -1})
+            .unbind(pairDim);
+    const at::Tensor cosines = rotation[0];
+    const at::Tensor sines = rotation[1];
+    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, pairDim)
+        .flatten(3)
+        .to(heads.scalar_type());
 }
 
 at::Tensor rmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,

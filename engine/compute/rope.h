@@ -14,7 +14,9 @@ enum class RopeLayout : std::uint8_t {
     RotateHalf,  // Pairs are half a head apart, as in transformers' rotate_half.
 };
 
-// RMSNorm over each head of [batch, length, heads, head dimension], then RoPE. The dtype stays.
+// Of [batch, length, heads, head dimension]. The dtype stays.
+at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, RopeLayout layout);
+// The same, after RMSNorm over each head.
 at::Tensor rmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
                        RopeLayout layout);
 

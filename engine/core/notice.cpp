@@ -69,8 +69,20 @@ std::string textOf(const SettingHasNoEffect& unused) {
 }
 
 std::string textOf(const DownloadStarting& download) {
-    return concat(download.model, " is about to be downloaded. ",
+    return concat(download.model, " is about to be downloaded (", formatBytes(download.bytes), "). ",
                   download.licence.empty() ? "It states no licence." : concat("Its licence: ", download.licence, "."));
+}
+std::string textOf(const CaptionerChosen& chosen) {
+    return concat("Captioning with ", chosen.model, ", on the ", chosen.isOnCpu ? "CPU" : "GPU", ".");
+}
+std::string textOf(const CaptionJobResumed& resumed) {
+    return concat("Going on where this job stopped, after ", counted(resumed.done, "caption"), ".");
+}
+std::string textOf(const ImagesLeaveMachine& leaving) {
+    return concat(counted(leaving.images, "image"), " will leave this machine, for ", leaving.host, ".");
+}
+std::string textOf(const ImageNotCaptioned& failed) {
+    return concat(failed.image.real, " got no caption. ", failed.error.withRemedy());
 }
 std::string textOf(const PredictionOverruled& overruled) {
     return concat("The recipe's `model.prediction` overrules ", overruled.config.real, ", which says ",
@@ -416,7 +428,9 @@ bool isWarning(const Notice& notice) {
     const auto* hint = std::get_if<notices::AutoExportHint>(&notice.value());
     const notices::Any& kind = hint != nullptr ? hint->hint->value() : notice.value();
     return !std::holds_alternative<notices::RegularisationImagesGenerated>(kind) &&
-           !std::holds_alternative<notices::EmbeddingWritten>(kind);
+           !std::holds_alternative<notices::EmbeddingWritten>(kind) &&
+           !std::holds_alternative<notices::CaptionerChosen>(kind) &&
+           !std::holds_alternative<notices::CaptionJobResumed>(kind);
 }
 
 std::string describe(const Notice& notice) {

@@ -64,7 +64,23 @@ struct SettingHasNoEffect {
 // Models and weight files.
 struct DownloadStarting {
     std::string model;
-    std::string licence;
+    std::string licence; // Empty if it states none.
+    uint64_t bytes = 0;
+};
+struct CaptionerChosen {
+    std::string model;
+    bool isOnCpu = false;
+};
+struct CaptionJobResumed {
+    int64_t done = 0;
+};
+struct ImagesLeaveMachine {
+    std::string host;
+    int64_t images = 0;
+};
+struct ImageNotCaptioned {
+    Path image;
+    Error error;
 };
 struct PredictionOverruled {
     Path config;
@@ -294,13 +310,14 @@ struct WorkerNumericsDiffer {
 };
 
 using Any =
-    std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, PredictionOverruled, PredictionMeasured,
-                 TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
-                 OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped,
-                 TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora,
-                 EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat,
-                 ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached,
-                 RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
+    std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed,
+                 ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused,
+                 BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored,
+                 TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
+                 ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
+                 AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed,
+                 CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
+                 NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
                  MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
                  CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
                  RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,

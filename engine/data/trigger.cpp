@@ -6,24 +6,29 @@
 
 namespace burnish {
 
-Trigger triggerOf(const std::vector<DataSource>& sources, const Dataset& dataset) {
+bool isShortAsTrigger(const std::string& words) {
     constexpr size_t maxWords = 4;
-    constexpr int maxCaptions = 200;
+    return !words.empty() && split(words, ' ').size() <= maxWords;
+}
+
+std::string commonLeadingTag(const std::vector<std::string>& captions) {
+    std::set<std::string> tags;
+    for (const std::string_view caption : captions)
+        tags.emplace(trimmed(caption.substr(0, caption.find(','))));
+    return tags.size() == 1 && isShortAsTrigger(*tags.begin()) ? *tags.begin() : "";
+}
+
+Trigger triggerOf(const std::vector<DataSource>& sources, const Dataset& dataset) {
+    constexpr size_t maxCaptions = 200;
     for (const DataSource& source : sources)
         if (!source.prior && !source.trigger.empty())
             return {source.trigger};
-    std::set<std::string> leadingTags;
-    for (int seen = 0; const DatasetImage& image : dataset.images) {
-        if (image.imageSettings.isRegularisation || image.leftOut)
-            continue;
-        const std::string caption = image.caption();
-        leadingTags.emplace(trimmed(std::string_view(caption).substr(0, caption.find(','))));
-        if (++seen == maxCaptions)
-            break;
-    }
-    if (leadingTags.size() != 1 || leadingTags.begin()->empty() || split(*leadingTags.begin(), ' ').size() > maxWords)
-        return {};
-    return {*leadingTags.begin(), true};
+    std::vector<std::string> captions;
+    for (const DatasetImage& image : dataset.images)
+        if (!image.imageSettings.isRegularisation && !image.leftOut && captions.size() < maxCaptions)
+            captions.push_back(image.caption());
+    const std::string tag = commonLeadingTag(captions);
+    return {tag, !tag.empty()};
 }
 
 std::vector<std::string> fillScenes(const std::vector<std::string>& scenes, const Trigger& trigger) {

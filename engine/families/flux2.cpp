@@ -29,8 +29,8 @@ constexpr const char* distilledKey = "is_distilled"; // In model_index.json.
 constexpr int64_t deepestKleinLayer = 27;
 
 // klein reads the hidden states after layers 9, 18 and 27. Shallower test models use 1/4, 1/2 and 3/4 of their depth.
-Qwen3Config kleinQwenConfig(const Pipeline& pipeline) {
-    Qwen3Config config = readQwenConfig(pipeline, deepestKleinLayer);
+DecoderConfig kleinQwenConfig(const Pipeline& pipeline) {
+    DecoderConfig config = readQwenConfig(pipeline, deepestKleinLayer);
     const int64_t stride = config.layers > deepestKleinLayer ? deepestKleinLayer / 3 : config.layers / 4;
     if (stride == 0)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "4 or more");

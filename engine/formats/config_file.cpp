@@ -50,6 +50,15 @@ const json* ConfigFile::find(const std::string& key) const {
     return found == m_values->end() || found->is_null() ? nullptr : &*found;
 }
 
+ConfigFile ConfigFile::section(const std::string& key) const {
+    const nlohmann::json* inner = find(key);
+    return {m_path, inner != nullptr && inner->is_object() ? *inner : nlohmann::json::object()};
+}
+
+ConfigFile ConfigFile::flattened(const std::string& key) const {
+    return with(section(key).values());
+}
+
 bool ConfigFile::isNull(const std::string& key) const {
     return m_values->contains(key) && find(key) == nullptr;
 }
@@ -59,6 +68,13 @@ int64_t ConfigFile::count(const std::string& key, int64_t fallback) const {
     if (isNull(key) || (value != nullptr && !isCount(*value)))
         throw unsupported(key, concat("a whole number from 1 to ", maxCount));
     return value != nullptr ? value->get<int64_t>() : fallback;
+}
+
+int64_t ConfigFile::divisor(const std::string& key, int64_t fallback, int64_t whole) const {
+    const int64_t value = count(key, fallback);
+    if (whole % value != 0)
+        throw unsupported(key, concat("a divisor of ", whole));
+    return value;
 }
 
 double ConfigFile::number(const std::string& key, double fallback) const {

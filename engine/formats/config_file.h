@@ -21,9 +21,12 @@ public:
     const fs::path& path() const { return m_path; }
     const nlohmann::json& values() const { return *m_values; }
     ConfigFile with(const nlohmann::json& changes) const;
+    ConfigFile section(const std::string& key) const;   // The object under that key, or an empty one.
+    ConfigFile flattened(const std::string& key) const; // With that object's keys over its own.
     bool isNull(const std::string& key) const;
 
     int64_t count(const std::string& key, int64_t fallback) const; // At least 1.
+    int64_t divisor(const std::string& key, int64_t fallback, int64_t whole) const;
     double number(const std::string& key, double fallback) const;
     bool flag(const std::string& key, bool fallback) const;
     std::string text(const std::string& key, const std::string& fallback) const;

@@ -4,10 +4,11 @@
 #include "core/text.h"
 #include "hub/hub_environment.h"
 
+#include <QRegularExpression>
+
 namespace burnish {
 namespace {
 
-constexpr int timeoutSeconds = 60;
 constexpr int maxRedirects = 10;
 constexpr qint64 bufferBytes = 4L * 1024 * 1024;
 
@@ -57,9 +58,20 @@ bool HttpClient::wasDisconnected() const {
     return error() != QNetworkReply::NoError || m_bytesRead < m_reply->rawHeader("Content-Length").toLongLong();
 }
 
+// As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. One second is added for rounding.
+std::optional<double> HttpClient::retryAfterSeconds() const {
+    const auto limit =
+        QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))").match(QString::fromStdString(header("RateLimit")));
+    if (limit.hasMatch())
+        return limit.captured(1).toDouble() + 1;
+    bool isNumber = false;
+    const uint seconds = QByteArray::fromStdString(header("Retry-After")).toUInt(&isNumber);
+    return isNumber ? std::optional<double>(seconds) : std::nullopt;
+}
+
 std::string HttpClient::errorText() const {
     if (error() == QNetworkReply::OperationCanceledError)
-        return concat("nothing came for ", timeoutSeconds, " seconds");
+        return concat("nothing came for ", counted(m_request.timeoutSeconds, "second"));
     if (status() != 0 || error() == QNetworkReply::RemoteHostClosedError)
         return "the connection was cut";
     return concat("there is no connection (", m_reply->errorString().toStdString(), ")");
@@ -69,15 +81,20 @@ void HttpClient::sendRequest(const QUrl& url) {
     QNetworkRequest request(url);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
     request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false); // Qt's HTTP/2 has no backpressure.
-    request.setTransferTimeout(timeoutSeconds * 1000);
+    request.setTransferTimeout(m_request.timeoutSeconds * 1000);
     request.setRawHeader("User-Agent", concat("burnish/", version()).c_str());
     request.setRawHeader("Accept-Encoding", "identity");
     if (!m_request.range.empty())
         request.setRawHeader("Range", m_request.range.c_str());
-    if (const std::string token = isHub(url) ? hubToken() : ""; !token.empty())
+    if (const std::string token = isHub(url) ? hubToken() : m_request.key; !token.empty())
         request.setRawHeader("Authorization", concat("Bearer ", token).c_str());
 
-    m_reply.reset(m_request.wantedHeader.empty() ? m_network.get(request) : m_network.head(request));
+    if (m_request.json.empty()) {
+        m_reply.reset(m_request.wantedHeader.empty() ? m_network.get(request) : m_network.head(request));
+    } else {
+        request.setHeader(QNetworkRequest::ContentTypeHeader, "application/json");
+        m_reply.reset(m_network.post(request, QByteArray::fromStdString(m_request.json)));
+    }
     m_reply->setReadBufferSize(bufferBytes);
     for (const auto signal : {&QNetworkReply::metaDataChanged, &QNetworkReply::finished})
         QObject::connect(m_reply.get(), signal, &m_events, &QEventLoop::wakeUp);
@@ -87,7 +104,8 @@ void HttpClient::sendRequest(const QUrl& url) {
 }
 
 bool HttpClient::isRedirect() const {
-    return status() / 100 == 3 && !header("Location").empty() && header(m_request.wantedHeader).empty();
+    return m_request.followsRedirects && status() / 100 == 3 && !header("Location").empty() &&
+           header(m_request.wantedHeader).empty();
 }
 
 // Not exec(): while the program closes, Qt delivers no events, and so nothing could end it.

@@ -16,6 +16,10 @@ struct HttpRequest {
     QUrl url;
     std::string range;        // Empty for the whole file.
     std::string wantedHeader; // If set, sends HEAD, and stops at a redirect that has this header.
+    std::string json;         // If set, it is sent by POST.
+    std::string key;          // A bearer token for a server other than the hub.
+    int timeoutSeconds = 60;  // Of silence.
+    bool followsRedirects = true;
 };
 
 // One blocking request that follows redirects. The token is sent only to the hub's endpoint.
@@ -31,6 +35,7 @@ public:
     QByteArray nextBytes();
     bool wasDisconnected() const; // Valid once the body has ended.
 
+    std::optional<double> retryAfterSeconds() const;
     QNetworkReply::NetworkError error() const { return m_reply->error(); }
     std::string errorText() const;
 

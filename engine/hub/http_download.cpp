@@ -29,23 +29,12 @@ QUrl toUrl(const std::string& url) {
     return {QString::fromStdString(url)};
 }
 
-// As in `RateLimit: "api";r=0;t=55`: no request remains for 55 seconds. One second is added for rounding.
-std::optional<double> retryDelayOf(const HttpClient& client) {
-    const auto limit = QRegularExpression(R"(;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")
-                           .match(QString::fromStdString(client.header("RateLimit")));
-    if (limit.hasMatch())
-        return limit.captured(1).toDouble() + 1;
-    bool isNumber = false;
-    const uint seconds = QByteArray::fromStdString(client.header("Retry-After")).toUInt(&isNumber);
-    return isNumber ? std::optional<double>(seconds) : std::nullopt;
-}
-
 RetryableFailure httpErrorOf(const HttpClient& client) {
     const int status = client.status();
     const std::string cause = concat("the server answered ", status, status == 429 ? ", too many requests" : "");
     if (status != 429 && status / 100 != 5)
         throw DownloadFailure(cause, client.isFromHub() ? status : 0, client.header("X-Error-Code"));
-    return {DownloadFailure(cause, status), retryDelayOf(client)};
+    return {DownloadFailure(cause, status), client.retryAfterSeconds()};
 }
 
 class Transfer {
@@ -66,8 +55,7 @@ public:
             const double seconds = retryable->pauseSeconds.value_or(std::ldexp(firstPauseSeconds, retries));
             if (++retries > maxRetries || seconds > maxPauseSeconds)
                 throw DownloadFailure(retryable->failure);
-            for (const Stopwatch pause; pause.seconds() < seconds; checkCancelled())
-                std::this_thread::sleep_for(cancelCheckInterval);
+            pauseFor(seconds, checkCancelled);
         }
     }
 
@@ -115,6 +103,11 @@ std::string nextPageIn(const std::string& links, const std::string& url) {
 }
 
 } // namespace
+
+void pauseFor(double seconds, const CancelCheck& checkCancelled) {
+    for (const Stopwatch pause; pause.seconds() < seconds; checkCancelled())
+        std::this_thread::sleep_for(cancelCheckInterval);
+}
 
 void downloadRange(const std::string& url, uint64_t begin, uint64_t end, const Receiver& receive,
                    const CancelCheck& checkCancelled) {

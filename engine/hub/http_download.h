@@ -14,6 +14,7 @@ namespace burnish {
 // Called several times a second, even while nothing arrives. It may throw to cancel.
 using CancelCheck = std::function<void()>;
 inline constexpr std::chrono::milliseconds cancelCheckInterval{100};
+void pauseFor(double seconds, const CancelCheck& checkCancelled);
 
 // The caller turns it into an Error. what() is a clause, such as "the connection was cut".
 struct DownloadFailure : std::runtime_error {

@@ -44,7 +44,7 @@ void addSnapshot(std::vector<CatalogueModel>& models, const std::string& id, con
                 {.base = concat(id, "/", file.filename()), .name = file.stem(), .note = note, .bytes = bytes});
 }
 
-void addCached(std::vector<CatalogueModel>& models) {
+void forEachSnapshot(const std::function<void(const std::string& id, const fs::path& snapshot)>& visit) {
     for (const fs::path& folder : sortedEntries(hubCache())) {
         std::string repository = folder.filename();
         const std::string_view prefix = "models--";
@@ -54,11 +54,21 @@ void addCached(std::vector<CatalogueModel>& models) {
         repository = repository.replace(separator, 2, "/").substr(prefix.size());
         try {
             for (const fs::path& snapshot : sortedEntries(folder / "snapshots"))
-                addSnapshot(models, idOf(repository, snapshot), snapshot);
+                visit(idOf(repository, snapshot), snapshot);
         } catch (const Error&) {
             continue; // One that cannot be read must not hide the others.
         }
     }
+}
+
+// The folders that may be an installation of ComfyUI or A1111.
+std::vector<fs::path> programFolders(const fs::path& comfyFolder) {
+    std::vector<fs::path> folders;
+    if (!comfyFolder.empty())
+        folders.push_back(comfyFolder);
+    for (const char* parent : {"~/", "~/Documents", "~/comfy"})
+        std::ranges::move(sortedEntries(resolvePath(parent)), std::back_inserter(folders));
+    return folders;
 }
 
 std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
@@ -97,19 +107,33 @@ void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfy
                 models.push_back(
                     {.base = folder, .name = folder.filename(), .note = note, .bytes = bytesInModel(folder)});
     };
-    if (!comfyFolder.empty())
-        addProgram(comfyFolder);
-    for (const char* parent : {"~/", "~/Documents", "~/comfy"})
-        std::ranges::for_each(sortedEntries(resolvePath(parent)), addProgram);
+    std::ranges::for_each(programFolders(comfyFolder), addProgram);
 }
 
 } // namespace
 
 std::vector<CatalogueModel> findLocalModels(const fs::path& comfyFolder) {
     std::vector<CatalogueModel> models;
-    addCached(models);
+    forEachSnapshot([&](const std::string& id, const fs::path& snapshot) { addSnapshot(models, id, snapshot); });
     addOtherPrograms(models, comfyFolder);
     return models;
+}
+
+std::vector<fs::path> findLocalTextEncoders(const fs::path& comfyFolder) {
+    std::vector<fs::path> encoders;
+    const auto addFilesIn = [&](const fs::path& folder) {
+        std::ranges::move(weightsUnder(folder, maxFolderLevels), std::back_inserter(encoders));
+    };
+    for (const fs::path& program : programFolders(comfyFolder))
+        for (const char* folder : {"models/text_encoders", "models/clip"})
+            addFilesIn(program / folder);
+    forEachSnapshot([&](const std::string& id, const fs::path& snapshot) {
+        for (const char* folder : {"text_encoders", "split_files/text_encoders"})
+            addFilesIn(snapshot / folder);
+        if (hasIndex(snapshot) && isFetched(id))
+            encoders.push_back(snapshot / "text_encoder");
+    });
+    return encoders;
 }
 
 uint64_t bytesInModel(const fs::path& folder) {

@@ -41,8 +41,7 @@ bool isFetched(const std::string& id) {
     }
 }
 
-void fetchModel(const std::string& id, const FetchProgress& onProgress,
-                const std::function<void(const std::string&)>& onLicence) {
+void fetchModel(const std::string& id, const FetchProgress& onProgress, const Notify& notify) {
     if (isFetched(id))
         return;
     const FetchPlan plan = planFetch(id, [&] { onProgress(0, 0); });
@@ -55,8 +54,8 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress,
         done += entries.emplace_back(entry, entry.bytesPresent()).second;
     }
     requireDiskSpace(id, total - done);
-    if (onLicence)
-        onLicence(licenceName(plan.listing.licence));
+    if (notify)
+        notify(notices::DownloadStarting{id, licenceName(plan.listing.licence), total});
 
     try {
         for (const auto& [entry, present] : entries) {
@@ -69,6 +68,17 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress,
     }
     writeRef(plan.id, plan.listing.commit, [&] { onProgress(total, total); });
     onProgress(total, total);
+}
+
+void fetchAsStage(const std::string& id, const Notify& notify, const StageProgress& onProgress) {
+    constexpr uint64_t megabyte = 1'000'000;
+    fetchModel(
+        id,
+        [&, stage = concat("Downloading ", id, ", in megabytes")](uint64_t done, uint64_t total) {
+            onProgress(stage, static_cast<int64_t>(done / megabyte),
+                       static_cast<int64_t>((total + megabyte - 1) / megabyte));
+        },
+        notify);
 }
 
 } // namespace burnish

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/notice.h"
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -11,13 +13,17 @@ namespace burnish {
 // the download.
 using FetchProgress = std::function<void(uint64_t bytesDone, uint64_t bytesInAll)>;
 
+// The callback may throw to cancel.
+using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
+
 // Whether every file that Burnish needs is in the cache. It uses no network.
 bool isFetched(const std::string& id);
 
 // Does nothing if isFetched, so that a run's base never changes under it. It blocks, on any thread. The program must
-// have a QCoreApplication, whose event loop need not be running. `onLicence` gets the model's licence before anything
-// is downloaded, or an empty string if it states none.
-void fetchModel(const std::string& id, const FetchProgress& onProgress,
-                const std::function<void(const std::string& licence)>& onLicence = {});
+// have a QCoreApplication, whose event loop need not be running. `notify` is told the model's size and
+// licence before anything is downloaded.
+void fetchModel(const std::string& id, const FetchProgress& onProgress, const Notify& notify = {});
+// The same, as one stage of a job.
+void fetchAsStage(const std::string& id, const Notify& notify, const StageProgress& onProgress);
 
 } // namespace burnish

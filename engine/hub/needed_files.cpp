@@ -15,9 +15,9 @@ namespace {
 
 using nlohmann::json;
 
-// diffusers and transformers each have their own key.
+// diffusers, transformers and timm each have their own key.
 std::string classIn(const json& config) {
-    for (const char* key : {"/_class_name", "/architectures/0"})
+    for (const char* key : {"/_class_name", "/architectures/0", "/architecture"})
         if (const json::json_pointer pointer(key); config.contains(pointer) && config.at(pointer).is_string())
             return config.at(pointer);
     return "model of no stated class";
@@ -59,8 +59,11 @@ public:
     }
 
     void addLoneComponent() {
-        if (const std::string className = classIn(read("config.json")); className == "Dinov2Model")
+        const std::string className = classIn(read("config.json"));
+        if (className == "Dinov2Model" || className == "Idefics3ForConditionalGeneration")
             add("preprocessor_config.json");
+        else if (className.starts_with("vit_")) // A WD tagger.
+            add("selected_tags.csv");
         else if (!isComponentClass(className))
             throw unsupported(className);
         addNetwork("");

@@ -21,7 +21,10 @@ public:
     }
 
 private:
+    friend class Embedding;
     friend class JointLinear;
+
+    explicit Linear(std::shared_ptr<LayerHandle> layer) : m_layer(std::move(layer)) {}
 
     std::shared_ptr<LayerHandle> m_layer;
 };
@@ -131,6 +134,7 @@ public:
     }
 
     const NamedTensors& embeddings() const { return m_layer->embeddings; }
+    Linear tiedHead() const { return Linear(m_layer); } // [..., width] -> [..., count], with the same weight.
 
     at::Tensor operator()(const at::Tensor& ids) const {
         return NanTrace::record(m_layer->name, m_layer->embedding(ids));

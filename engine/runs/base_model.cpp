@@ -12,17 +12,6 @@ namespace burnish {
 
 namespace {
 
-void fetchWithProgress(const std::string& id, const Notify& notify, const StageProgress& onProgress) {
-    constexpr uint64_t megabyte = 1'000'000;
-    fetchModel(
-        id,
-        [&, stage = concat("Downloading ", id, ", in megabytes")](uint64_t done, uint64_t total) {
-            onProgress(stage, static_cast<int64_t>(done / megabyte),
-                       static_cast<int64_t>((total + megabyte - 1) / megabyte));
-        },
-        [&](const std::string& licence) { notify(notices::DownloadStarting{id, licence}); });
-}
-
 // The user may never have typed the id, so offline there is no spelling to check. The remedy's last line is for the
 // command line, where only `path` is set, so that the adapter keeps its `during`.
 Error adapterNotFetched(const std::string& id, size_t index, const Error& error) {
@@ -42,7 +31,7 @@ Error adapterNotFetched(const std::string& id, size_t index, const Error& error)
 void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress) {
     for (const std::string& name : settings.sources())
         if (isHubId(name))
-            fetchWithProgress(name, notify, onProgress);
+            fetchAsStage(name, notify, onProgress);
 }
 
 void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const Notify& notify,
@@ -52,7 +41,7 @@ void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const No
         const std::optional<HubId> id = parseHubId(adapter.path);
         try {
             if (id && !id->file.empty() && adapter.actsDuring(use))
-                fetchWithProgress(adapter.path, notify, onProgress);
+                fetchAsStage(adapter.path, notify, onProgress);
         } catch (const Error& error) {
             throw adapterNotFetched(adapter.path, index, error);
         }

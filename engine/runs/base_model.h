@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hub/model_download.h"
 #include "nn/weight_placement.h"
 #include "runs/checkpoint_lookup.h"
 
@@ -7,9 +8,6 @@
 namespace burnish {
 
 class Family;
-
-// The callback may throw to cancel.
-using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
 
 // Downloads each hub id that is not cached yet, after reporting its licence.
 void fetchMissing(const ModelSettings& settings, const Notify& notify, const StageProgress& onProgress);

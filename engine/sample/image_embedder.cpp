@@ -1,5 +1,6 @@
 #include "sample/image_embedder.h"
 
+#include "compute/image_tensor.h"
 #include "core/text.h"
 
 #include <ATen/core/grad_mode.h>
@@ -33,7 +34,7 @@ ImageEmbedder::ImageEmbedder(const fs::path& folder)
 ImageEmbedder::ImageEmbedder(const fs::path& folder, const ConfigFile& preprocessor, WeightReader reader)
     : m_shortSide(sideIn(preprocessor, "size", "shortest_edge")),
       m_cropSide(sideIn(preprocessor, "crop_size", "height")),
-      m_network(Weights(reader), VitConfig(ConfigFile(folder / "config.json"))),
+      m_network(Weights(reader), ConfigFile(folder / "config.json")),
       m_fingerprint(concat(reader.fingerprint(), " ", m_shortSide, " ", m_cropSide)) {
     preprocessor.requireDefaults(R"({"do_resize": true, "resample": 3, "do_center_crop": true, "do_normalize": true,
                                      "image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]})");
@@ -54,8 +55,7 @@ Size ImageEmbedder::decodingSize(Size image) const {
 // statistics.
 at::Tensor ImageEmbedder::preprocess(const Image& image) const {
     const auto [width, height] = image.size;
-    const at::Tensor whole = toChannelsFirst(at::tensor(image.rgb, at::kByte).view({1, height, width, 3}));
-    const at::Tensor kept = centreCrop(whole, maxAspect * std::min(width, height));
+    const at::Tensor kept = centreCrop(toLevels(image), maxAspect * std::min(width, height));
     const Size size = resizedSize({kept.size(3), kept.size(2)});
     const at::Tensor resized = at::_upsample_bicubic2d_aa(kept, {size.height, size.width}, false);
     const at::Tensor mean = at::tensor({0.485F, 0.456F, 0.406F}).view({3, 1, 1});

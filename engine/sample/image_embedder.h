@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/image.h"
-#include "nn/networks/vit.h"
+#include "nn/networks/dinov2.h"
 
 namespace burnish {
 
@@ -25,7 +25,7 @@ private:
 
     int64_t m_shortSide;
     int64_t m_cropSide;
-    VisionTransformer m_network;
+    Dinov2 m_network;
     std::string m_fingerprint;
 };
 

@@ -35,6 +35,12 @@ fs::path dumpPathOf(const fs::path& dump, const std::string& name) {
 
 } // namespace
 
+// A model that truncates nothing is one with CLIP, which reads a long text in chunks.
+CaptionLength TokenCounter::captionLength() const {
+    return maxTokens == INT64_MAX || maxTokens < maxTokensFor(CaptionLength::Long) ? CaptionLength::Short
+                                                                                   : CaptionLength::Long;
+}
+
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
     return resolveWithTokenizer(draft, openModel(draft.model(), at::kCPU));
 }

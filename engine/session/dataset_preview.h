@@ -1,5 +1,6 @@
 #pragma once
 
+#include "caption/instruction.h"
 #include "data/scan.h"
 #include "recipe/recipe_draft.h"
 
@@ -15,6 +16,8 @@ struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
     std::function<int64_t(int64_t tokens)> chunksFor;
     int64_t maxTokens = INT64_MAX; // Longer text is truncated.
+
+    CaptionLength captionLength() const; // That suits this model.
 };
 
 struct ResolvedRecipe {

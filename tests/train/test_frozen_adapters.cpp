@@ -279,7 +279,8 @@ void TestFrozenAdapters::isFetchedFromTheHub() {
 
     TinyRun local(quickly("lora", {frozenSetting(helperLora(), "during: training")}));
     QCOMPARE(run.train() + local.train(), "");
-    VERIFY_CONTAINS(run.notices(), "v2.safetensors is about to be downloaded. Its licence: Apache 2.0.");
+    VERIFY_CONTAINS(run.notices(), "v2.safetensors is about to be downloaded (");
+    VERIFY_CONTAINS(run.notices(), "iB). Its licence: Apache 2.0.");
     QVERIFY(run.stateAt(4) == local.stateAt(4));
 
     fs::remove_all(hubCache()); // Sampling has no use for it.

@@ -22,24 +22,27 @@ QString describeCaptions(const Dataset& dataset) {
 
 } // namespace
 
-DataHeader::DataHeader(RunSetup& setup)
-    : m_setup(setup), m_summary(named(paragraph({}, "heading"), "dataSummary")),
+DataHeader::DataHeader(RunSetup& setup, const RunController& controller)
+    : m_setup(setup), m_controller(controller), m_summary(named(paragraph({}, "heading"), "dataSummary")),
       m_plan(named(paragraph({}, "quiet"), "plan")),
       m_starterHint(paragraph(tr("The starter learns small, 64 px copies of your images. For full-size work, choose "
                                  "a larger model under Model."),
                               "warning")),
       m_progress(progressBar(tr("Progress"))), m_cancel(button(tr("Cancel"), "cancelScan")),
-      m_reload(button(tr("Reload"), "reload")) {
+      m_reload(button(tr("Reload"), "reload")), m_writeCaptions(button(tr("Write captions…"), "writeCaptions")) {
     m_reload->setShortcut(QKeySequence::Refresh);
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Add folder…"), "another");
     QPushButton* files = button(tr("Add files…"), "otherFiles");
     files->setToolTip(tr("Choose images, an archive, a table of captions or a kohya config"));
-    setLayout(
-        column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)}, row({m_cancel, m_reload, folder, files}, 8)}),
-                m_progress},
-               8));
+    setLayout(column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)},
+                           row({m_writeCaptions, m_cancel, m_reload, folder, files}, 8)}),
+                      m_progress},
+                     8));
 
+    connect(m_writeCaptions, &QPushButton::clicked, this, &DataHeader::captionsRequested);
+    connect(&setup, &RunSetup::changed, this, &DataHeader::showCaptionsButton);
+    connect(&controller, &RunController::stateChanged, this, &DataHeader::showCaptionsButton);
     connect(folder, &QPushButton::clicked, this, &DataHeader::folderRequested);
     connect(files, &QPushButton::clicked, this, &DataHeader::filesRequested);
     connect(m_cancel, &QPushButton::clicked, &setup, &RunSetup::revertDatasets);
@@ -53,6 +56,16 @@ void DataHeader::showProgress(int done, int total) {
     m_progress->setRange(0, total);
     m_progress->setValue(done);
     m_plan->setText(total > 0 ? tr("%L1 of %L2").arg(done).arg(total) : tr("Listing the files"));
+}
+
+// A captioning model could take the memory that a run needs.
+void DataHeader::showCaptionsButton() {
+    const Dataset& dataset = m_setup.data().dataset();
+    const bool isBusy = m_setup.data().isScanning() || m_setup.editor().isSaving() || m_setup.editor().isCaptioning();
+    m_writeCaptions->setEnabled(!dataset.images.empty() && !isBusy && !m_controller.isTraining());
+    m_writeCaptions->setToolTip(m_controller.isTraining() ? tr("Not while a run trains")
+                                                          : tr("Have a model describe or tag the images"));
+    setStyleClass(m_writeCaptions, dataset.uncaptionedCount() > 0 ? "primary" : "");
 }
 
 void DataHeader::showSummary() {

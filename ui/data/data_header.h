@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/run_controller.h"
 #include "ui/run_setup.h"
 
 #include <QWidget>
@@ -15,23 +16,27 @@ class DataHeader : public QWidget {
     Q_OBJECT
 
 public:
-    explicit DataHeader(RunSetup& setup);
+    DataHeader(RunSetup& setup, const RunController& controller);
 
 signals:
+    void captionsRequested();
     void folderRequested();
     void filesRequested();
 
 private:
     void showSummary();
+    void showCaptionsButton();
     void showProgress(int done, int total);
 
     RunSetup& m_setup;
+    const RunController& m_controller;
     QLabel* m_summary;
     QLabel* m_plan;
     QLabel* m_starterHint;
     QProgressBar* m_progress;
     QPushButton* m_cancel;
     QPushButton* m_reload;
+    QPushButton* m_writeCaptions;
 };
 
 } // namespace burnish

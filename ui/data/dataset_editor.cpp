@@ -3,13 +3,17 @@
 #include "core/text.h"
 #include "data/caption.h"
 #include "train/exception_to_error.h"
-#include "ui/data/caption_journal.h"
 #include "ui/qt_conversions.h"
 
 namespace burnish {
 
 struct DatasetEditor::Rewrite : CaptionRewrite { // Its `changes` and `entry` belong to the writer thread.
-    const QUndoCommand* command = nullptr;
+    QUndoCommand* command = nullptr;
+    bool isApplied = true;
+
+    QString title() const {
+        return (isGenerated ? tr("writing %1") : tr("editing %1")).arg(toQt(counted(std::ssize(edits), "caption")));
+    }
 };
 
 struct DatasetEditor::Outcome {
@@ -45,26 +49,37 @@ void DatasetEditor::onScanned() {
     m_history.clear();
     m_loadingJournal.start([journal = m_journal](const auto&) { return readJournal(journal); },
                            [this](const std::vector<CaptionRewrite>& rewrites) {
-                               if (m_history.count() > 0 || rewrites.empty())
-                                   return;
-                               std::set<std::string_view> files;
-                               for (const DatasetImage& image : m_data.images())
-                                   files.insert(image.captionFile);
-                               const auto isInView = [&](const CaptionEdit& edit) { return files.contains(edit.file); };
-                               for (const CaptionRewrite& rewrite : rewrites)
-                                   if (std::ranges::any_of(rewrite.edits, isInView))
+                               if (m_history.count() == 0)
+                                   for (const CaptionRewrite& rewrite : rewritesOf(m_data.dataset(), rewrites))
                                        push(std::make_shared<Rewrite>(Rewrite{rewrite}), true);
                            });
 }
 
 void DatasetEditor::push(const std::shared_ptr<Rewrite>& rewrite, bool isApplied) {
-    auto* command = new Command(tr("editing %1").arg(toQt(counted(std::ssize(rewrite->edits), "caption"))),
-                                [this, rewrite, isApplied](bool forwards) mutable {
-                                    if (!std::exchange(isApplied, false)) // QUndoStack::push calls redo().
-                                        write(rewrite, forwards);
-                                });
+    auto* command = new Command(rewrite->title(), [this, rewrite, isApplied](bool forwards) mutable {
+        if (!std::exchange(isApplied, false)) // QUndoStack::push calls redo().
+            write(rewrite, forwards);
+    });
     rewrite->command = command;
+    if (rewrite->isGenerated)
+        m_jobs[rewrite->entry] = rewrite;
     m_history.push(command);
+}
+
+void DatasetEditor::setCaptioning(bool captioning) {
+    m_isCaptioning = captioning;
+    emit m_data.edited();
+}
+
+void DatasetEditor::addWritten(const CaptionRewrite& written) {
+    if (const std::shared_ptr<Rewrite> job = m_jobs[written.entry].lock();
+        job && job->command != nullptr && job->isApplied) {
+        job->append(written);
+        job->command->setText(job->title());
+    } else {
+        push(std::make_shared<Rewrite>(Rewrite{written}), true);
+    }
+    showTexts(written, true);
 }
 
 bool DatasetEditor::canEdit(size_t image) const {
@@ -110,7 +125,7 @@ void DatasetEditor::setLeftOut(const std::vector<size_t>& images, bool leftOut) 
 }
 
 // By file, since images may share one, and the dataset may have been scanned anew since the edit.
-void DatasetEditor::showTexts(const Rewrite& rewrite, bool after) {
+void DatasetEditor::showTexts(const CaptionRewrite& rewrite, bool after) {
     std::map<std::string_view, std::string_view> texts;
     for (const CaptionEdit& edit : rewrite.edits)
         texts[edit.file] = after ? edit.after : edit.before;
@@ -123,6 +138,7 @@ void DatasetEditor::showTexts(const Rewrite& rewrite, bool after) {
 
 void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards) {
     ++m_writesPending;
+    rewrite->isApplied = forwards;
     m_isScanStale |= m_data.isScanning();
     for (const CaptionEdit& edit : rewrite->edits)
         m_unsaved.insert(edit.file);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/caption_journal.h"
 #include "ui/data/dataset_document.h"
 
 #include <QThreadPool>
@@ -27,6 +28,13 @@ public:
     void setCaptions(const std::map<size_t, std::string>& texts);
     void setLeftOut(const std::vector<size_t>& images, bool leftOut);
 
+    const fs::path& journal() const { return m_journal; }
+    // While a job writes captions, nothing may be undone, since its own step is still growing.
+    bool isCaptioning() const { return m_isCaptioning; }
+    void setCaptioning(bool captioning);
+    // Shows captions that a job has written already. All those of one job form a single undo step.
+    void addWritten(const CaptionRewrite& written);
+
 signals:
     void failed(const Error& error);
 
@@ -39,7 +47,7 @@ private:
     void push(const std::shared_ptr<Rewrite>& rewrite, bool isApplied);
     void write(const std::shared_ptr<Rewrite>& rewrite, bool forwards);
     void finish(Rewrite& rewrite, bool forwards, const Outcome& outcome);
-    void showTexts(const Rewrite& rewrite, bool after);
+    void showTexts(const CaptionRewrite& rewrite, bool after);
     void forget(const QUndoCommand* command);
 
     DatasetDocument& m_data;
@@ -47,7 +55,9 @@ private:
     std::set<fs::path> m_datasets; // Those that the undo history belongs to.
     BackgroundJob m_loadingJournal;
     QUndoStack m_history;
-    QThreadPool m_writer; // One thread, so that writes keep their order.
+    QThreadPool m_writer;                              // One thread, so that writes keep their order.
+    std::map<fs::path, std::weak_ptr<Rewrite>> m_jobs; // By their entries in the journal.
+    bool m_isCaptioning = false;
     int m_writesPending = 0;
     bool m_isScanStale = false;           // It may have read a file that was being written.
     std::multiset<std::string> m_unsaved; // Caption files.

@@ -3,11 +3,12 @@
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "ui/data/bucket_chart.h"
+#include "ui/data/bulk_edit_bar.h"
+#include "ui/data/caption_editor.h"
 #include "ui/data/dataset_cards.h"
 #include "ui/data/filter_bar.h"
 #include "ui/data/image_details.h"
 #include "ui/data/image_grid.h"
-#include "ui/data/replace_bar.h"
 #include "ui/data/tag_list.h"
 #include "ui/data/unpaired_view.h"
 #include "ui/qt_conversions.h"
@@ -38,18 +39,20 @@ void appendSection(QPlainTextEdit& view, const QString& title, const std::vector
 } // namespace
 
 DatasetView::DatasetView(RunSetup& setup, QWidget* header)
-    : m_setup(setup), m_model(setup.data(), setup.editor()), m_filters(new FilterBar(setup.data(), m_model)),
-      m_grid(new ImageGrid), m_problems(readOnlyText(tr("Problems"), "problems", "text")), m_middle(new QStackedWidget),
-      m_details(new ImageDetails(setup.data(), m_model)), m_chart(new BucketChart) {
+    : m_setup(setup), m_model(setup.data(), setup.editor()), m_tags(setup.data()),
+      m_filters(new FilterBar(setup.data(), m_model)), m_grid(new ImageGrid(m_tags)),
+      m_problems(readOnlyText(tr("Problems"), "problems", "text")), m_middle(new QStackedWidget),
+      m_details(new ImageDetails(setup.data(), m_model)), m_chart(new BucketChart),
+      m_captionEditor(new CaptionEditor(setup.data(), m_model, setup.editor(), m_tags)), m_body(new QStackedWidget) {
     m_grid->setModel(&m_model);
     m_problems->setPlaceholderText(tr("Every image can be used."));
     m_middle->addWidget(m_grid);
     m_middle->addWidget(m_problems);
     auto* unpaired = new UnpairedView(setup.data());
     m_middle->addWidget(unpaired);
-    auto* replaceBar = new ReplaceBar(setup.data(), m_model, setup.editor());
-    replaceBar->hide();
-    auto* tags = new TagList(setup.data());
+    auto* bulkEditBar = new BulkEditBar(setup.data(), m_model, setup.editor(), m_tags);
+    bulkEditBar->hide();
+    auto* tags = new TagList(m_tags);
     auto* tabs = new QTabWidget;
     tabs->setAccessibleName(tr("About the dataset"));
     tabs->addTab(m_chart, tr("Buckets"));
@@ -57,11 +60,16 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     tabs->addTab(tags, tr("Tags"));
     QFrame* side = card(column({tabs}));
     side->setFixedWidth(300);
-    QFrame* middle = card(column({Grow{m_middle}, replaceBar, editingTools(replaceBar)}, 8));
+    QFrame* middle = card(column({Grow{m_middle}, bulkEditBar, editingTools(bulkEditBar)}, 8));
     auto* cards = new DatasetCards(setup);
-    setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{row({cards, Grow{middle}, side})}})));
+    m_body->addWidget(widgetWithLayout(row({cards, Grow{middle}, side})));
+    m_body->addWidget(card(column({m_captionEditor})));
+    setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{m_body}})));
 
-    const auto showSelection = [this] { m_details->showImages(selection()); };
+    const auto showSelection = [this, bulkEditBar] {
+        m_details->showImages(selection());
+        bulkEditBar->setSelection(selection());
+    };
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, tabs, [this, tabs] {
         if (m_grid->selectionModel()->hasSelection() && tabs->currentWidget() == m_chart)
@@ -71,10 +79,9 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     connect(&setup.data(), &DatasetDocument::closed, tabs, [this, tabs] { tabs->setCurrentWidget(m_chart); });
     connect(m_grid, &ImageGrid::leaveOutRequested, this, &DatasetView::toggleLeftOut);
     connect(m_details, &ImageDetails::leaveOutRequested, this, &DatasetView::toggleLeftOut);
-    connect(m_details, &ImageDetails::editRequested, this, [this] {
-        m_grid->scrollTo(m_grid->currentIndex());
-        m_grid->edit(m_grid->currentIndex());
-    });
+    connect(m_details, &ImageDetails::editRequested, this, &DatasetView::editCaptions);
+    connect(m_captionEditor, &CaptionEditor::closed, this, &DatasetView::showGrid);
+    connect(m_filters, &FilterBar::chipClicked, m_captionEditor, &CaptionEditor::finish);
     connect(cards, &DatasetCards::selectionChanged, this, [this](const std::optional<DatasetGroup>& group) {
         m_model.setGroup(group);
         m_filters->showCounts();
@@ -93,12 +100,17 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
         connect(&setup.data(), signal, this, &DatasetView::showFindings);
 }
 
-QLayout* DatasetView::editingTools(QWidget* replaceBar) {
+QLayout* DatasetView::editingTools(QWidget* bulkEditBar) {
     const QUndoStack& history = m_setup.editor().history();
-    QPushButton* replace = button(tr("Find and replace"), "replace", "chip");
-    replace->setCheckable(true);
-    replace->setShortcut(Qt::CTRL | Qt::Key_H);
-    connect(replace, &QPushButton::toggled, replaceBar, &QWidget::setVisible);
+    QPushButton* each = button(tr("Edit one by one"), "editEach", "chip");
+    each->setShortcut(Qt::CTRL | Qt::Key_E);
+    each->setToolTip(tr("A large image beside its caption (Ctrl+E)"));
+    connect(each, &QPushButton::clicked, this, &DatasetView::editCaptions);
+    QPushButton* many = button(tr("Edit many"), "editMany", "chip");
+    many->setCheckable(true);
+    many->setShortcut(Qt::CTRL | Qt::Key_H);
+    many->setToolTip(tr("Find and replace, add, remove or rename tags, prepend or append (Ctrl+H)"));
+    connect(many, &QPushButton::toggled, bulkEditBar, &QWidget::setVisible);
 
     QPushButton* undo = button(tr("Undo"), "undo", "chip");
     QPushButton* redo = button(tr("Redo"), "redo", "chip");
@@ -106,18 +118,33 @@ QLayout* DatasetView::editingTools(QWidget* replaceBar) {
     redo->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
     connect(undo, &QPushButton::clicked, &history, &QUndoStack::undo);
     connect(redo, &QPushButton::clicked, &history, &QUndoStack::redo);
-    const auto showHistory = [undo, redo, &history, &data = m_setup.data()] {
+    const auto showHistory = [this, undo, redo, &history] {
+        const bool isSettled = !m_setup.data().isScanning() && !m_setup.editor().isCaptioning();
         undo->setText(tr("Undo %1").arg(history.undoText()).trimmed());
-        undo->setEnabled(history.canUndo() && !data.isScanning());
-        redo->setEnabled(history.canRedo() && !data.isScanning());
+        undo->setEnabled(history.canUndo() && isSettled);
+        redo->setEnabled(history.canRedo() && isSettled);
     };
     connect(&history, &QUndoStack::indexChanged, undo, showHistory);
     connect(&m_setup, &RunSetup::changed, undo, showHistory);
     showHistory();
-    return row({replace, Grow(), undo, redo}, 2);
+    return row({each, many, Grow(), undo, redo}, 2);
 }
 
-// The current image comes first.
+void DatasetView::editCaptions() {
+    if (m_model.rowCount() == 0 || m_setup.data().isScanning())
+        return;
+    m_body->setCurrentIndex(1);
+    m_captionEditor->open(m_model.shown().at(std::max(0, m_grid->currentIndex().row())));
+}
+
+void DatasetView::showGrid(std::optional<size_t> current) {
+    m_body->setCurrentIndex(0);
+    if (const auto found = std::ranges::find(m_model.shown(), current); found != m_model.shown().end()) {
+        m_grid->setCurrentIndex(m_model.index(static_cast<int>(found - m_model.shown().begin())));
+        m_grid->setFocus();
+    }
+}
+
 std::vector<size_t> DatasetView::selection() const {
     std::vector<size_t> images;
     for (const QItemSelectionRange& range : m_grid->selectionModel()->selection()) {

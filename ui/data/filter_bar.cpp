@@ -54,6 +54,7 @@ FilterBar::FilterBar(const DatasetDocument& dataset, ImageListModel& model)
     setLayout(row({line, Grow(), Grow{m_search, 10}}, 6));
 
     connect(m_search, &QLineEdit::textChanged, &m_debounce, qOverload<>(&QTimer::start));
+    connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::chipClicked);
     connect(&m_chips, &QButtonGroup::idClicked, this, &FilterBar::apply);
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, m_search, qOverload<>(&QWidget::setFocus));
     connect(&dataset, &DatasetDocument::closed, this, [this] { // A filter left on would hide the next images.

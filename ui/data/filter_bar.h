@@ -23,6 +23,7 @@ public:
 
 signals:
     void changed();
+    void chipClicked();
 
 private:
     void apply();

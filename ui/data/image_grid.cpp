@@ -1,6 +1,7 @@
 #include "ui/data/image_grid.h"
 
 #include "ui/data/image_list_model.h"
+#include "ui/data/tag_completer.h"
 #include "ui/theme.h"
 #include "ui/widgets/factories.h"
 
@@ -66,7 +67,7 @@ void markAsRegularisation(QPainter& painter, const QRect& image, const QFont& fo
 
 class ImageDelegate final : public QStyledItemDelegate {
 public:
-    explicit ImageDelegate(TileView* view) : QStyledItemDelegate(view), m_view(view) {}
+    ImageDelegate(TileView* view, TagCounts& tags) : QStyledItemDelegate(view), m_view(view), m_tags(&tags) {}
 
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex&) const override { return m_view->gridSize(); }
 
@@ -112,7 +113,9 @@ public:
     }
 
     QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem&, const QModelIndex&) const override {
-        return new CaptionField(parent);
+        auto* field = new CaptionField(parent);
+        completeTags(field, *m_tags);
+        return field;
     }
 
     // Called again whenever the row changes, as when its thumbnail comes, which must not undo any typing.
@@ -159,14 +162,15 @@ private:
     }
 
     TileView* m_view;
+    TagCounts* m_tags;
 };
 
 } // namespace
 
-ImageGrid::ImageGrid() : TileView(Tiles::Single, 112, 2 * lineHeight + 2 * inset + 6) {
+ImageGrid::ImageGrid(TagCounts& tags) : TileView(Tiles::Single, 112, 2 * lineHeight + 2 * inset + 6) {
     setObjectName("images");
     setAccessibleName(tr("Images"));
-    setItemDelegate(new ImageDelegate(this));
+    setItemDelegate(new ImageDelegate(this, tags));
     setSelectionMode(ExtendedSelection);
     setEditTriggers(DoubleClicked | EditKeyPressed);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/data/tag_counts.h"
 #include "ui/widgets/tile_view.h"
 
 namespace burnish {
@@ -9,7 +10,7 @@ class ImageGrid : public TileView {
     Q_OBJECT
 
 public:
-    ImageGrid();
+    explicit ImageGrid(TagCounts& tags);
 
 signals:
     void leaveOutRequested();

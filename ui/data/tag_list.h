@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/data/dataset_document.h"
+#include "ui/data/tag_counts.h"
 
 #include <QStandardItemModel>
 #include <QWidget>
@@ -12,7 +12,7 @@ class TagList : public QWidget {
     Q_OBJECT
 
 public:
-    explicit TagList(const DatasetDocument& dataset);
+    explicit TagList(TagCounts& counts);
 
 signals:
     void chosen(const QString& tag);
@@ -21,11 +21,10 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    void recount();
+    void showTags();
 
-    const DatasetDocument& m_data;
+    TagCounts& m_counts;
     QStandardItemModel m_rows;
-    BackgroundJob m_counting;
 };
 
 } // namespace burnish

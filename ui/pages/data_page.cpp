@@ -1,22 +1,35 @@
 #include "ui/pages/data_page.h"
 
+#include "ui/data/caption_status.h"
 #include "ui/data/data_header.h"
 #include "ui/data/dataset_view.h"
 #include "ui/data/drop_targets.h"
+#include "ui/dialogs/caption_dialog.h"
 #include "ui/pages/welcome_page.h"
 #include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/layouts.h"
 
 namespace burnish {
 
-DataPage::DataPage(RunSetup& setup) : m_welcome(new WelcomePage) {
-    auto* header = new DataHeader(setup);
-    auto* view = new DatasetView(setup, header);
+DataPage::DataPage(Workspace& workspace) : m_welcome(new WelcomePage) {
+    RunSetup& setup = workspace.setup;
+    auto* header = new DataHeader(setup, workspace.controller);
+    auto* captionStatus = new CaptionStatus(workspace.captionWriter);
+    auto* view = new DatasetView(setup, widgetWithLayout(column({header, captionStatus}, 8)));
     const auto* targets = new DropTargets(view);
     addWidget(m_welcome);
     addWidget(view);
 
     connect(targets, &DropTargets::droppedAsDataset, this, &DataPage::openRequested);
     connect(targets, &DropTargets::droppedAsRegularisation, this, &DataPage::regularisationRequested);
+    const auto askForCaptions = [this, view, &workspace](const std::string& offeredModel) {
+        if (!workspace.controller.isTraining() && !workspace.setup.data().isScanning() &&
+            !workspace.setup.editor().isSaving())
+            (new CaptionDialog(this, workspace, view->selection(), offeredModel))->open();
+    };
+    connect(header, &DataHeader::captionsRequested, this, [=] { askForCaptions({}); });
+    connect(captionStatus, &CaptionStatus::dialogRequested, this, askForCaptions);
+    connect(captionStatus, &CaptionStatus::reviewRequested, view, &DatasetView::editCaptions);
     connect(header, &DataHeader::folderRequested, this, &DataPage::browseFolders);
     connect(header, &DataHeader::filesRequested, this, &DataPage::browseFiles);
     connect(m_welcome, &WelcomePage::folderRequested, this, &DataPage::browseFolders);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/run_setup.h"
+#include "ui/workspace.h"
 
 #include <QStackedWidget>
 
@@ -13,7 +13,7 @@ class DataPage : public QStackedWidget {
     Q_OBJECT
 
 public:
-    explicit DataPage(RunSetup& setup);
+    explicit DataPage(Workspace& workspace);
 
     WelcomePage& welcome() { return *m_welcome; }
 

@@ -109,6 +109,10 @@ std::optional<Layout> findLayout(std::string_view text) {
 
 } // namespace
 
+std::vector<std::vector<std::string>> parseCsv(std::string_view text) {
+    return parse(text, ',').rows;
+}
+
 CaptionTable readCsvTable(const DataFile& file, const std::string& text, const std::string& column) {
     const std::optional<Layout> layout = findLayout(text);
     const auto captions = layout ? chooseCaptionColumn(layout->names, layout->fileColumn, column, file) : std::nullopt;

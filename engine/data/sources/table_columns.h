@@ -18,6 +18,7 @@ std::string_view popLine(std::string_view& text);
 // A line break in a cell is part of one caption, and starts no alternative.
 std::string onOneLine(std::string_view cell);
 
+std::vector<std::vector<std::string>> parseCsv(std::string_view text); // With commas between the cells.
 CaptionTable readCsvTable(const DataFile& file, const std::string& text, const std::string& column);
 CaptionTable readJsonTable(const DataFile& file, const std::string& text, const std::string& column);
 

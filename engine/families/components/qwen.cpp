@@ -93,7 +93,7 @@ LazyTensors qwen3VlToFile(const LazyTensors& tensors, const ConfigFile& /*config
 } // namespace
 
 QwenFlowFamily::QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-                               Qwen3Config (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking)
+                               DecoderConfig (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking)
     : FlowFamily(std::move(files), settings, device, layout),
       m_qwen(textEncoderName, pipeline(), readConfig(pipeline())),
       m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize, thinking) {
@@ -152,9 +152,23 @@ ComponentSpec qwen3VlOf4B() {
     return qwen;
 }
 
-Qwen3Config readQwenConfig(const Pipeline& pipeline, int64_t deepest) {
+// Shapes do not tell which blocks feed DeepStack. The published towers have 24 blocks or 27.
+nlohmann::json inferWholeQwen3Vl(const WeightFiles& weights) {
+    const WeightFiles tower(weights.path, under("model.visual.", weights.tensors));
+    const int64_t depth = countModules(tower.tensors, "blocks");
+    nlohmann::json config = inferQwen3Vl(weights).fromShapes;
+    config["vision_config"] = {{"depth", depth},
+                               {"hidden_size", shapeOf(tower, "pos_embed")[1]},
+                               {"num_position_embeddings", shapeOf(tower, "pos_embed")[0]},
+                               {"intermediate_size", shapeOf(tower, "blocks.0.mlp.linear_fc1")[0]},
+                               {"out_hidden_size", shapeOf(tower, "merger.linear_fc2")[0]},
+                               {"deepstack_visual_indexes", depth == 24 ? Shape{5, 11, 17} : Shape{8, 16, 24}}};
+    return config;
+}
+
+DecoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest) {
     const ConfigFile& file = pipeline.parts.at(textEncoderName).config;
-    Qwen3Config config(file);
+    DecoderConfig config(file);
     if (file.path().extension() == ".json")
         return config;
     if (config.layers < deepest && config.width >= widthOf4B)

@@ -11,7 +11,7 @@ namespace burnish {
 class QwenFlowFamily : public FlowFamily {
 public:
     QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-                   Qwen3Config (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking);
+                   DecoderConfig (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking);
 
     int64_t countTokens(const std::string& text) const final { return std::ssize(m_tokenizer.tokenize(text)); }
 
@@ -28,7 +28,7 @@ protected:
 private:
     std::string tokenizerFingerprint() const final { return m_tokenizer.fingerprint(); }
 
-    NetworkComponent<Qwen3Encoder, Qwen3Config> m_qwen;
+    NetworkComponent<Qwen3Encoder, DecoderConfig> m_qwen;
     QwenTokenizer m_tokenizer;
 };
 
@@ -36,8 +36,11 @@ ComponentSpec qwen3Of4B();
 ComponentSpec qwen3Of8B();
 ComponentSpec qwen3VlOf4B();
 
+// The config of a single file that holds Qwen3-VL's vision tower too.
+nlohmann::json inferWholeQwen3Vl(const WeightFiles& weights);
+
 // A single file may leave out the layers past the `deepest` that its family reads. This counts it as whole, and refuses
 // one that was cut for another family.
-Qwen3Config readQwenConfig(const Pipeline& pipeline, int64_t deepest);
+DecoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest);
 
 } // namespace burnish

@@ -11,9 +11,9 @@ namespace burnish {
 namespace {
 
 // It reads the hidden states after layers 4, 8 and so on up to 32. Shallower test models use a smaller stride.
-Qwen3Config flux3QwenConfig(const Pipeline& pipeline) {
+DecoderConfig flux3QwenConfig(const Pipeline& pipeline) {
     constexpr int64_t states = 8;
-    Qwen3Config config = readQwenConfig(pipeline, 4 * states);
+    DecoderConfig config = readQwenConfig(pipeline, 4 * states);
     const int64_t stride = std::min<int64_t>(4, (config.layers - 1) / states);
     if (stride == 0)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "9 or more");

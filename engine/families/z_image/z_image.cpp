@@ -14,8 +14,8 @@ namespace {
 constexpr const char* turboKey = "_is_distilled"; // In an export's model_index.json. diffusers ignores it.
 
 // It reads the hidden state before the last layer's.
-Qwen3Config zImageQwenConfig(const Pipeline& pipeline) {
-    Qwen3Config config = readQwenConfig(pipeline, 35);
+DecoderConfig zImageQwenConfig(const Pipeline& pipeline) {
+    DecoderConfig config = readQwenConfig(pipeline, 35);
     if (config.layers < 2)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "2 or more");
     config.outputLayers = {config.layers - 1};

@@ -25,18 +25,6 @@ std::map<std::string, std::string*> companionKeys(ModelSettings& settings, const
     return keys;
 }
 
-// Empty if there is none.
-fs::path findTokenizerNear(const fs::path& encoder, const TokenizerSpec& spec) {
-    std::vector candidates{encoder.parent_path(), encoder.parent_path().parent_path() / "tokenizer"};
-    if (!spec.comfyFolder.empty())
-        for (const fs::path& folder : foldersAround(encoder))
-            candidates.push_back(folder / spec.comfyFolder);
-    for (const fs::path& candidate : candidates)
-        if (isFile(candidate / "tokenizer.json") || isFile(candidate / "vocab.json"))
-            return candidate;
-    return {};
-}
-
 fs::path namedTokenizer(const std::string& source, const TokenizerSpec& spec) {
     const fs::path path = requirePart("tokenizer", source);
     if (hasIndex(path))
@@ -76,6 +64,17 @@ fs::path findCompanion(const fs::path& file, const std::vector<std::string>& ste
             if (fs::path found = candidate / (stem + ".safetensors"); isFile(found))
                 return found;
     return findQuantisedFile(candidates, stems);
+}
+
+fs::path findTokenizerNear(const fs::path& encoder, const TokenizerSpec& spec) {
+    std::vector candidates{encoder.parent_path(), encoder.parent_path().parent_path() / "tokenizer"};
+    if (!spec.comfyFolder.empty())
+        for (const fs::path& folder : foldersAround(encoder))
+            candidates.push_back(folder / spec.comfyFolder);
+    for (const fs::path& candidate : candidates)
+        if (isFile(candidate / "tokenizer.json") || isFile(candidate / "vocab.json"))
+            return candidate;
+    return {};
 }
 
 void resolveTokenizers(Pipeline& pipeline) {

@@ -8,6 +8,9 @@ namespace burnish {
 // The safetensors file with the first of these stems that is found, or else a quantised one. Empty if there is none.
 fs::path findCompanion(const fs::path& file, const std::vector<std::string>& stems);
 
+// The folder of a lone encoder's tokenizer. Empty if there is none.
+fs::path findTokenizerNear(const fs::path& encoder, const TokenizerSpec& spec);
+
 // Gives each text encoder the tokenizer that the settings name, or else the model's own, or else the published one.
 void resolveTokenizers(Pipeline& pipeline);
 

@@ -1,64 +1,63 @@
 #include "nn/networks/vit.h"
 
 #include "compute/attention.h"
-#include "core/text.h"
+#include "compute/rope.h"
 
 namespace burnish {
+namespace {
 
-VitConfig::VitConfig(const ConfigFile& file)
-    : patchSide(file.count("patch_size", 14)), gridSide(file.count("image_size", 224) / patchSide),
-      width(file.count("hidden_size", 768)), hiddenWidth(width * file.count("mlp_ratio", 4)),
-      layers(file.count("num_hidden_layers", 12)), heads(file.count("num_attention_heads", 12)),
-      normEpsilon(file.number("layer_norm_eps", 1e-6)) {
-    file.requireDefaults(R"({"model_type": "dinov2", "hidden_act": "gelu", "num_channels": 3, "qkv_bias": true,
-                             "use_swiglu_ffn": false})");
-    if (width % heads != 0)
-        throw file.unsupported("num_attention_heads", concat("a divisor of the width, ", width));
+JointLinear readQueryKeyValue(const Weights& weights, int64_t width, const std::vector<const char*>& names) {
+    std::vector<Linear> layers;
+    layers.reserve(names.size());
+    for (const char* name : names)
+        layers.emplace_back(weights / name, width, 3 * width / std::ssize(names));
+    return JointLinear(layers);
 }
 
-VisionTransformer::Block::Block(const Weights& weights, const VitConfig& config)
-    : m_norm1(weights / "norm1", config.width, config.normEpsilon),
-      m_queryKeyValue({{weights / "attention.attention.query", config.width, config.width},
-                       {weights / "attention.attention.key", config.width, config.width},
-                       {weights / "attention.attention.value", config.width, config.width}}),
-      m_out(weights / "attention.output.dense", config.width, config.width),
-      m_attentionScale((weights / "layer_scale1.lambda1").constant({config.width})),
-      m_norm2(weights / "norm2", config.width, config.normEpsilon),
-      m_mlpIn(weights / "mlp.fc1", config.width, config.hiddenWidth),
-      m_mlpOut(weights / "mlp.fc2", config.hiddenWidth, config.width),
-      m_mlpScale((weights / "layer_scale2.lambda1").constant({config.width})), m_heads(config.heads) {}
-
-at::Tensor VisionTransformer::Block::operator()(const at::Tensor& input) const {
-    const Tensors qkv = m_queryKeyValue(m_norm1(input));
-    const at::Tensor tokens = input + m_attentionScale * m_out(attention(qkv[0], qkv[1], qkv[2], m_heads));
-    return tokens + m_mlpScale * m_mlpOut(at::gelu(m_mlpIn(m_norm2(tokens))));
+at::Tensor readLayerScale(const Weights& weights, const char* name, int64_t width) {
+    return name != nullptr ? (weights / name).constant({width}) : at::Tensor();
 }
 
-VisionTransformer::VisionTransformer(const Weights& weights, const VitConfig& config)
-    : m_gridSide(config.gridSide), m_patches(weights / "embeddings.patch_embeddings.projection", 3, config.width,
-                                             {.size = config.patchSide, .stride = config.patchSide, .padding = 0}),
-      m_classToken((weights / "embeddings.cls_token").constant({1, 1, config.width})),
-      m_positions(
-          (weights / "embeddings.position_embeddings").constant({1, 1 + m_gridSide * m_gridSide, config.width})),
-      m_finalNorm(weights / "layernorm", config.width, config.normEpsilon) {
-    (weights / "embeddings.mask_token").ignore();
+at::Tensor addScaled(const at::Tensor& tokens, const at::Tensor& scale, const at::Tensor& change) {
+    return tokens + (scale.defined() ? scale * change : change);
+}
+
+} // namespace
+
+VitBlock::VitBlock(const Weights& weights, const VitConfig& config, const VitBlockNames& names)
+    : m_norm1(weights / names.norm1, config.width, config.normEpsilon),
+      m_queryKeyValue(readQueryKeyValue(weights, config.width, names.queryKeyValue)),
+      m_out(weights / names.out, config.width, config.width),
+      m_attentionScale(readLayerScale(weights, names.attentionScale, config.width)),
+      m_norm2(weights / names.norm2, config.width, config.normEpsilon),
+      m_mlpIn(weights / names.mlpIn, config.width, config.hiddenWidth),
+      m_mlpOut(weights / names.mlpOut, config.hiddenWidth, config.width),
+      m_mlpScale(readLayerScale(weights, names.mlpScale, config.width)), m_heads(config.heads),
+      m_hasTanhGelu(config.hasTanhGelu) {}
+
+at::Tensor VitBlock::operator()(const at::Tensor& input, const at::Tensor& rope) const {
+    Tensors qkv = m_queryKeyValue(m_norm1(input));
+    if (qkv.size() == 1)
+        qkv = qkv.front().chunk(3, -1);
+    const auto rotate = [&](const at::Tensor& tokens) {
+        return rope.defined() ? applyRope(tokens.unflatten(2, {m_heads, -1}), rope, RopeLayout::RotateHalf).flatten(2)
+                              : tokens;
+    };
+    const at::Tensor tokens =
+        addScaled(input, m_attentionScale, m_out(attention(rotate(qkv[0]), rotate(qkv[1]), qkv[2], m_heads)));
+    return addScaled(tokens, m_mlpScale, m_mlpOut(at::gelu(m_mlpIn(m_norm2(tokens)), m_hasTanhGelu ? "tanh" : "none")));
+}
+
+std::vector<VitBlock> readVitBlocks(const Weights& list, const VitConfig& config, const VitBlockNames& names) {
+    std::vector<VitBlock> blocks;
+    blocks.reserve(config.layers);
     for (int64_t index = 0; index < config.layers; ++index)
-        m_blocks.emplace_back(weights / "encoder.layer" / index, config);
+        blocks.emplace_back(list / index, config, names);
+    return blocks;
 }
 
-// The patches' position embeddings, interpolated to a grid of [rows, columns].
-at::Tensor VisionTransformer::positionsFor(at::IntArrayRef grid) const {
-    const at::Tensor trained = toChannelsFirst(m_positions.slice(1, 1).unflatten(1, {m_gridSide, m_gridSide}));
-    return toTokens(at::upsample_bicubic2d(trained, grid, false));
-}
-
-at::Tensor VisionTransformer::operator()(const at::Tensor& pixels) const {
-    const at::Tensor patches = m_patches(pixels);
-    const at::Tensor classToken = (m_classToken + m_positions.slice(1, 0, 1)).expand({pixels.size(0), -1, -1});
-    at::Tensor tokens = at::cat({classToken, toTokens(patches) + positionsFor(patches.sizes().slice(2))}, 1);
-    for (const Block& block : m_blocks)
-        tokens = runBlock(block, tokens);
-    return m_finalNorm(tokens);
+at::Tensor mergePatches(const at::Tensor& tokens, int64_t columns, int64_t side) {
+    return tokens.unflatten(1, {-1, side, columns / side, side}).transpose(2, 3).flatten(3).flatten(1, 2);
 }
 
 } // namespace burnish

@@ -36,9 +36,7 @@ std::string toLowercase(std::string_view text) {
     return lower;
 }
 
-} // namespace
-
-std::vector<std::string> byteSymbols(std::string_view word) {
+const std::array<std::string, 256>& symbolsOfBytes() {
     static const auto table = [] {
         std::array<std::string, 256> symbols;
         for (int32_t byte = 0, spare = 256; byte < 256; ++byte) {
@@ -47,9 +45,15 @@ std::vector<std::string> byteSymbols(std::string_view word) {
         }
         return symbols;
     }();
+    return table;
+}
+
+} // namespace
+
+std::vector<std::string> byteSymbols(std::string_view word) {
     std::vector<std::string> symbols;
     for (const char byte : word)
-        symbols.push_back(table.at(static_cast<uint8_t>(byte)));
+        symbols.push_back(symbolsOfBytes().at(static_cast<uint8_t>(byte)));
     return symbols;
 }
 
@@ -123,6 +127,30 @@ void BpeTokenizer::encodeWord(std::string_view word, std::vector<int64_t>& ids) 
         else if (m_config.unknownToken)
             ids.push_back(*m_config.unknownToken);
     }
+}
+
+BpeDecoder::BpeDecoder(const Vocabulary& vocabulary) {
+    for (const auto& [token, id] : vocabulary.ids)
+        m_tokens[id] = token;
+    for (const std::string& token : vocabulary.addedTokens)
+        m_tokens.erase(vocabulary.ids.at(token));
+}
+
+std::string BpeDecoder::decode(const std::vector<int64_t>& ids) const {
+    const std::array<std::string, 256>& symbols = symbolsOfBytes();
+    std::string bytes;
+    for (const int64_t id : ids) {
+        const auto token = m_tokens.find(id);
+        for (std::string_view rest = token != m_tokens.end() ? token->second : std::string_view(); !rest.empty();) {
+            const auto* symbol =
+                std::ranges::find_if(symbols, [&](const std::string& each) { return rest.starts_with(each); });
+            if (symbol == symbols.end())
+                break;
+            bytes += static_cast<char>(symbol - symbols.begin());
+            rest.remove_prefix(symbol->size());
+        }
+    }
+    return bytes;
 }
 
 } // namespace burnish

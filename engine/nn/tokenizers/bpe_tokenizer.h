@@ -34,6 +34,17 @@ private:
     std::vector<Regex> m_regexes; // For each rule of the vocabulary's pre-tokenizer.
 };
 
+// Turns ids back into bytes. An added token, or an id that the vocabulary lacks, gives none.
+class BpeDecoder {
+public:
+    explicit BpeDecoder(const Vocabulary& vocabulary);
+
+    std::string decode(const std::vector<int64_t>& ids) const;
+
+private:
+    std::unordered_map<int64_t, std::string> m_tokens;
+};
+
 // GPT-2's bytes_to_unicode: a printable symbol for each byte.
 std::vector<std::string> byteSymbols(std::string_view word);
 

@@ -5,9 +5,6 @@
 namespace burnish {
 namespace {
 
-constexpr const char* qwenPattern =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-
 constexpr const char* emptyThought = "<think>\n\n</think>\n\n";
 
 std::string applyChatTemplate(const std::string& text) {

@@ -6,6 +6,8 @@
 namespace burnish {
 
 inline constexpr const char* qwenTokenizerId = "Qwen/Qwen3-4B/tokenizer.json";
+inline constexpr const char* qwenPattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 // Qwen3's BPE tokenizer, for an encoder with this many embeddings.
 class QwenTokenizer {

@@ -34,7 +34,7 @@ void addToken(Vocabulary& vocabulary, const std::string& token, const json& id) 
     vocabulary.addedTokens.push_back(token);
 }
 
-// Appends the rules of a `pre_tokenizer`. Returns whether any of its steps is a Split.
+// Appends the rules of a `pre_tokenizer`. Returns whether any of its steps splits by a pattern of its own.
 bool parsePreTokenizer(const json& step, Vocabulary& vocabulary) {
     const std::string type = step.value("type", "");
     const std::string behavior = step.value("behavior", "");
@@ -45,6 +45,9 @@ bool parsePreTokenizer(const json& step, Vocabulary& vocabulary) {
     } else if (type == "ByteLevel" && !step.value("add_prefix_space", false)) {
         if (step.value("use_regex", true))
             vocabulary.preTokenizer.push_back({byteLevelPattern});
+    } else if (type == "Digits" && step.value("individual_digits", false)) {
+        vocabulary.preTokenizer.push_back({R"(\p{N})"});
+        hasSplit = true;
     } else if (hasSplit && step.value("pattern", json()).contains("Regex") &&
                (behavior == "Isolated" || (behavior == "Removed" && step.value("invert", false)))) {
         vocabulary.preTokenizer.push_back({step.at("pattern").at("Regex"), behavior == "Isolated"});
