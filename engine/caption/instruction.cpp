@@ -23,9 +23,9 @@ const char* whatToDescribe(Goal goal, bool hasTrigger) {
 } // namespace
 
 std::string captionInstruction(Goal goal, bool hasTrigger, CaptionLength length) {
-    return concat("Describe this image in ",
-                  length == CaptionLength::Short ? "one or two sentences, under 45 words. "
-                                                 : "one paragraph of about 100 words. ",
+    return concat(length == CaptionLength::Short
+                      ? "Write a concise caption for this image, of up to 45 words. "
+                      : "Write a detailed caption for this image, in one paragraph of about 100 words. ",
                   whatToDescribe(goal, hasTrigger));
 }
 

@@ -102,7 +102,7 @@ ChatClient::Response ChatClient::sendUntilAnswered(const std::string& json, cons
     constexpr double maxPauseSeconds = 120;
     for (int retries = 0;; ++retries) {
         Response response = send("/chat/completions", json, checkCancelled);
-        const bool isEmpty = response.status == 200 && trimmed(response.content()).empty();
+        const bool isEmpty = response.body.contains("choices") && trimmed(response.content()).empty();
         const int maxRetries = isEmpty || response.timedOut ? 1 : 3;
         const double pauseSeconds = response.retryAfterSeconds.value_or(std::ldexp(0.5, retries));
         if (!(isEmpty || response.isWorthRetrying()) || retries >= maxRetries + (response.status == 429 ? 3 : 0) ||

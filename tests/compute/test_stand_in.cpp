@@ -4,6 +4,8 @@
 #include "compute/precision.h"
 #include "session/inference_session.h"
 #include "support/edit_run.h"
+#include "support/generated_tokens.h"
+#include "support/local_chat.h"
 #include "support/stand_in_device.h"
 #include "support/tiny_run.h"
 
@@ -29,6 +31,7 @@ private Q_SLOTS:
     void followsTheCpuAndResumesExactly();
     void checkpointsMoveBetweenDevices();
     void samplesAsTheCpuDoes();
+    void captionsAsTheCpuDoes();
     void sampleMatchesTheRuns_data();
     void sampleMatchesTheRuns();
     void microBatchesAddNoReads();
@@ -266,6 +269,29 @@ void TestStandIn::samplesAsTheCpuDoes() {
     const int64_t before = standInReads();
     QVERIFY(std::ranges::equal(generateOn(standInName), generateOn("cpu"), lookAlike));
     QVERIFY(standInReads() > before);
+}
+
+// A token costs one read of the device, however many images share the batch.
+void TestStandIn::captionsAsTheCpuDoes() {
+    const at::Device device(at::kPrivateUse1, 0);
+    const std::vector images{captionerGolden("tall.png"), captionerGolden("wide.png")};
+    for (const char* name : {"smol-vlm", "qwen3-vl"}) {
+        const auto tokensOf = [&](const Captioner& model) { return generatedTokens(model, images, "a cat", 10); };
+        QVERIFY2(tokensOf(*openCaptioner(captionerGolden(name), device)) ==
+                     tokensOf(*openCaptioner(captionerGolden(name))),
+                 name);
+        const auto inBf16 = openCaptioner(captionerGolden(name), device, Precision::Bf16);
+        const int64_t readsBefore = standInReads();
+        tokensOf(*inBf16);
+        QCOMPARE(standInReads() - readsBefore, 10);
+    }
+    std::set<std::string> tags;
+    const CaptionQuery query{readImage(images.front()).image};
+    for (const at::Device each : {device, at::Device(at::kCPU)})
+        openCaptioner(captionerGolden("tagger"), each)
+            ->caption({&query, 1}, {.threshold = 0.5},
+                      [&](size_t, const CaptionResult& result) { tags.insert(std::get<std::string>(result)); });
+    QCOMPARE(tags.size(), 1);
 }
 
 void TestStandIn::sampleMatchesTheRuns_data() {

@@ -29,12 +29,13 @@ PHOTOGRAPHS = {
 
 
 def write_photographs(folder: Path, suffix: str, scale: int = 1) -> list[Path]:
+    """Without colour profiles, which Burnish would apply and transformers ignore."""
     import skimage.data
 
     folder.mkdir(parents=True)
     for name, ((width, height), _) in PHOTOGRAPHS.items():
         with Image.open(next(Path(skimage.data.__file__).parent.glob(f"{name}.*"))) as photograph:
-            ImageOps.fit(photograph.convert("RGB"), (scale * width, scale * height)).save(folder / f"{name}{suffix}", quality=92)
+            ImageOps.fit(photograph.convert("RGB"), (scale * width, scale * height)).save(folder / f"{name}{suffix}", quality=92, icc_profile=None)
     return sorted(folder.iterdir())
 
 

@@ -1,16 +1,19 @@
 """Compares captioning with transformers and timm: the published SmolVLM on photographs, and random models of the others.
 
-    check_captions.py [smol-vlm] [qwen3-vl] [tagger]
+    check_captions.py [smol-vlm] [qwen3-vl] [tagger] [server]
 
 It needs the target `caption_tokens` built. The tests' tiny models come from make_captioner_golden.py.
 """
 
 import json
+import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from captioners import PHOTOGRAPHS, SMOL_VLM, Peer, write_photographs
@@ -69,7 +72,27 @@ def check_tagger(scratch: Path) -> None:
     print(f"The tagger: the same tags in the same order for {len(images)} images")
 
 
-CHECKS = {"smol-vlm": check_smol_vlm, "qwen3-vl": check_qwen3_vl, "tagger": check_tagger}
+def check_server(scratch: Path) -> None:
+    """Against `transformers serve` on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    images = [each for each in write_photographs(scratch / "served", ".jpg") if each.stem in ("chelsea", "coffee", "motorcycle_left")]
+    server = subprocess.Popen([Path(sys.executable).with_name("transformers"), "serve", SMOL_VLM, "--host", "127.0.0.1", "--port", str(port)], stdout=subprocess.DEVNULL)
+    try:
+        while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)) != 0:
+            time.sleep(1)
+        burnish("caption", *images, "--server", f"http://127.0.0.1:{port}/v1", "--model", SMOL_VLM, "--length", "short")
+    finally:
+        server.terminate()
+    for image in images:
+        caption = image.with_suffix(".txt").read_text().strip()
+        print(f"{image.name}, model-labelled: {caption}")
+        if not re.search(PHOTOGRAPHS[image.stem][1], caption, re.IGNORECASE):
+            raise SystemExit("That does not name its subject.")
+
+
+CHECKS = {"smol-vlm": check_smol_vlm, "qwen3-vl": check_qwen3_vl, "tagger": check_tagger, "server": check_server}
 for name in sys.argv[1:] or CHECKS:
     with tempfile.TemporaryDirectory() as temporary:
+        os.environ["XDG_DATA_HOME"] = temporary  # For the journal that undoes captions.
         CHECKS[name](Path(temporary))

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <poll.h>
+#include <span>
 #include <thread>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct ServerRequest {
     std::string method;
     std::string path;                           // With its query.
     std::map<std::string, std::string> headers; // By their names in lower case.
+    std::string body;
 
     std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
@@ -81,6 +83,13 @@ private:
         for (const std::string& line : split(head, '\n'))
             if (const size_t colon = line.find(": "); colon != std::string::npos)
                 request.headers[asciiLower(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
+        request.body.resize(std::strtoul(request.header("content-length").c_str(), nullptr, 10));
+        for (std::span<char> rest = request.body; !rest.empty();) {
+            const ssize_t count = awaitInput(client, stop) ? ::read(client, rest.data(), rest.size()) : 0;
+            if (count <= 0)
+                return std::nullopt;
+            rest = rest.subspan(count);
+        }
         return request;
     }
 

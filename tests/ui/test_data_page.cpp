@@ -193,13 +193,13 @@ void TestDataPage::replacesInWhatIsShown() {
     QVERIFY(studio.open({data.path()}, 3));
     studio.find<QLineEdit>("search").setText("a.png");
     QTRY_COMPARE_WITH_TIMEOUT(studio.model().rowCount(), 1, patience);
-    QVERIFY(studio.press("replace"));
+    QVERIFY(studio.press("editMany"));
     studio.find<QLineEdit>("find").setText("cat");
     studio.find<QLineEdit>("replacement").setText("\\1 dog");
-    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 1 caption", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("applyBulkEdit").text(), "Change 1 caption", patience);
     studio.find<QLineEdit>("search").clear();
-    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 3 captions", patience);
-    QVERIFY(studio.press("replaceAll"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("applyBulkEdit").text(), "Change 3 captions", patience);
+    QVERIFY(studio.press("applyBulkEdit"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QCOMPARE(outlineOf(scanDataset({{data.path()}})),
              "a.png=\\1 dog, category; b.png=a \\1 dog, outdoors; c.png=\\1 dog, outdoors");
@@ -208,7 +208,7 @@ void TestDataPage::replacesInWhatIsShown() {
     QVERIFY(snapshotOf(data.path()) == before);
 
     QVERIFY(studio.press("problemsFilter"));
-    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 0 captions", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("applyBulkEdit").text(), "Change 0 captions", patience);
     QVERIFY(studio.press("redo"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     data.write("b.txt", "theirs");
@@ -221,10 +221,10 @@ void TestDataPage::removesATagWithItsComma() {
     DataStudio studio;
     const Scratch data;
     writeFiles(data, {{"1_red cat/a.png", png()}, {"a.png", png()}, {"a.txt", "one, red, 1,000\nred, a red cat, red"}});
-    QVERIFY(studio.open({data.path()}, 2) && studio.press("replace"));
+    QVERIFY(studio.open({data.path()}, 2) && studio.press("editMany"));
     studio.find<QLineEdit>("find").setText("red");
-    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("replaceAll").text(), "Replace in 2 captions", patience);
-    QVERIFY(studio.press("replaceAll"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("applyBulkEdit").text(), "Change 2 captions", patience);
+    QVERIFY(studio.press("applyBulkEdit"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.isReady(), patience);
     QCOMPARE(outlineOf(scanDataset({{data.path()}})), "1_red cat/a.png=cat; a.png=one, 1,000|a cat");
 }

@@ -68,8 +68,8 @@ void TestPersistence::undoOutlivesATrigger() {
     const fs::path folder = studio.scratch.copy(exampleImages(), "images");
     const auto before = snapshotOf(folder);
     studio.drop(folder);
-    QVERIFY(studio.awaitReady() && studio.press("replace") && studio.type("find", "capital") &&
-            studio.type("replacement", "city") && studio.press("replaceAll") && studio.awaitReady());
+    QVERIFY(studio.awaitReady() && studio.press("editMany") && studio.type("find", "capital") &&
+            studio.type("replacement", "city") && studio.press("applyBulkEdit") && studio.awaitReady());
     QVERIFY(snapshotOf(folder) != before);
     studio.workspace().setup.set("data.0.trigger", "zxy");
     QVERIFY(studio.awaitReady() && studio.press("undo") && studio.awaitReady());

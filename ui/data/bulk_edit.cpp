@@ -10,7 +10,9 @@ namespace {
 QString closeGaps(QString text) {
     static const QRegularExpression commas(R"( *,( *,)+)");
     static const QRegularExpression spaces(R"(^[ ,]+|[ ,]+$| +(?=[ ,]))", QRegularExpression::MultilineOption);
-    return text.replace(commas, ",").remove(spaces);
+    static const QRegularExpression strayComma(R"((?<=\|\|\||;;;) *,|, *(?=\.$| \|\|\|))",
+                                               QRegularExpression::MultilineOption);
+    return text.replace(commas, ",").remove(strayComma).remove(spaces);
 }
 
 // A word boundary is required only where the search ends in a word, so that ", blurry" is found too.
@@ -30,7 +32,7 @@ QRegularExpression tagPattern(const std::vector<std::string>& tags) {
     QStringList patterns;
     for (const std::string& tag : tags)
         patterns << QRegularExpression::escape(toQt(tag).replace(' ', '_')).replace('_', "[ _]");
-    return QRegularExpression(R"((?:^|(?<=[,|;])) *\K(?:)" + patterns.join('|') + R"()(?= *(?:[,|;]|$)))",
+    return QRegularExpression(R"((?:^|(?<=[,|;])) *\K(?:)" + patterns.join('|') + R"()(?= *(?:[,|;]|\.?$)))",
                               QRegularExpression::CaseInsensitiveOption | QRegularExpression::MultilineOption);
 }
 

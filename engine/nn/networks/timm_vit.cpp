@@ -14,7 +14,7 @@ VitConfig readTimmConfig(const ConfigFile& stored) {
     const int64_t patchSide = file.count("patch_size", 16);
     const int64_t width = file.count("embed_dim", isLarge ? 1024 : 768);
     return {.patchSide = patchSide,
-            .gridSide = file.count("img_size", 224) / patchSide,
+            .gridSide = file.countPerLevel("img_size", 224, 2).front() / patchSide,
             .width = width,
             .hiddenWidth = 4 * width,
             .layers = file.count("depth", isLarge ? 24 : 12),
