@@ -11,7 +11,7 @@
 namespace burnish {
 namespace {
 
-constexpr int thumbnailSide = 112;
+constexpr int thumbnailSide = 144;
 constexpr std::array captionGoals{Goal::Subject, Goal::Style, Goal::Full}; // In the order of their box.
 
 CaptionerChoice initialChoice(const Workspace& workspace, const std::string& offeredModel) {
@@ -33,6 +33,7 @@ CaptionDialog::CaptionDialog(QWidget* parent, Workspace& workspace, std::vector<
       m_goal(comboBox(tr("Goal"), "captionGoal",
                       {tr("A subject: describe all but its looks"), tr("A style: describe all but the style"),
                        tr("A full fine-tune: describe everything")})),
+      m_length(comboBox(tr("Length"), "captionLength", {tr("Short, for SD and SDXL"), tr("Long, for today's models")})),
       m_trigger(lineEdit(tr("A rare word and a class, such as zxy dog"), "captionTrigger")),
       m_instruction(named(new QPlainTextEdit, "instruction", tr("Instruction"))),
       m_threshold(named(new QDoubleSpinBox, "threshold", tr("Threshold"))),
@@ -44,30 +45,35 @@ CaptionDialog::CaptionDialog(QWidget* parent, Workspace& workspace, std::vector<
       m_try(button(tr("Try on this image"), "tryCaption")), m_form(new QFormLayout) {
     const Goal goal = workspace.setup.choices().recipe().goal;
     const CaptionRequest last = workspace.captionWriter.lastRequest().value_or(CaptionRequest());
-    const Goal initialGoal = goal != Goal::Auto ? goal : last.goal;
+    const bool isResuming = workspace.captionWriter.isUnfinished();
+    const Goal initialGoal = goal != Goal::Auto && !isResuming ? goal : last.goal;
     m_goal->setCurrentIndex(static_cast<int>(std::ranges::find(captionGoals, initialGoal) - captionGoals.begin()) % 3);
+    const bool hasChosenModel = workspace.setup.model() != starterModel; // Many caption before they choose one.
+    m_length->setCurrentIndex(static_cast<int>(
+        hasChosenModel && !isResuming ? workspace.setup.plan().resolved.tokens.captionLength() : last.length));
     m_threshold->setRange(0.01, 0.99);
     m_threshold->setSingleStep(0.05);
     m_threshold->setValue(last.threshold);
     m_instruction->setPlainText(toQt(last.prompt));
     m_instruction->document()->setModified(!last.prompt.empty());
     m_onlySelected->setChecked(m_selection.size() > 1);
-    m_overwrite->setChecked(last.overwrite && workspace.captionWriter.isUnfinished());
+    m_overwrite->setChecked(last.overwrite && isResuming);
     layOutFields();
 
     connect(m_picker, &CaptionerPicker::changed, this, &CaptionDialog::refresh);
     connect(m_trigger, &QLineEdit::textChanged, this, &CaptionDialog::refresh);
-    connect(m_goal, &QComboBox::currentIndexChanged, this, [this] {
-        m_instruction->document()->setModified(false);
-        refresh();
-    });
+    for (const QComboBox* box : {m_goal, m_length})
+        connect(box, &QComboBox::currentIndexChanged, this, [this] {
+            m_instruction->document()->setModified(false);
+            refresh();
+        });
     for (const QCheckBox* box : {m_onlySelected, m_overwrite})
         connect(box, &QCheckBox::toggled, this, &CaptionDialog::findTargets);
     connect(&workspace.setup.data(), &DatasetDocument::aboutToClose, this, &QDialog::reject);
     connect(&workspace.controller, &RunController::sessionStarted, this, &QDialog::reject);
     connect(m_try, &QPushButton::clicked, this, &CaptionDialog::tryOnSample);
     connect(&m_trying, &BackgroundJob::failed, this,
-            [this](const Error& error) { showTrial(toSentence(error.withRemedy()), "warning"); });
+            [this](const Error& error) { showTrial(toSentence(error.withRemedy()), "field-warning"); });
     connect(&m_trying, &BackgroundJob::progressed, this, [this](int done, int total) {
         m_trial->setPlaceholderText(total > 1 ? tr("Getting the model ready: %L1 %").arg(100LL * done / total)
                                               : tr("Writing…"));
@@ -84,12 +90,13 @@ void CaptionDialog::layOutFields() {
     setStyleClass(m_instruction, "field");
     m_instruction->setTabChangesFocus(true);
     m_instruction->setFixedHeight(5 * fontMetrics().lineSpacing());
-    m_instruction->setToolTip(tr("[trigger] becomes the trigger words. Choosing a goal puts its instruction back."));
+    m_instruction->setToolTip(
+        tr("[trigger] becomes the trigger words. Choosing a goal or a length puts its instruction back."));
     m_threshold->setToolTip(tr("The least probability of a tag. A lower one gives more tags, and more wrong ones."));
     m_onlySelected->setHidden(m_selection.empty());
     m_thumbnail->setFixedSize(thumbnailSide, thumbnailSide);
     m_trial->setFixedHeight(thumbnailSide - 38);
-    m_trial->document()->setDocumentMargin(0);
+    m_trial->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     QPushButton* another = button(tr("Next image"), "nextSample");
     for (QPushButton* each : {m_try, another})
         each->setAutoDefault(false);
@@ -103,6 +110,7 @@ void CaptionDialog::layOutFields() {
     for (const auto& [title, field] : std::initializer_list<std::pair<QString, QWidget*>>{
              {tr("Model"), m_picker},
              {tr("Goal"), m_goal},
+             {tr("Length"), m_length},
              {tr("Trigger"), m_trigger},
              {tr("Instruction"), m_instruction},
              {tr("Threshold"), m_threshold},
@@ -110,7 +118,7 @@ void CaptionDialog::layOutFields() {
               widgetWithLayout(row({m_thumbnail, Grow{column({m_trial, row({m_try, another, Grow()}, 8)}, 6)}}))},
              {{}, widgetWithLayout(column({row({m_overwrite, m_onlySelected, Grow()}, 20), m_passedOver}, 6))}}) {
         QLabel* name = label(title);
-        name->setMinimumHeight(title.isEmpty() ? 0 : 32); // Level with its field.
+        name->setFixedHeight(title.isEmpty() ? 0 : 32); // Level with its field.
         m_form->addRow(name, field);
     }
     layOutDialog(*this, tr("Write captions"), m_form, {{{}, "write", [this] { write(); }}});
@@ -130,7 +138,7 @@ QString CaptionDialog::defaultInstruction() const {
         !m_trigger->text().trimmed().isEmpty() ||
         std::ranges::any_of(m_found.targets, [](const auto& each) { return !each.trigger.empty(); });
     return toQt(captionInstruction(captionGoals.at(m_goal->currentIndex()), hasTrigger,
-                                   m_workspace.setup.plan().resolved.tokens.captionLength()));
+                                   static_cast<CaptionLength>(m_length->currentIndex())));
 }
 
 CaptionRequest CaptionDialog::request() const {
@@ -138,7 +146,7 @@ CaptionRequest CaptionDialog::request() const {
             .prompt =
                 m_instruction->document()->isModified() ? m_instruction->toPlainText().trimmed().toStdString() : "",
             .goal = captionGoals.at(m_goal->currentIndex()),
-            .length = m_workspace.setup.plan().resolved.tokens.captionLength(),
+            .length = static_cast<CaptionLength>(m_length->currentIndex()),
             .threshold = m_threshold->value(),
             .overwrite = m_overwrite->isChecked()};
 }
@@ -164,8 +172,8 @@ void CaptionDialog::refresh() {
         field->setVisible(shown);
         m_form->labelForField(field)->setVisible(shown);
     };
-    showRow(m_goal, m_picker->mayWriteProse());
-    showRow(m_instruction, m_picker->mayWriteProse());
+    for (QWidget* field : std::initializer_list<QWidget*>{m_goal, m_length, m_instruction})
+        showRow(field, m_picker->mayWriteProse());
     showRow(m_threshold, m_picker->mayWriteTags());
     showRow(m_trigger, std::ranges::any_of(m_found.targets, [](const CaptionTarget& target) {
                 return target.trigger.empty() && !target.isRegularisation;
@@ -185,7 +193,7 @@ void CaptionDialog::refresh() {
 
 void CaptionDialog::showSample() {
     m_trying.cancel();
-    showTrial({}, "");
+    showTrial({}, "field");
     m_thumbnail->clear();
     if (m_found.targets.empty())
         return;
@@ -215,8 +223,8 @@ void CaptionDialog::tryOnSample() {
                 {.notify = [](const Notice&) {},
                  .onProgress = [&](const std::string&, int64_t done, int64_t total) { progress(done, total); }});
         },
-        [this](const std::string& caption) { showTrial(toQt(caption), "text"); });
-    showTrial({}, "");
+        [this](const std::string& caption) { showTrial(toQt(caption), "field"); });
+    showTrial({}, "field");
 }
 
 // A trigger that was typed here goes to the datasets too, for their sample prompts.

@@ -48,6 +48,7 @@ private:
     std::shared_ptr<CaptionSession> m_session = std::make_shared<CaptionSession>();
     CaptionerPicker* m_picker;
     QComboBox* m_goal;
+    QComboBox* m_length;
     QLineEdit* m_trigger;
     QPlainTextEdit* m_instruction;
     QDoubleSpinBox* m_threshold;
