@@ -1,13 +1,12 @@
 #include "app/commands.h"
-#include "app/progress.h"
 #include "app/terminal.h"
+#include "core/hub_cache.h"
 #include "core/installation.h"
 #include "core/os_resources.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "data/scan.h"
 #include "session/dataset_preview.h"
-#include "session/setup_queries.h"
 #include "train/channel.h"
 
 namespace burnish {
@@ -20,24 +19,40 @@ Recipe recipeFor(const CaptionArguments& arguments, CaptionRequest& request) {
     if (recipe.data.empty())
         throw badInput("The recipe has no images.", "Give a folder under `data`.");
     for (DataSource& source : recipe.data)
-        if (!arguments.trigger.empty() && !source.prior)
-            source.trigger = arguments.trigger;
+        if (arguments.trigger && !source.prior)
+            source.trigger = *arguments.trigger;
     if (request.goal == Goal::Auto)
         request.goal = recipe.goal;
-    if (arguments.length) {
+    const std::string base = draft.model().base;
+    const bool isHere = base != starterModel && (!isHubId(base) || isFetched(base));
+    if (arguments.length)
         request.length = *arguments.length;
-    } else if (isRecipeFile(arguments.paths.front()) && !arguments.undo) {
-        fetchWithProgress(draft.model());
-        request.length = resolveWithTokenizer(draft).tokens.captionLength();
-    }
+    else if (!arguments.undo)
+        request.length = captionLengthFor(base, isHere ? resolveWithTokenizer(draft).family : nullptr);
     return recipe;
 }
 
-int undoLatestJob(const Dataset& dataset, const fs::path& journal, Terminal& terminal) {
+std::optional<CaptionRewrite> latestJobOn(const Dataset& dataset, const fs::path& journal) {
     const std::vector<CaptionRewrite> rewrites = rewritesOf(dataset, readJournal(journal));
     const auto latest = std::ranges::find_if(rewrites.rbegin(), rewrites.rend(), &CaptionRewrite::isGenerated);
-    if (latest == rewrites.rend())
-        throw badInput("No captioning job on these images is remembered.", "Give the same PATH as the job had.");
+    return latest != rewrites.rend() ? std::optional(*latest) : std::nullopt;
+}
+
+// A job works the trigger into its sentences, so one that goes on has to find it in the captions as they were.
+std::string likelyTriggerBefore(const CaptionRewrite& job, Dataset dataset) {
+    std::map<std::string_view, std::string_view> texts;
+    for (const CaptionEdit& edit : job.edits)
+        texts[edit.file] = edit.before;
+    for (DatasetImage& image : dataset.images)
+        if (const auto text = texts.find(image.captionFile); text != texts.end())
+            image.text = text->second;
+    return findCaptionTargets(dataset, true).likelyTrigger;
+}
+
+int undoJob(const std::optional<CaptionRewrite>& latest, Terminal& terminal) {
+    if (!latest)
+        throw badInput("No captioning job on these images is left to undo.",
+                       "If there has been one, check that PATH holds its images.");
     const std::optional<Error> conflict = undoChanges(latest->changes);
     removeQuietly(latest->entry);
     if (conflict)
@@ -62,14 +77,22 @@ int runCaption(const CaptionArguments& arguments) {
         terminal.show(StageReached{stage, done, total});
     };
     const Dataset dataset = scanDataset(recipe.data, {.onProgress = std::bind_front(onProgress, "Checking images")});
+    const std::optional<CaptionRewrite> latestJob = latestJobOn(dataset, journal);
     if (arguments.undo)
-        return undoLatestJob(dataset, journal, terminal);
+        return undoJob(latestJob, terminal);
     const Notify notify = [&](const Notice& notice) { terminal.show(NoticeGiven{notice}); };
     for (const Problem& problem : dataset.findings.problems)
         notify(notices::ReportLine{problem.message});
-    const CaptionTargets found = findCaptionTargets(dataset, request.overwrite);
+    CaptionTargets found = findCaptionTargets(dataset, request.overwrite);
     if (found.targets.empty() && found.captioned == 0)
         throw badInput("None of these images can be captioned.", describePassedOver(found));
+    if (found.likelyTrigger.empty() && latestJob && !found.targets.empty())
+        found.likelyTrigger = likelyTriggerBefore(*latestJob, dataset);
+    if (!arguments.trigger && !found.likelyTrigger.empty()) {
+        terminal.print(concat("The earlier captions all start with `", found.likelyTrigger,
+                              "`, so that is taken as the trigger. --trigger gives another, or with \"\" none."));
+        found.targets = withDefaultTrigger(found.targets, found.likelyTrigger);
+    }
 
     int64_t written = 0;
     const auto onWritten = [&](const CaptionTarget& target, const CaptionRewrite& rewrite) {

@@ -123,7 +123,9 @@ CLI::App* describeCaption(CLI::App& app, CaptionArguments& arguments) {
             concat("An OpenAI-compatible API, as in http://127.0.0.1:8080/v1. Its key is read from ", chatKeyVariable))
         ->type_name("URL")
         ->check([](const std::string& url) { return url.empty() ? "it is empty" : ""; });
-    command->add_option("--trigger", arguments.trigger, "The trigger words, which every caption will hold");
+    command->add_option_function<std::string>(
+        "--trigger", [&arguments](const std::string& words) { arguments.trigger = words; },
+        "The trigger words, which every caption will hold");
     addChoice(*command, "--goal", request.goal, goals,
               "What the run is to learn, which the captions leave out (default: subject with a trigger, else full)");
     addChoice(*command, "--length", arguments.length, lengths,

@@ -52,7 +52,7 @@ struct DataArguments {
 struct CaptionArguments {
     std::vector<std::string> paths;
     CaptionRequest request;
-    std::string trigger;
+    std::optional<std::string> trigger;
     std::optional<CaptionLength> length;
     bool undo = false;
 };

@@ -29,7 +29,7 @@ void Commands::refresh() {
         action->setEnabled(m_controller->acceptsCommands());
     for (QAction* action : {saveRecipe, saveRecipeAs})
         action->setEnabled(m_setup->invalidInputs().empty());
-    toggleQueue->setEnabled(m_queue->unfinishedCount() > 0);
+    toggleQueue->setEnabled(m_queue->unfinishedCount() > 0 && (m_queue->isRunning() || !m_setup->isCaptioning()));
 
     if (state == RunState::Paused)
         pause->setText(tr("&Continue"));

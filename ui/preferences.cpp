@@ -53,11 +53,6 @@ void Preferences::showTheme() const {
     setDarkTheme(theme() == ThemeChoice::System ? m_values.value("systemDark").toBool() : theme() == ThemeChoice::Dark);
 }
 
-void Preferences::setCaptioner(const CaptionerChoice& choice) {
-    set("captioner/model", toQt(choice.model));
-    set("captioner/server", toQt(choice.server.url));
-}
-
 void Preferences::addRecent(const fs::path& path) {
     QStringList paths = QStringList(toQt(path)) + recent();
     paths.removeDuplicates();

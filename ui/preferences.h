@@ -1,6 +1,5 @@
 #pragma once
 
-#include "session/caption_session.h"
 #include "session/recipe_editor.h"
 #include "ui/charts/run_charts_model.h"
 #include "ui/qt_conversions.h"
@@ -35,9 +34,9 @@ public:
     void setRunsFolder(const fs::path& folder) { set("runsFolder", toQt(folder)); }
     fs::path comfyFolder() const { return textOf("comfyFolder"); }
     void setComfyFolder(const fs::path& folder) { set("comfyFolder", toQt(folder)); }
-    // Only its model and its server's address. A key is never stored.
-    CaptionerChoice captioner() const { return {textOf("captioner/model"), {textOf("captioner/server")}}; }
-    void setCaptioner(const CaptionerChoice& choice);
+    // Of the last captioning job. A server's key is never stored.
+    QVariantMap captionSettings() const { return m_values.value("captioning").toMap(); }
+    void setCaptionSettings(const QVariantMap& settings) { set("captioning", settings); }
     QStringList recent() const { return m_values.value("recent").toStringList(); } // The latest first.
     void addRecent(const fs::path& path);
     void clearRecent() { set("recent", QStringList()); }

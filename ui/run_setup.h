@@ -65,10 +65,9 @@ public:
     bool knowsLayers() const { return !plan().layers.empty(); } // Until then, the groups are another model's.
 
     bool isLocked() const { return m_locked; }
+    bool isCaptioning() const { return m_editor.isCaptioning(); }
     bool isChecking() const { return m_planning.isRunning() || m_loading.isRunning() || m_isYamlPending; }
-    bool isReady() const {
-        return !isChecking() && !problem() && length() && !m_editor.isSaving() && !m_editor.isCaptioning();
-    }
+    bool isReady() const { return !isChecking() && !problem() && length() && !m_editor.isSaving() && !isCaptioning(); }
 
 signals:
     void changed();

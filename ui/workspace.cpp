@@ -18,6 +18,10 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&controller, &RunController::eventReceived, this, &Workspace::handleEvent);
     connect(&controller, &RunController::stateChanged, this, &Workspace::updateBusy);
     connect(&queue, &RunQueue::changed, this, &Workspace::updateBusy);
+    connect(&controller, &RunController::stateChanged, this, [this] {
+        if (controller.isTraining()) // A resumed run needs the memory.
+            captionWriter.stop();
+    });
     connect(&captionWriter, &CaptionWriter::started, this, &Workspace::updateBusy);
     connect(&captionWriter, &CaptionWriter::ended, this, &Workspace::updateBusy);
 

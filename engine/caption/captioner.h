@@ -10,6 +10,8 @@
 
 namespace burnish {
 
+inline constexpr double defaultTagThreshold = 0.35; // As in sd-scripts.
+
 struct CaptionQuery {
     Image image;
     std::string instruction;

@@ -39,13 +39,14 @@ bool describesRedDisc(const std::string& caption, bool isTags) {
 void requireSoundCaptioner(Captioner& captioner, const std::string& name, const CancelCheck& checkCancelled) {
     const CaptionQuery query{redDisc(), "Describe the shape in this image and its color, in one sentence."};
     std::string caption;
-    captioner.caption({&query, 1}, {.maxTokens = 48, .threshold = 0.35, .checkCancelled = checkCancelled},
+    captioner.caption({&query, 1},
+                      {.maxTokens = 48, .threshold = defaultTagThreshold, .checkCancelled = checkCancelled},
                       [&](size_t, const CaptionResult& result) { caption = std::get<std::string>(result); });
     if (describesRedDisc(caption, captioner.writesTags()))
         return;
     const std::string problem = concat(name, " failed its check: shown a red circle, it did not say so.");
     if (name == smolVlmId)
-        throw failure(problem, "Try it on the CPU, or use a server.");
+        throw failure(problem, "Choose the CPU as the device, or use a server.");
     throw Error(ErrorKind::Failure, problem,
                 concat("Its file may be incomplete. Choose another model, such as ", smolVlmId, "."),
                 {{"model", smolVlmId}});

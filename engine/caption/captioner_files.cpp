@@ -2,11 +2,13 @@
 
 #include "compute/precision.h"
 #include "compute/vram_budget.h"
+#include "core/bare_letters.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "families/components/qwen.h"
 #include "formats/pipeline_index.h"
 #include "hub/caption_models.h"
+#include "hub/local_models.h"
 #include "models/files/companion_files.h"
 #include "models/files/name_table.h"
 #include "models/files/single_file.h"
@@ -48,16 +50,37 @@ fs::path folderOrLoneFile(const fs::path& path) {
     return isPartOfFolder && isFile(path.parent_path() / "config.json") ? path.parent_path() : path;
 }
 
+// What a text encoder does not need may have been left out of its file.
+bool isWholeQwen3Vl(const WeightFiles& weights) {
+    if (!hasModule(weights.tensors, "model.visual.blocks.0") || !hasModule(weights.tensors, "model.norm"))
+        return false;
+    const int64_t width = shapeOf(weights, "model.embed_tokens")[1];
+    const std::map<int64_t, int64_t> publishedLayers{{2048, 28}, {2560, 36}, {4096, 36}}; // By width: 2B, 4B and 8B.
+    return (width < 4096 || hasModule(weights.tensors, "lm_head")) &&
+           (!publishedLayers.contains(width) ||
+            countModules(weights.tensors, "model.layers") == publishedLayers.at(width));
+}
+
 CaptionerFiles readComfyEncoder(const fs::path& file) {
     const ComponentSpec qwen = qwen3VlOf4B();
     WeightFiles weights(file, findComponent(qwen, TensorFile(file)));
-    if (!hasModule(weights.tensors, "model.visual.blocks.0"))
-        throw notACaptioner(concat(file, " does not hold Qwen3-VL with its vision tower."));
+    if (!isWholeQwen3Vl(weights))
+        throw notACaptioner(concat(file, " does not hold all of Qwen3-VL, with its vision tower."));
     return {ConfigFile(file, inferWholeQwen3Vl(weights)), std::move(weights),
             findTokenizerNear(file, qwen.tokenizer.value())};
 }
 
-// A quantised weight would be decoded again for every token, so it is decoded once where there is room.
+bool canCaptionWith(const fs::path& encoder) {
+    try {
+        if (isFolder(encoder))
+            return loaderFor(ConfigFile(encoder / "config.json")) == loadQwen3Vl;
+        return bareLetters(encoder.stem()).starts_with("qwen3vl") && !readComfyEncoder(encoder).weights.tensors.empty();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+// A weight would otherwise be converted again for every token. It grows only where a GPU has room.
 void castWeights(CaptionerFiles& files) {
     const at::ScalarType type = typeOf(files.precision);
     uint64_t denseBytes = 0;
@@ -66,7 +89,7 @@ void castWeights(CaptionerFiles& files) {
     const bool hasRoom =
         !files.device.is_cpu() && denseBytes + 2 * captionWorkingBytes <= memoryOf(files.device).freeBytes;
     for (auto& [name, tensor] : files.weights.tensors) {
-        if (tensor.shape.size() == 2 && (tensor.packed ? hasRoom : type != at::kFloat)) {
+        if (tensor.shape.size() == 2 && (hasRoom || (!tensor.packed && type != at::kFloat))) {
             tensor = tensor.as(type);
             tensor.packed.reset();
         }
@@ -74,6 +97,12 @@ void castWeights(CaptionerFiles& files) {
 }
 
 } // namespace
+
+std::vector<fs::path> findQwen3VlEncoders(const fs::path& comfyFolder) {
+    std::vector<fs::path> encoders = findLocalTextEncoders(comfyFolder);
+    std::erase_if(encoders, std::not_fn(canCaptionWith));
+    return encoders;
+}
 
 CaptionerFiles findCaptionerFiles(const std::string& source, const Notify& notify, const StageProgress& onProgress) {
     const fs::path path = folderOrLoneFile(locateCaptioner(source, notify, onProgress));
@@ -103,13 +132,15 @@ std::unique_ptr<Captioner> loadCaptioner(CaptionerFiles files, at::Device device
     files.precision = precision != Precision::Auto ? precision : hasFastBf16 ? Precision::Bf16 : Precision::Fp32;
     castWeights(files);
 
-    // The layers keep these readers, but call them only while they are built.
+    // The layers keep their readers, which must not outlive the callback.
     const auto total =
         std::ranges::count_if(files.weights.tensors, [](const auto& each) { return !each.second.packed; });
-    int64_t done = 0;
+    const auto onRead = std::make_shared<std::function<void()>>(
+        [&, done = 0]() mutable { onProgress("Loading the model", done++, total); });
     for (auto& [name, tensor] : files.weights.tensors)
-        tensor.read = [&, read = tensor.read] {
-            onProgress("Loading the model", done++, total);
+        tensor.read = [read = tensor.read, whileLoading = std::weak_ptr(onRead)] {
+            if (const auto report = whileLoading.lock())
+                (*report)();
             return read();
         };
     return loaderFor(files.config)(files);

@@ -19,6 +19,9 @@ struct CaptionerFiles {
     WeightReader reader() const { return {"captioner", weights, device}; }
 };
 
+// The text encoders on this machine that can caption, from their headers.
+std::vector<fs::path> findQwen3VlEncoders(const fs::path& comfyFolder);
+
 // `source` is a hub id, a folder as transformers or timm save it, a diffusers model whose text encoder is Qwen3-VL, or
 // ComfyUI's file of that. What is missing is downloaded. No weight is read yet.
 CaptionerFiles findCaptionerFiles(const std::string& source, const Notify& notify, const StageProgress& onProgress);

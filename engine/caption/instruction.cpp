@@ -2,6 +2,8 @@
 
 #include "core/text.h"
 
+#include <algorithm>
+
 namespace burnish {
 namespace {
 
@@ -21,6 +23,14 @@ const char* whatToDescribe(Goal goal, bool hasTrigger) {
 }
 
 } // namespace
+
+CaptionLength captionLengthFor(const std::string& model, const FamilySpec* family) {
+    for (const FamilySpec& each : familySpecs())
+        if (std::ranges::count(each.catalogue, model, &CatalogueModel::base) > 0)
+            family = &each;
+    return model != starterModel && family != nullptr && family->suitsShortCaptions ? CaptionLength::Short
+                                                                                    : CaptionLength::Long;
+}
 
 std::string captionInstruction(Goal goal, bool hasTrigger, CaptionLength length) {
     return concat(length == CaptionLength::Short

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe/recipe.h"
+#include "recipe/family_spec.h"
 
 // What a model is asked to write. What a caption leaves out is what the trigger learns.
 namespace burnish {
@@ -9,6 +9,10 @@ enum class CaptionLength : std::uint8_t {
     Short, // Within CLIP's 75 tokens.
     Long,
 };
+
+// What suits the model that is to be trained. `family` is null if it has not been opened. Many people caption before
+// they choose one, so the starter and an unknown model count as one of today's.
+CaptionLength captionLengthFor(const std::string& model, const FamilySpec* family);
 
 // With `[trigger]` where the subject's name goes. `auto` is a subject if there is a trigger.
 std::string captionInstruction(Goal goal, bool hasTrigger, CaptionLength length);

@@ -51,10 +51,10 @@ private:
     LmPrompt promptFor(const CaptionQuery& query, const CancelCheck& /*checkCancelled*/) const override {
         const int64_t step = m_vision.pixelsPerToken();
         const auto [width, height] = smartResize(query.image.size, step);
-        const at::Tensor levels = at::_upsample_bicubic2d_aa(toLevels(query.image), {height, width}, false);
+        const at::Tensor bytes = at::_upsample_bicubic2d_aa(toUint8(query.image), {height, width}, false);
         LmPrompt prompt = tokenizeChat(concat("<|im_start|>user\n<|vision_start|><|image_pad|><|vision_end|>",
                                               query.instruction, "<|im_end|>\n<|im_start|>assistant\n", query.opening),
-                                       1, m_vision(toPixels(upload(levels, device()))));
+                                       1, m_vision(toPixels(upload(bytes, device()))));
         prompt.positions = multimodalPositions(prompt, height / step, width / step);
         return prompt;
     }

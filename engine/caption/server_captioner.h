@@ -17,7 +17,10 @@ public:
                  const OnCaption& onCaption) override;
 
 private:
+    CaptionResult captionOne(const CaptionQuery& query, const CaptionOptions& options);
+
     ChatClient m_client;
+    bool m_thinks = false;
 };
 
 } // namespace burnish

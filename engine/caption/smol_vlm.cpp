@@ -13,8 +13,12 @@ namespace {
 
 constexpr int64_t maxTilesAcross = 6; // Its vocabulary names no more rows or columns.
 
-at::Tensor resizeLanczos(const at::Tensor& levels, Size size) {
-    return at::_upsample_lanczos2d_aa(levels, {size.height, size.width}, false);
+at::Tensor resizeLanczos(const at::Tensor& bytes, Size size) {
+#if __has_include(<ATen/ops/_upsample_lanczos2d_aa.h>)
+    return at::_upsample_lanczos2d_aa(bytes, {size.height, size.width}, false);
+#else // LibTorch 2.11 has none, and there transformers takes this too.
+    return at::_upsample_bicubic2d_aa(bytes, {size.height, size.width}, false);
+#endif
 }
 
 // To that longer side, with the other rounded down.
@@ -51,14 +55,14 @@ public:
 
 private:
     struct Tiles {
-        Tensors levels; // Row by row, and then the whole image.
+        Tensors bytes; // Row by row, and then the whole image.
         int64_t columns = 0;
     };
 
     // As transformers' Idefics3ImageProcessor, which resizes three times.
     Tiles split(const Image& image) const {
         const Size fitted = roundedUp(withLongerSide(image.size, m_longerSide), 2);
-        at::Tensor whole = resizeLanczos(toLevels(image), fitted);
+        at::Tensor whole = resizeLanczos(toUint8(image), fitted);
         Tiles tiles;
         if (m_splitsImages) {
             const Size grid = roundedUp(withLongerSide(fitted, at::round_up(m_longerSide, m_tileSide)), m_tileSide);
@@ -66,15 +70,15 @@ private:
             tiles.columns = grid.width / m_tileSide;
             if (m_longerSide > m_tileSide)
                 for (const at::Tensor& row : whole.split(m_tileSide, 2))
-                    std::ranges::move(row.split(m_tileSide, 3), std::back_inserter(tiles.levels));
+                    std::ranges::move(row.split(m_tileSide, 3), std::back_inserter(tiles.bytes));
         }
-        tiles.levels.push_back(resizeLanczos(whole, {m_tileSide, m_tileSide}));
+        tiles.bytes.push_back(resizeLanczos(whole, {m_tileSide, m_tileSide}));
         return tiles;
     }
 
     static std::string placeholdersOf(const Tiles& tiles) {
         std::string text;
-        for (int64_t tile = 0; tile + 1 < std::ssize(tiles.levels); ++tile)
+        for (int64_t tile = 0; tile + 1 < std::ssize(tiles.bytes); ++tile)
             text += concat("<fake_token_around_image><row_", 1 + tile / tiles.columns, "_col_",
                            1 + tile % tiles.columns, "><image>", (tile + 1) % tiles.columns == 0 ? "\n" : "");
         return concat(text, text.empty() ? "" : "\n",
@@ -84,9 +88,9 @@ private:
     // A CPU takes a tile at a time, whose activations then stay in its cache.
     LmPrompt promptFor(const CaptionQuery& query, const CancelCheck& checkCancelled) const override {
         const Tiles tiles = split(query.image);
-        const int64_t count = std::ssize(tiles.levels);
+        const int64_t count = std::ssize(tiles.bytes);
         Tensors tokens;
-        for (const at::Tensor& batch : upload(at::cat(tiles.levels), device()).split(device().is_cpu() ? 1 : count)) {
+        for (const at::Tensor& batch : upload(at::cat(tiles.bytes), device()).split(device().is_cpu() ? 1 : count)) {
             checkCancelled();
             tokens.push_back(
                 m_connector(mergePatches(m_vision(toPixels(batch)), m_vision.config().gridSide, m_mergeSide)));

@@ -1,7 +1,10 @@
 #include "caption/vision_language_model.h"
 
 #include "compute/precision.h"
-#include "data/model_reply.h"
+#include "compute/vram_budget.h"
+#include "core/text.h"
+#include "data/generated_caption.h"
+#include "hub/caption_models.h"
 
 namespace burnish {
 namespace {
@@ -37,7 +40,15 @@ VisionLanguageModel::VisionLanguageModel(const CaptionerFiles& files, WeightRead
 // A step of decoding is bound by reading the weights, so a batch costs little more than one image. On a CPU the vision
 // tower takes most of the time, and a larger batch would only delay its captions.
 size_t VisionLanguageModel::maxBatchSize() const {
-    return m_device.is_cpu() ? 8 : 32;
+    if (m_device.is_cpu())
+        return 8;
+    constexpr int64_t tokensPerImage = 2048; // With room for the activations.
+    const DecoderConfig& config = m_model.config();
+    const uint64_t cacheBytes =
+        tokensPerImage * config.layers * 2 * config.kvHeads * config.headDim * c10::elementSize(typeOf(m_precision));
+    releaseCachedMemory(m_device);
+    const uint64_t freeBytes = std::max(memoryOf(m_device).freeBytes, captionWorkingBytes) - captionWorkingBytes;
+    return std::min<uint64_t>(1 + freeBytes / cacheBytes, 32);
 }
 
 LmPrompt VisionLanguageModel::tokenizeChat(const std::string& chat, int64_t placeholders, Tensors imageTokens) const {
@@ -72,8 +83,10 @@ void VisionLanguageModel::caption(std::span<const CaptionQuery> queries, const C
     generate(queries, {.maxTokens = options.maxTokens,
                        .checkCancelled = options.checkCancelled,
                        .onFinished = [&](size_t query, const Generation& generation) {
-                           const std::string text = queries[query].opening + m_decoder.decode(generation.ids);
-                           onCaption(query, captionFrom({text, generation.wasCut}));
+                           const std::string text = m_decoder.decode(generation.ids);
+                           onCaption(query, trimmed(text).empty()
+                                                ? ""
+                                                : captionFrom({queries[query].opening + text, generation.wasCut}));
                        }});
 }
 

@@ -12,14 +12,14 @@ namespace burnish {
 namespace {
 
 // As in sd-scripts: padded with white to a square, resized, and in BGR.
-at::Tensor taggerLevels(const Image& image, int64_t side) {
+at::Tensor taggerInput(const Image& image, int64_t side) {
     const auto [width, height] = image.size;
     const int64_t longer = std::max(width, height);
     Image square{{longer, longer}, std::vector<uint8_t>(3 * longer * longer, 255)};
     for (int64_t row = 0; row < height; ++row)
         std::copy_n(&image.rgb[3 * row * width], 3 * width,
                     &square.rgb[3 * ((row + (longer - height) / 2) * longer + (longer - width) / 2)]);
-    return toLevels(cropToFit(square, {side, side})).flip(1);
+    return toUint8(cropToFit(square, {side, side})).flip(1);
 }
 
 class WdTagger final : public Captioner {
@@ -43,10 +43,10 @@ public:
                  const OnCaption& onCaption) override {
         const NoGradGuard noGradients;
         const Autocast autocast(m_device, m_precision);
-        Tensors levels;
+        Tensors bytes;
         for (const CaptionQuery& query : queries)
-            levels.push_back(taggerLevels(query.image, m_network.imageSide()));
-        const at::Tensor logits = m_network(toPixels(upload(at::cat(levels), m_device)));
+            bytes.push_back(taggerInput(query.image, m_network.imageSide()));
+        const at::Tensor logits = m_network(toPixels(upload(at::cat(bytes), m_device)));
         for (size_t query = 0; const at::Tensor& probabilities : logits.to(at::kFloat).sigmoid().cpu().unbind())
             onCaption(query++, tagsAbove(probabilities, options.threshold));
     }

@@ -4,16 +4,16 @@
 
 namespace burnish {
 
-at::Tensor toLevels(const Image& image) {
+at::Tensor toUint8(const Image& image) {
     return at::tensor(image.rgb, at::kByte).view({1, image.size.height, image.size.width, 3}).permute({0, 3, 1, 2});
 }
 
-at::Tensor toPixels(const at::Tensor& levels) {
-    return levels.to(at::kFloat).div(127.5).sub(1);
+at::Tensor toPixels(const at::Tensor& bytes) {
+    return bytes.to(at::kFloat).div(127.5).sub(1);
 }
 
 at::Tensor toPixels(const Image& image) {
-    return toPixels(toLevels(image)[0].contiguous());
+    return toPixels(toUint8(image)[0].contiguous());
 }
 
 Image toImage(const at::Tensor& pixels) {

@@ -7,8 +7,8 @@
 // Between images and the [3, height, width] tensors in [-1, 1] that models read and write.
 namespace burnish {
 
-at::Tensor toLevels(const Image& image);       // Bytes, [1, 3, height, width] and channels-last.
-at::Tensor toPixels(const at::Tensor& levels); // From 0..255 to -1..1.
+at::Tensor toUint8(const Image& image);       // [1, 3, height, width] and channels-last.
+at::Tensor toPixels(const at::Tensor& bytes); // From 0..255 to -1..1.
 at::Tensor toPixels(const Image& image);
 Image toImage(const at::Tensor& pixels);
 

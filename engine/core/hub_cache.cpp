@@ -62,6 +62,10 @@ bool isHubId(std::string_view text) {
     return parseHubId(text).has_value();
 }
 
+bool isHubFileId(std::string_view text) {
+    return !parseHubId(text).value_or(HubId()).file.empty();
+}
+
 bool isWeightsFileName(std::string_view name) {
     const std::string lower = asciiLower(std::string(name));
     return lower.ends_with(".safetensors") || lower.ends_with(".ckpt") || lower.ends_with(".gguf");

@@ -17,6 +17,7 @@ struct HubId {
 // These check only the syntax, so a relative path may pass for an id.
 std::optional<HubId> parseHubId(std::string_view text);
 bool isHubId(std::string_view text);
+bool isHubFileId(std::string_view text);       // Of one file, and not of a whole model.
 bool isWeightsFileName(std::string_view name); // .safetensors, .ckpt or .gguf
 bool isCommit(std::string_view revision);
 // Whether the path stays inside the folder that it is appended to.

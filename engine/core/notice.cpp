@@ -78,6 +78,9 @@ std::string textOf(const CaptionerChosen& chosen) {
 std::string textOf(const CaptionJobResumed& resumed) {
     return concat("Going on where this job stopped, after ", counted(resumed.done, "caption"), ".");
 }
+std::string textOf(const CaptionKept& kept) {
+    return concat(kept.file.real, " has been edited since the job began, so it is kept.");
+}
 std::string textOf(const ImagesLeaveMachine& leaving) {
     return concat(counted(leaving.images, "image"), " will leave this machine, for ", leaving.host, ".");
 }

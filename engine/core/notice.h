@@ -74,6 +74,9 @@ struct CaptionerChosen {
 struct CaptionJobResumed {
     int64_t done = 0;
 };
+struct CaptionKept {
+    Path file;
+};
 struct ImagesLeaveMachine {
     std::string host;
     int64_t images = 0;
@@ -311,13 +314,13 @@ struct WorkerNumericsDiffer {
 
 using Any =
     std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed,
-                 ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused,
-                 BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored,
-                 TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat,
-                 ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
-                 AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed,
-                 CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered,
-                 NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
+                 CaptionKept, ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured,
+                 TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
+                 OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped,
+                 TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora,
+                 EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat,
+                 ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached,
+                 RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
                  MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
                  CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
                  RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,

@@ -14,11 +14,6 @@ std::optional<std::string> readIfExists(const fs::path& file) {
     return isFile(file) ? std::optional(readFile(file, maxCaptionBytes)) : std::nullopt;
 }
 
-Error changedElsewhere(const std::string& file) {
-    return badInput(file + " has been changed by something else, so it is left as it is.",
-                    "Press Reload to see what it holds now, then edit it again.");
-}
-
 // A symlink is replaced, not written through: its target may belong to another dataset or to a download cache.
 void writeOrRemove(const fs::path& file, const std::optional<std::string>& bytes) {
     std::error_code error;
@@ -51,7 +46,7 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
         const FileChange& change =
             changes.emplace_back(FileChange{edit.file, readIfExists(edit.file), edit.after + "\n"});
         if (change.before && tidyCaption(decodeText(*change.before, edit.file)) != edit.before)
-            throw changedElsewhere(edit.file);
+            throw ChangedElsewhere(edit.file);
     }
     return changes;
 }
@@ -59,7 +54,7 @@ std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits) {
 void applyChanges(const std::vector<FileChange>& changes) {
     for (const FileChange& change : changes)
         if (readIfExists(change.file) != change.before)
-            throw changedElsewhere(change.file);
+            throw ChangedElsewhere(change.file);
     size_t done = 0;
     try {
         for (; done < changes.size(); ++done)
@@ -81,7 +76,7 @@ std::optional<Error> undoChanges(const std::vector<FileChange>& changes) {
             conflicts.push_back(change.file);
     }
     if (reversed.empty())
-        throw changedElsewhere(conflicts.at(0));
+        return conflicts.empty() ? std::nullopt : std::optional<Error>(ChangedElsewhere(conflicts.front()));
     applyChanges(reversed);
     if (conflicts.empty())
         return std::nullopt;

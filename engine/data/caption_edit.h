@@ -21,6 +21,12 @@ struct FileChange {
     std::optional<std::string> after;
 };
 
+struct ChangedElsewhere : Error {
+    explicit ChangedElsewhere(const std::string& file)
+        : Error(ErrorKind::BadInput, file + " has been changed by something else, so it is left as it is.",
+                "Press Reload to see what it holds now, then edit it again.") {}
+};
+
 // Reads the files. Throws if one was changed externally since the scan, or a caption is over the limit.
 std::vector<FileChange> planEdits(const std::vector<CaptionEdit>& edits);
 

@@ -1,8 +1,5 @@
 #include "hub/caption_models.h"
 
-#include "core/bare_letters.h"
-#include "core/text.h"
-#include "formats/config_file.h"
 #include "hub/local_models.h"
 #include "hub/model_download.h"
 
@@ -25,17 +22,6 @@ std::vector<CaptionModel> publishedCaptionModels() {
     return models;
 }
 
-// GGUF keeps the vision tower in a file apart.
-bool isQwen3Vl(const fs::path& encoder) {
-    if (isFile(encoder))
-        return encoder.extension() == ".safetensors" && bareLetters(encoder.stem()).starts_with("qwen3vl");
-    try {
-        return ConfigFile(encoder / "config.json").text("model_type", "") == "qwen3_vl";
-    } catch (const Error&) {
-        return false;
-    }
-}
-
 } // namespace
 
 bool CaptionModel::suits(const Hardware& hardware) const {
@@ -43,10 +29,10 @@ bool CaptionModel::suits(const Hardware& hardware) const {
            (hardware.hasGpu && bytes + captionWorkingBytes <= hardware.memoryBytes);
 }
 
-std::vector<CaptionModel> listCaptionModels(const Hardware& hardware, const fs::path& comfyFolder) {
+std::vector<CaptionModel> listCaptionModels(const Hardware& hardware, const std::vector<fs::path>& encoders) {
     std::vector<CaptionModel> models;
-    for (const fs::path& encoder : findLocalTextEncoders(comfyFolder))
-        if (isQwen3Vl(encoder) && std::ranges::count(models, encoder.string(), &CaptionModel::source) == 0)
+    for (const fs::path& encoder : encoders)
+        if (std::ranges::count(models, encoder.string(), &CaptionModel::source) == 0)
             models.push_back({.source = encoder,
                               .name = isFile(encoder) ? encoder.stem().string() : "Qwen3-VL, of a downloaded model",
                               .bytes = isFile(encoder) ? stampOf(encoder).bytes : bytesInModel(encoder),

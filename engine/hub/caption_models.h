@@ -23,7 +23,7 @@ struct CaptionModel {
 };
 
 // The default for this hardware comes first: Qwen3-VL where it fits a GPU, and else SmolVLM. Of either, one that is on
-// this machine is preferred, such as a text encoder in `comfyFolder`.
-std::vector<CaptionModel> listCaptionModels(const Hardware& hardware, const fs::path& comfyFolder);
+// this machine is preferred, such as one of the user's `encoders`.
+std::vector<CaptionModel> listCaptionModels(const Hardware& hardware, const std::vector<fs::path>& encoders);
 
 } // namespace burnish

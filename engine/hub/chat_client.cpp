@@ -18,8 +18,9 @@ QUrl apiBaseOf(const std::string& address) {
         throw badInput("The server's address is not a URL that starts with http:// or https://.",
                        "Give it as in http://127.0.0.1:8080/v1.");
     if (!url.userInfo().isEmpty() || url.hasQuery() || url.hasFragment())
-        throw badInput("The server's address holds a password or a query, which would be shown and remembered.",
-                       concat("Give the address alone, and any key in the Key field or in ", chatKeyVariable, "."));
+        throw badInput(
+            "The server's address holds a password or a query, which would be shown and remembered.",
+            concat("Give the address alone, and any key in ", chatKeyVariable, " or the window's Key field."));
     const QString path = url.path().remove(endpoint);
     url.setPath(url.path().size() <= 1 ? "/v1" : path);
     return url;
@@ -40,6 +41,7 @@ struct ChatClient::Response {
     nlohmann::json body;
 
     bool isWorthRetrying() const { return status == 0 || status == 408 || status == 429 || status / 100 == 5; }
+    bool wasCut() const { return textAt(body, "/choices/0/finish_reason") == "length"; }
     std::string content() const {
         const std::string whole = textAt(body, "/choices/0/message/content");
         return whole.empty() ? textAt(body, "/choices/0/message/content/0/text") : whole;
@@ -80,7 +82,8 @@ ChatClient::Response ChatClient::send(const std::string& path, const std::string
     if (client.status() == 0 && !response.timedOut && client.error() != QNetworkReply::RemoteHostClosedError)
         throw failure(describe(response), "Start the server, and check its address.");
     if (response.status == 401 || (response.status == 403 && !json.empty()))
-        throw badInput(describe(response), concat("Give its key in the Key field, or in ", chatKeyVariable, "."));
+        throw badInput(describe(response),
+                       concat("Give its key in ", chatKeyVariable, ", or in the window's Key field."));
     return response;
 }
 
@@ -102,7 +105,8 @@ ChatClient::Response ChatClient::sendUntilAnswered(const std::string& json, cons
     constexpr double maxPauseSeconds = 120;
     for (int retries = 0;; ++retries) {
         Response response = send("/chat/completions", json, checkCancelled);
-        const bool isEmpty = response.body.contains("choices") && trimmed(response.content()).empty();
+        const bool isEmpty =
+            response.body.contains("choices") && trimmed(response.content()).empty() && !response.wasCut();
         const int maxRetries = isEmpty || response.timedOut ? 1 : 3;
         const double pauseSeconds = response.retryAfterSeconds.value_or(std::ldexp(0.5, retries));
         if (!(isEmpty || response.isWorthRetrying()) || retries >= maxRetries + (response.status == 429 ? 3 : 0) ||
@@ -124,10 +128,11 @@ std::string ChatClient::describe(const Response& response) const {
                   shown.isEmpty() ? "" : concat(" (", shown.toStdString(), ")"), ".");
 }
 
-std::variant<ChatClient::Completion, Error> ChatClient::complete(const std::string& text, const std::string& png,
-                                                                 int64_t maxTokens, const CancelCheck& checkCancelled) {
+std::variant<ModelReply, Error> ChatClient::complete(const std::string& text, const std::string& png, int64_t maxTokens,
+                                                     const CancelCheck& checkCancelled) {
     using nlohmann::json;
     constexpr int maxUnanswered = 3;
+    constexpr int maxRefusedAtFirst = 8;
     const std::string imageUrl = "data:image/png;base64," + QByteArray::fromStdString(png).toBase64().toStdString();
     const json content =
         json::array({{{"type", "image_url"}, {"image_url", {{"url", imageUrl}}}}, {{"type", "text"}, {"text", text}}});
@@ -138,19 +143,22 @@ std::variant<ChatClient::Completion, Error> ChatClient::complete(const std::stri
     const Response response = sendUntilAnswered(compactJson(request), checkCancelled);
 
     m_unansweredInARow = response.isWorthRetrying() ? m_unansweredInARow + 1 : 0;
-    const char* busyRemedy = response.timedOut ? "If the server is only slow, give it longer with --timeout."
+    const char* busyRemedy = response.timedOut ? "If the server is only slow, `burnish caption --timeout` waits longer."
                                                : "See the server's log, and check that its model takes images.";
     if (response.status == 429 || m_unansweredInARow == maxUnanswered)
         throw failure(describe(response), concat(response.status == 429 ? "Wait for its limit to pass." : busyRemedy,
                                                  " Start again to go on from here."));
     if (response.status / 100 == 3 || response.status == 404 || response.status == 405)
         throw badInput(describe(response), "Check the model's name, and the address, which usually ends in /v1.");
+    if (response.status != 200 && !m_hasReplied && ++m_refusedAtFirst == maxRefusedAtFirst)
+        throw failure(describe(response), busyRemedy);
     if (response.status != 200)
         return failure(describe(response), busyRemedy);
     if (!response.body.contains("choices"))
         throw badInput(concat(m_server.url, " did not answer with a chat completion."),
                        "Check the address, which usually ends in /v1.");
-    return Completion{response.content(), textAt(response.body, "/choices/0/finish_reason") == "length"};
+    m_hasReplied = true;
+    return ModelReply{response.content(), response.wasCut()};
 }
 
 } // namespace burnish

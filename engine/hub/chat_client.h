@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/model_reply.h"
 #include "hub/http_download.h"
 
 #include <variant>
@@ -23,16 +24,11 @@ std::optional<std::string> remoteHostOf(const std::string& url);
 // Chat completions, as OpenAI's API has them. It speaks only to the address given, and blocks as a download does.
 class ChatClient {
 public:
-    struct Completion {
-        std::string text;
-        bool wasCut = false;
-    };
-
     // Without a `model`, it takes the only one that the server lists.
     ChatClient(ChatServer server, std::string model, const CancelCheck& checkCancelled);
 
     // Returns an error that concerns this image, and throws one that would befall the others too.
-    std::variant<Completion, Error> complete(const std::string& text, const std::string& png, int64_t maxTokens,
+    std::variant<ModelReply, Error> complete(const std::string& text, const std::string& png, int64_t maxTokens,
                                              const CancelCheck& checkCancelled);
 
 private:
@@ -45,7 +41,9 @@ private:
 
     ChatServer m_server;
     std::string m_model;
-    int m_unansweredInARow = 0; // Images.
+    int m_unansweredInARow = 0; // These two count images.
+    int m_refusedAtFirst = 0;
+    bool m_hasReplied = false;
 };
 
 } // namespace burnish

@@ -47,7 +47,7 @@ ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& che
 }
 
 void ModelHeaders::addAdapter(size_t index, const std::string& source, const CancelCheck& checkCancelled) {
-    if (const std::optional<HubId> id = parseHubId(source); id && !id->file.empty() && !isFetched(source))
+    if (isHubFileId(source) && !isFetched(source))
         m_paths[concat("model.adapters.", index, ".path")] = fetch(source, checkCancelled);
 }
 

@@ -17,14 +17,13 @@ Error frozenAdapterError(std::string problem, const std::string& action) {
 }
 
 bool awaitsDownload(const FrozenAdapterSettings& settings) {
-    const std::optional<HubId> id = parseHubId(settings.path);
-    return id && !id->file.empty() && !cachedModel(settings.path);
+    return isHubFileId(settings.path) && !cachedModel(settings.path);
 }
 
 fs::path locateAdapter(const std::string& source) {
     if (source.empty())
         throw frozenAdapterError("A frozen adapter has no `path`.", "Give it a file or a hub id");
-    if (const std::optional<HubId> id = parseHubId(source); id && id->file.empty())
+    if (isHubId(source) && !isHubFileId(source))
         throw frozenAdapterError(concat("There is no frozen adapter at ", source, "."),
                                  concat("If that is a hub id, add its file, as in ", source, "/NAME.safetensors"));
     const fs::path path = cachedModel(source).value_or(source);
@@ -46,7 +45,7 @@ WeightDelta readFrozenDelta(const FrozenAdapterSettings& settings, const Family&
                 warnings.push_back(notice);
         });
     } catch (const Error& error) {
-        if (error.remedy() == otherModelRemedy)
+        if (error.isAbout("model.base"))
             throw frozenAdapterError("The frozen adapter " + error.problem(), getAnother);
         throw error.about({"model.adapters"});
     }

@@ -98,7 +98,8 @@ std::map<std::string, Group> WeightDelta::groupsOn(const LayerTable& layers) con
 
 void WeightDelta::requireFits(const LayerTable& layers) const {
     const auto mismatch = [&](const std::string& cause) {
-        return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy);
+        return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy)
+            .about({"model.base"});
     };
     std::map<std::string, Shape> shapes;
     for (const auto& [name, layer] : layers)

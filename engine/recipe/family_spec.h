@@ -137,6 +137,7 @@ struct FamilySpec {
     // records them.
     std::string splitFileKeyword;
     ExportHints exportHints;
+    bool suitsShortCaptions = false; // Its text encoders are CLIP's.
 
     // Whether a single file holds its denoiser, from the header alone. Null if the family has no such format.
     bool (*detect)(const TensorFile&) = nullptr;

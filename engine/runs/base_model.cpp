@@ -38,9 +38,8 @@ void fetchFrozenAdapters(const ModelSettings& settings, AdapterUse use, const No
                          const StageProgress& onProgress) {
     for (size_t index = 0; index < settings.adapters.size(); ++index) {
         const FrozenAdapterSettings& adapter = settings.adapters[index];
-        const std::optional<HubId> id = parseHubId(adapter.path);
         try {
-            if (id && !id->file.empty() && adapter.actsDuring(use))
+            if (isHubFileId(adapter.path) && adapter.actsDuring(use))
                 fetchAsStage(adapter.path, notify, onProgress);
         } catch (const Error& error) {
             throw adapterNotFetched(adapter.path, index, error);

@@ -55,7 +55,7 @@ Size ImageEmbedder::decodingSize(Size image) const {
 // statistics.
 at::Tensor ImageEmbedder::preprocess(const Image& image) const {
     const auto [width, height] = image.size;
-    const at::Tensor kept = centreCrop(toLevels(image), maxAspect * std::min(width, height));
+    const at::Tensor kept = centreCrop(toUint8(image), maxAspect * std::min(width, height));
     const Size size = resizedSize({kept.size(3), kept.size(2)});
     const at::Tensor resized = at::_upsample_bicubic2d_aa(kept, {size.height, size.width}, false);
     const at::Tensor mean = at::tensor({0.485F, 0.456F, 0.406F}).view({3, 1, 1});

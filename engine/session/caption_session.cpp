@@ -12,6 +12,8 @@
 #include "core/text.h"
 #include "train/exception_to_error.h"
 
+#include <c10/util/ScopeExit.h>
+
 namespace burnish {
 namespace {
 
@@ -21,19 +23,23 @@ Hardware hardwareOf(at::Device device) {
 
 std::shared_ptr<Captioner> loadBuiltIn(const CaptionerChoice& choice, at::Device device,
                                        const CaptionObserver& observer) {
-    const std::string model =
-        choice.model.empty() ? listCaptionModels(hardwareOf(device), {}).front().source : choice.model;
+    const std::string model = choice.model.empty()
+                                  ? listCaptionModels(hardwareOf(device), findQwen3VlEncoders({})).front().source
+                                  : choice.model;
     CaptionerFiles files = findCaptionerFiles(model, observer.notify, observer.onProgress);
     observer.notify(notices::CaptionerChosen{model, device.is_cpu()});
-    const auto unload = [device](const Captioner* loaded) {
-        delete loaded;
+    const auto giveBackMemory = [device] {
         trimArena();
         releaseFreedMemory();
         releaseCachedMemory(device);
     };
-    const std::shared_ptr<Captioner> releaseOnFailure(nullptr, unload);
+    const auto afterLoading = c10::make_scope_exit([&] { giveBackMemory(); }); // Also if it fails.
     std::shared_ptr<Captioner> captioner(
-        loadCaptioner(std::move(files), device, choice.precision, observer.onProgress).release(), unload);
+        loadCaptioner(std::move(files), device, choice.precision, observer.onProgress).release(),
+        [giveBackMemory](const Captioner* loaded) {
+            delete loaded;
+            giveBackMemory();
+        });
     if (!captioner->isProven() && !choice.skipsCheck)
         requireSoundCaptioner(*captioner, model, [&] { observer.onProgress("Checking the model", 0, 0); });
     return captioner;
@@ -56,31 +62,48 @@ CaptionResult withTriggerOf(const CaptionTarget& target, const CaptionResult& re
         return result;
     if (caption->empty())
         return isTags ? failure("No tag reached the threshold.", "Lower the threshold.")
-                      : failure("The model's reply was empty, or a refusal.",
-                                "Try another instruction or model. One that thinks first needs more --max-tokens.");
+                      : failure("The model's reply was empty, or a refusal.", "Try another instruction or model.");
     CaptionSyntax syntax = literalSyntax();
     syntax.trigger = target.trigger;
     return finaliseCaption(*caption, syntax);
 }
 
 JobJournal openJobJournal(const fs::path& journal, const CaptionRequest& request,
-                          const std::vector<DataSource>& datasets) {
+                          const std::vector<CaptionTarget>& targets, const std::vector<DataSource>& datasets) {
     std::string paths;
-    std::string settings = concat(request.captioner.model, "\n", request.captioner.server.url, "\n", request.prompt,
-                                  "\n", static_cast<int>(request.goal), " ", static_cast<int>(request.length), " ",
-                                  request.maxTokens.value_or(0), " ", request.threshold, " ", request.overwrite);
-    for (const DataSource& dataset : datasets) {
+    const std::string settings =
+        concat(request.captioner.model, "\n", request.captioner.server.url, "\n", request.prompt, "\n",
+               static_cast<int>(request.goal), " ", static_cast<int>(request.length), " ",
+               request.maxTokens.value_or(0), " ", request.threshold, " ", request.overwrite);
+    std::set<std::string> triggers; // Without `overwrite`, a job that goes on has fewer targets, and skips none.
+    for (const CaptionTarget& target : request.overwrite ? std::span(targets) : std::span<const CaptionTarget>())
+        triggers.insert(target.trigger);
+    for (const DataSource& dataset : datasets)
         paths += concat(dataset.path, "\n");
-        settings += "\n" + dataset.trigger;
-    }
-    return {journal, paths, settings};
+    return {journal, paths, concat(settings, "\n", join(triggers, "\n"))};
+}
+
+// Returns how many it has dropped. A file that has its old text again is not done.
+int64_t dropDone(std::vector<CaptionTarget>& targets, const JobJournal& job) {
+    std::map<std::string_view, std::string_view> textsBefore;
+    for (const CaptionEdit& edit : job.earlier().edits)
+        textsBefore[edit.file] = edit.before;
+    return static_cast<int64_t>(std::erase_if(targets, [&](const CaptionTarget& target) {
+        const auto before = textsBefore.find(target.captionFile);
+        return before != textsBefore.end() && !target.text.empty() && target.text != before->second;
+    }));
 }
 
 } // namespace
 
 CaptionModelChoices findCaptionModels(const std::string& device, const fs::path& comfyFolder) {
     const Hardware hardware = hardwareOf(chooseDevice(device).device);
-    return {listCaptionModels(hardware, comfyFolder), hardware};
+    return {listCaptionModels(hardware, findQwen3VlEncoders(comfyFolder)), hardware};
+}
+
+int64_t countDoneEarlier(const CaptionRequest& request, std::vector<CaptionTarget> targets,
+                         const std::vector<DataSource>& datasets, const fs::path& journal) {
+    return dropDone(targets, openJobJournal(journal, request, targets, datasets));
 }
 
 void CaptionSession::caption(const CaptionRequest& request, const std::vector<CaptionTarget>& targets,
@@ -139,16 +162,9 @@ std::string CaptionSession::tryOn(const CaptionRequest& request, const CaptionTa
 int64_t CaptionSession::write(const CaptionRequest& request, std::vector<CaptionTarget> targets,
                               const std::vector<DataSource>& datasets, const fs::path& journal,
                               const CaptionObserver& observer) {
-    JobJournal job = openJobJournal(journal, request, datasets);
-    std::map<std::string_view, std::string_view> textsBefore;
-    for (const CaptionEdit& edit : job.earlier().edits)
-        textsBefore[edit.file] = edit.before;
-    const auto isDone = [&](const CaptionTarget& target) {
-        const auto before = textsBefore.find(target.captionFile);
-        return before != textsBefore.end() && !target.text.empty() && target.text != before->second;
-    };
-    if (const size_t done = std::erase_if(targets, isDone); done > 0)
-        observer.notify(notices::CaptionJobResumed{static_cast<int64_t>(done)});
+    JobJournal job = openJobJournal(journal, request, targets, datasets);
+    if (const int64_t done = dropDone(targets, job); done > 0)
+        observer.notify(notices::CaptionJobResumed{done});
     for (const CaptionTarget& target : targets)
         if (const fs::path folder = fs::path(target.captionFile).parent_path(); !isWritable(folder))
             throw badInput(concat(folder, " cannot be written to."),
@@ -160,6 +176,8 @@ int64_t CaptionSession::write(const CaptionRequest& request, std::vector<Caption
             if (const auto* error = std::get_if<Error>(&result))
                 throw Error(*error);
             observer.onWritten(target, job.write({target.captionFile, target.text, std::get<std::string>(result)}));
+        } catch (const ChangedElsewhere&) {
+            observer.notify(notices::CaptionKept{fs::path(target.captionFile)});
         } catch (const Error& error) {
             if (error.systemCode() == ENOSPC)
                 throw;
@@ -169,8 +187,7 @@ int64_t CaptionSession::write(const CaptionRequest& request, std::vector<Caption
     };
     if (!targets.empty())
         caption(request, targets, observer, save);
-    if (failures == 0)
-        job.finish();
+    job.finish();
     return failures;
 }
 

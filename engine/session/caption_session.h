@@ -31,7 +31,7 @@ struct CaptionRequest {
     Goal goal = Goal::Auto;
     CaptionLength length = CaptionLength::Long;
     std::optional<int64_t> maxTokens;
-    double threshold = 0.35; // sd-scripts' default.
+    double threshold = defaultTagThreshold;
     bool overwrite = false;
 };
 
@@ -47,6 +47,10 @@ struct CaptionModelChoices {
 };
 
 CaptionModelChoices findCaptionModels(const std::string& device, const fs::path& comfyFolder);
+
+// How many of these targets a job would skip, because it was stopped after writing them.
+int64_t countDoneEarlier(const CaptionRequest& request, std::vector<CaptionTarget> targets,
+                         const std::vector<DataSource>& datasets, const fs::path& journal);
 
 // Keeps a model loaded from one call to the next, until it is unloaded or ends. Calls may come from any
 // thread, and wait for each other.

@@ -35,12 +35,6 @@ fs::path dumpPathOf(const fs::path& dump, const std::string& name) {
 
 } // namespace
 
-// A model that truncates nothing is one with CLIP, which reads a long text in chunks.
-CaptionLength TokenCounter::captionLength() const {
-    return maxTokens == INT64_MAX || maxTokens < maxTokensFor(CaptionLength::Long) ? CaptionLength::Short
-                                                                                   : CaptionLength::Long;
-}
-
 ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft) {
     return resolveWithTokenizer(draft, openModel(draft.model(), at::kCPU));
 }
@@ -49,7 +43,8 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_
     return {settleRecipe(draft, *model),
             {[model](const std::string& text) { return model->countTokens(text); },
              [model](int64_t tokens) { return model->info().chunksFor(tokens); }, model->info().maxTokens},
-            model->info().maxReferences};
+            model->info().maxReferences,
+            model->pipeline().family};
 }
 
 std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& resolved) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "caption/instruction.h"
 #include "data/scan.h"
 #include "recipe/recipe_draft.h"
 
@@ -10,20 +9,20 @@
 namespace burnish {
 
 class Family;
+struct FamilySpec;
 
 // Counts a text's tokens as a model does. Safe from any thread.
 struct TokenCounter {
     std::function<int64_t(const std::string&)> count;
     std::function<int64_t(int64_t tokens)> chunksFor;
     int64_t maxTokens = INT64_MAX; // Longer text is truncated.
-
-    CaptionLength captionLength() const; // That suits this model.
 };
 
 struct ResolvedRecipe {
     Recipe recipe;
     TokenCounter tokens;
     int64_t maxReferences = 0; // The model's.
+    const FamilySpec* family = nullptr;
 };
 
 // Checks the model's configs, but loads no weights.

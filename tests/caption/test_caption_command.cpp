@@ -20,6 +20,7 @@ private Q_SLOTS:
     void survivesATornJournal();
     void keepsTheTrigger_data();
     void keepsTheTrigger();
+    void takesNoUsualTagForATrigger();
     void instructionSuitsTheRecipe();
     void passesOverEditsAndArchives();
     void offersAnotherModelIfTheCheckFails();
@@ -88,6 +89,11 @@ void TestCaptionCommand::overwritesWhenAskedAndUndoesToTheByte() {
     burnish.scratch.write("photos/c.txt", "corrected");
     QCOMPARE(burnish.run("caption photos --undo"), 0);
     QCOMPARE(burnish.outline(), "a.png=old; b.png=listed; c.png=corrected");
+
+    QCOMPARE(burnish.run("caption photos/b.png --overwrite --server " + chat.url()), 0);
+    burnish.scratch.write("photos/b.txt", "corrected");
+    QCOMPARE(burnish.run("caption photos --undo"), 0); // With nothing left to put back, the job is forgotten.
+    QCOMPARE(burnish.run("caption photos --undo"), 2);
 }
 
 void TestCaptionCommand::goesOnWhereItStopped_data() {
@@ -153,13 +159,22 @@ void TestCaptionCommand::keepsTheTrigger() {
     QCOMPARE(burnish.run(QString("caption %1 --server %2 %3").arg(folder.left(3), chat.url(), options)), 0);
     VERIFY_CONTAINS(chat.instruction(0), "Its main subject is called sks dog.");
     QCOMPARE(contentOf(images / "a.txt") + contentOf(images / "c.txt"), "sks dog, A pug sits.\nHere sks dog sits.\n");
+    fs::remove(images / "c.txt");
+    QCOMPARE(burnish.run(QString("caption %1 --server %2 %3").arg(folder.left(3), chat.url(), options)), 0);
+    VERIFY_CONTAINS(chat.instruction(3), "Its main subject is called sks dog.");
+}
+
+void TestCaptionCommand::takesNoUsualTagForATrigger() {
+    Captioning burnish({{"a.txt", "1girl, hat"}, {"b.txt", "1girl, boots"}});
+    QCOMPARE(burnish.ask(LocalChat()), 0);
+    QCOMPARE(contentOf(burnish.scratch / "photos/c.txt"), "Thing 0.\n");
 }
 
 void TestCaptionCommand::instructionSuitsTheRecipe() {
     Captioning burnish;
     const LocalChat chat;
-    burnish.scratch.write(
-        "sd.yaml", concat("model: ", miniSd(), "\ngoal: style\ndata: [{path: photos, leave_out: [b.png, c.png]}]"));
+    burnish.scratch.write("sd.yaml", "model: stabilityai/stable-diffusion-xl-base-1.0\ngoal: style\ndata: [{path: "
+                                     "photos, leave_out: [b.png, c.png]}]");
     burnish.scratch.write("z.yaml", concat("model: ", tinyModel("tiny-z-image"),
                                            "\ndata: [{path: photos, trigger: zxy, leave_out: [c.png]}]"));
     for (const char* arguments :
@@ -231,6 +246,7 @@ void TestCaptionCommand::copesWithAServersFailures_data() {
     QTest::newRow("busy for good") << ".BBBBBBB" << 1 << "0--" << "too many requests";
     QTest::newRow("empty once") << "E" << 0 << "123" << "Wrote 3 captions.";
     QTest::newRow("empty twice") << "EN" << 1 << "-23" << "a.png got no caption. The model's reply was empty";
+    QTest::newRow("thinks first") << "T" << 0 << "123" << "Wrote 3 captions.";
     QTest::newRow("refused") << ".4" << 1 << "0-2" << "answered 400 (too large)";
     QTest::newRow("cut") << "C" << 0 << "123" << "Wrote 3 captions.";
     QTest::newRow("slow twice") << "SS" << 1 << "-23" << "nothing came for 1 second";
@@ -245,6 +261,7 @@ void TestCaptionCommand::copesWithAServersFailures() {
     const std::map<QChar, ServerReply> failures{{'B', {429, {{"Retry-After", "0"}}}},
                                                 {'5', {503, {{"Retry-After", "0"}}}},
                                                 {'4', {400, {}, R"({"error": "too large"})"}},
+                                                {'T', LocalChat::says("<think>Hm", "length")},
                                                 {'E', LocalChat::says(" ")},
                                                 {'N', {.body = R"({"choices": [{"message": {"content": null}}]})"}},
                                                 {'C', {.body = LocalChat::numbered(9).body, .bytesSent = 9}},
@@ -273,6 +290,11 @@ void TestCaptionCommand::refusesABadServer() {
     const QString closed = LocalChat().url();
     QCOMPARE(burnish.run("caption photos --server " + closed), 1);
     VERIFY_CONTAINS(burnish.messages, "Start the server");
+    for (int seed = 4; seed < 12; ++seed)
+        burnish.scratch.write(concat("photos/", seed, ".png"), png(seed));
+    const LocalChat textOnly([](int) { return ServerReply{400}; });
+    QCOMPARE(burnish.ask(textOnly), 1);
+    QCOMPARE(textOnly.posts().size(), 8);
     QCOMPARE(burnish.ask(several, "--model qwen"), 0);
     QCOMPARE(several.body(0)["model"].get<std::string>(), "qwen");
 }

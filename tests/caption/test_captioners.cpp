@@ -2,7 +2,7 @@
 #include "caption/captioner_check.h"
 #include "core/hub_cache.h"
 #include "data/booru_tags.h"
-#include "data/model_reply.h"
+#include "data/generated_caption.h"
 #include "formats/safetensors.h"
 #include "hub/caption_models.h"
 #include "nn/networks/qwen3_vision.h"
@@ -140,8 +140,11 @@ void TestCaptioners::readsComfysFileAsItsFolder() {
     QVERIFY(std::set(fromFolder[0].begin(), fromFolder[0].end()).size() > 1);
 
     std::erase_if(tensors, [](const auto& each) { return each.first.starts_with("model.visual"); });
-    writeSafetensors(scratch / "text-only.safetensors", tensors);
-    VERIFY_CONTAINS(errorOf([&] { openCaptioner(scratch / "text-only.safetensors"); }), "with its vision tower");
+    const fs::path textOnly = file.parent_path() / "qwen3vl_4b_cut.safetensors";
+    writeSafetensors(textOnly, tensors);
+    VERIFY_CONTAINS(errorOf([&] { openCaptioner(textOnly); }), "with its vision tower");
+    const LocalHub emptyHome;
+    QVERIFY(findQwen3VlEncoders(scratch / "ComfyUI") == std::vector{file});
 }
 
 void TestCaptioners::takesImagesOfAnyShape() {
@@ -223,14 +226,15 @@ void TestCaptioners::halvesABatchThatRunsOutOfMemory() {
 
 void TestCaptioners::defaultSuitsTheHardware() {
     const LocalHub hub;
-    const auto defaultFor = [](bool hasGpu, uint64_t gibibytes) {
-        return listCaptionModels({hasGpu, gibibytes << 30U}, {}).front().source;
+    std::vector<fs::path> encoders;
+    const auto defaultFor = [&](bool hasGpu, uint64_t gibibytes) {
+        return listCaptionModels({hasGpu, gibibytes << 30U}, encoders).front().source;
     };
     QCOMPARE(defaultFor(true, 11), "Qwen/Qwen3-VL-4B-Instruct");
     QCOMPARE(defaultFor(true, 7), "Qwen/Qwen3-VL-2B-Instruct");
     QCOMPARE(defaultFor(true, 4), smolVlmId);
-    hub.home.write("ComfyUI/models/text_encoders/qwen_3_4b.safetensors", "");
     const fs::path held = hub.home.write("ComfyUI/models/text_encoders/qwen3vl_4b_int8_convrot.safetensors", "");
+    encoders.push_back(held);
     fs::resize_file(held, 5'000'000'000);
     QCOMPARE(defaultFor(true, 23), held.string());
     QCOMPARE(defaultFor(true, 6), "Qwen/Qwen3-VL-2B-Instruct");

@@ -1,12 +1,13 @@
-"""Stage 1: the kanji example learns, tiny models train as on the CPU, and a full-size SDXL LoRA runs."""
+"""Stage 1: the kanji example learns, tiny models train and caption as on the CPU, and a full-size SDXL LoRA runs."""
 
 import json
+import shutil
 from functools import partial
 from statistics import mean
 
 from jobs import as_options, has_stepped, job_figures, large_job, memory_plan, psnr, read_metrics
 from models import make_ahead, random_model
-from parts import Part, PartRun, Skipped, Stage, require
+from parts import ROOT, Part, PartRun, Skipped, Stage, require
 from process import CommandFailed
 from round_trip import round_trip, variants_of
 from sizes import PRESETS, Sizes
@@ -36,6 +37,21 @@ def kanji(precision: str, run: PartRun) -> None:
     require(scores[1] > scores[0] + goal.psnr_gain, "The samples are too far from their targets.")
 
 
+def captions(model: str, run: PartRun) -> None:
+    """A tiny random captioner writes in fp32 what it writes on the CPU, and also runs in its default precision."""
+    golden, written = ROOT / "tests/golden/captioners", []
+    run.environment = {**run.environment, "XDG_DATA_HOME": str(run.scratch)}
+    for device, precision in (("cpu", "fp32"), (run.kit.device.name, "fp32"), (run.kit.device.name, "auto")):
+        folder = run.scratch / str(len(written))
+        folder.mkdir()
+        for image in golden.glob("*.png"):
+            shutil.copy(image, folder)
+        job = run.burnish("caption", folder, "--model", golden / model, "--skip-check", "--trigger", "zxy", "--max-tokens", 12, "--devices", device, "--precision", precision)
+        written.append(sorted(job.output.splitlines()))
+    run.figures["captions"] = written
+    require(written[0] == written[1], "The captions differ from the CPU's.")
+
+
 def sdxl_defaults(run: PartRun) -> None:
     """The start of a run that has the preset's length, samples and validation."""
     folder, steps = run.scratch / "run", 2 * run.kit.sizes.job_steps
@@ -48,5 +64,6 @@ def parts(sizes: Sizes) -> Stage:
     learning = [Part(f"kanji-{precision}", partial(kanji, precision), share=0.8) for precision in sizes.kanji]
     round_trips = [Part(f"tiny-{family}-{variant}", partial(round_trip, family, variant), share=0.3) for family in PRESETS for variant in variants_of(family)]
     tiny_models = [Part(f"make-tiny-{family}", partial(random_model, name=f"tiny-{family}")) for family in PRESETS]
-    return [[Part("doctor", doctor)], tiny_models, [*learning, Part("make-sdxl", partial(make_ahead, "sdxl")), *round_trips],
+    captioners = [Part(f"caption-{model}", partial(captions, model)) for model in ("smol-vlm", "qwen3-vl", "tagger")]
+    return [[Part("doctor", doctor)], tiny_models, [*learning, Part("make-sdxl", partial(make_ahead, "sdxl")), *round_trips, *captioners],
             [Part("sdxl-defaults", sdxl_defaults)]]

@@ -15,6 +15,10 @@ private Q_SLOTS:
     void initTestCase() { applyTheme(); }
     void goesFromUncaptionedPhotosToARun();
     void showsCaptionsAsTheyComeAndUndoesTheWholeJob();
+    void resumesOnlyForTheSameImages();
+    void keepsAStepThatCouldNotBeUndone();
+    void keepsCorrections();
+    void goesOnAfterARestart();
     void triesAnEditedInstructionOnOneImage();
     void offersAnotherModelIfTheCheckFails();
     void editsOneByOne();
@@ -35,6 +39,8 @@ public:
         writeFiles(photos, {{"a.png", png(1, {96, 64})}, {"b.png", png(2, {64, 96})}, {"c.png", png(3, {64, 64})}});
         drop(writeFiles(photos, captions));
     }
+
+    CaptionStudio(const Scratch& files, const char* dataset) : Studio({}, files / "home") { drop(files / dataset); }
 
     std::string captions() {
         std::vector<std::string> texts;
@@ -112,6 +118,81 @@ void TestCaptioning::showsCaptionsAsTheyComeAndUndoesTheWholeJob() {
     QCOMPARE(contentOf(studio.photos / "b.txt"), "Thing 2.\n");
     for (const auto& [path, content] : snapshotOf(studio.scratch.path()))
         QVERIFY2(content.find("sk-secret") == std::string::npos, path.c_str());
+}
+
+void TestCaptioning::resumesOnlyForTheSameImages() {
+    CaptionStudio studio({{"a.txt", "one"}, {"b.txt", "two"}, {"c.txt", "three"}});
+    const LocalChat chat([](int post) { return post == 1 ? LocalChat::stalls() : LocalChat::numbered(post); });
+    QVERIFY(studio.awaitReady());
+    studio.select(0);
+    studio.select(1, Qt::ControlModifier);
+    QVERIFY(studio.chooseServer(chat.url()) && studio.type("serverKey", "sk-secret"));
+    studio.shown<QCheckBox>("overwrite")->setChecked(true);
+    QVERIFY(studio.press("write") && studio.awaitText("captionStatus", "2 of 2") && studio.press("cancelCaptions"));
+    studio.select(2);
+
+    QVERIFY(studio.chooseModel("An OpenAI") && !studio.shown<QCheckBox>("overwrite")->isChecked());
+    QVERIFY(studio.type("serverAddress", "http://localhost:1/v1"));
+    QCOMPARE(studio.shown<QLineEdit>("serverKey")->text(), "");
+    QVERIFY(studio.press("cancel") && studio.press("captionAgain") && studio.press("write"));
+    QVERIFY(studio.awaitText("captionStatus", "Wrote 1 caption. This job had written 1 before"));
+    QCOMPARE(studio.captions(), "Thing 2.|Thing 0.|three");
+}
+
+void TestCaptioning::keepsAStepThatCouldNotBeUndone() {
+    CaptionStudio studio({{"a.txt", "one"}, {"b.txt", "two"}, {"c.txt", "three"}});
+    const auto before = snapshotOf(studio.photos.path());
+    const LocalChat chat;
+    QVERIFY(studio.chooseServer(chat.url()));
+    studio.shown<QCheckBox>("overwrite")->setChecked(true);
+    QVERIFY(studio.press("write") && studio.awaitText("captionStatus", "Wrote 3 captions."));
+    studio.photos.write("b.txt", std::string(2 * maxCaptionBytes, 'x')); // Too large to be read.
+    QVERIFY(studio.press("undo") && studio.awaitText("problem", "b.txt"));
+    QCOMPARE(studio.captions(), "Thing 0.|Thing 1.|Thing 2.");
+    QCOMPARE(readJournal(studio.workspace().setup.editor().journal()).size(), 1);
+    studio.photos.write("b.txt", "Thing 1.\n");
+    QVERIFY(studio.press("undo") && studio.awaitReady());
+    QVERIFY(snapshotOf(studio.photos.path()) == before);
+}
+
+void TestCaptioning::keepsCorrections() {
+    CaptionStudio studio;
+    std::atomic<bool> isHeld = true;
+    const LocalChat chat([&](int post) {
+        for (const QDeadlineTimer deadline(patience); post == 1 && isHeld && !deadline.hasExpired();)
+            QThread::msleep(10);
+        return LocalChat::numbered(post);
+    });
+    QVERIFY(studio.chooseServer(chat.url()) && studio.press("write"));
+    QTRY_COMPARE_WITH_TIMEOUT(studio.captions(), "Thing 0.||", patience);
+    studio.workspace().setup.editor().setCaptions({{0, "corrected"}, {2, "typed first"}});
+    QTRY_VERIFY_WITH_TIMEOUT(!studio.workspace().setup.editor().isSaving(), patience);
+    isHeld = false;
+    QVERIFY(studio.awaitText("captionStatus", "Wrote 2 captions. A model") && studio.awaitReady());
+    QVERIFY(studio.press("undoCaptions") && studio.awaitReady());
+    QCOMPARE(outlineOf(scanDataset({{studio.photos.path()}})), "a.png=corrected; b.png=; c.png=typed first");
+    QCOMPARE(studio.captions(), "corrected||typed first");
+}
+
+void TestCaptioning::goesOnAfterARestart() {
+    const Scratch scratch;
+    writeFiles(scratch, {{"photos/a.png", png(1)}, {"photos/b.png", png(2)}, {"photos/a.txt", "old"}});
+    const LocalChat chat([](int post) { return post == 1 ? LocalChat::stalls() : LocalChat::numbered(post); });
+    {
+        CaptionStudio studio(scratch, "photos");
+        QVERIFY(studio.chooseServer(chat.url()) && studio.type("instruction", "Be brief."));
+        studio.shown<QComboBox>("captionLength")->setCurrentIndex(0);
+        studio.shown<QCheckBox>("overwrite")->setChecked(true);
+        QVERIFY(studio.press("write") && studio.awaitText("captionStatus", "2 of 2"));
+    }
+    Studio studio({}, scratch / "home");
+    QVERIFY(studio.awaitReady() && studio.press("writeCaptions"));
+    QCOMPARE(studio.shown<QPlainTextEdit>("instruction")->toPlainText(), "Be brief.");
+    studio.shown<QCheckBox>("overwrite")->setChecked(true);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPushButton>("write").text(), "Write the remaining 1 caption", patience);
+    QVERIFY(studio.press("write"));
+    QTRY_COMPARE_WITH_TIMEOUT(outlineOf(scanDataset({{scratch / "photos"}})), "a.png=Thing 0.; b.png=Thing 2.",
+                              patience);
 }
 
 void TestCaptioning::triesAnEditedInstructionOnOneImage() {
@@ -202,12 +283,13 @@ void TestCaptioning::editsTheSelectionAfterAPreview() {
     studio.find<QLineEdit>("find").setText("red");
     studio.find<QLineEdit>("replacement").setText("blue");
     QTRY_COMPARE_WITH_TIMEOUT(studio.find<QPlainTextEdit>("bulkPreview").toPlainText().simplified(),
-                              "a.png redblue, <i>old</i> c.png big, redblue", patience);
+                              "a.png red blue, <i>old</i> c.png big, red blue", patience);
     QCOMPARE(studio.captions(), "red, <i>old</i>|red|big, red");
     QVERIFY(studio.press("applyBulkEdit") && studio.awaitReady());
     QCOMPARE(studio.captions(), "blue, <i>old</i>|red|big, blue");
-    QVERIFY(studio.press("undo") && studio.awaitReady());
-    QCOMPARE(contentOf(studio.photos / "c.txt"), "big, red");
+    studio.find<TileView>("images").setFocus();
+    studio.keys("Ctrl+Z");
+    QTRY_COMPARE_WITH_TIMEOUT(contentOf(studio.photos / "c.txt"), "big, red", patience);
 }
 
 void TestCaptioning::bulkEdits_data() {

@@ -71,7 +71,7 @@ QString BulkEdit::applyTo(const QString& caption, bool linesAreAlternatives) con
 }
 
 QString BulkEdit::applyToOne(QString caption) const {
-    static const QRegularExpression closingMarks(R"((?<=\w)\.$|[ ,]+$)",
+    static const QRegularExpression closingMarks(R"((?<=[^.\s])\.$|[ ,]+$)",
                                                  QRegularExpression::UseUnicodePropertiesOption);
     QStringList missing; // No tag is given twice.
     const QString others = m_settings.kind == Kind::RenameTag ? replaceAll(caption, m_pattern, {}) : caption;

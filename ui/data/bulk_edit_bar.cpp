@@ -25,10 +25,18 @@ QString describeChange(const QString& before, const QString& after) {
     const qsizetype tail =
         std::mismatch(old.rbegin(), old.rend() - head, now.rbegin(), now.rend() - head).first - old.rbegin();
     const auto html = [](const QStringList& words) { return words.join("").toHtmlEscaped(); };
-    return QString("%1<s style='color: %2'>%3</s><b>%4</b>%5")
+    return QString("%1<s style='color: %2'>%3</s>&thinsp;<b>%4</b>%5")
         .arg((head > context ? "…" : "") + html(old.first(head).last(std::min(head, context))), colour::danger.name(),
              html(old.mid(head, old.size() - head - tail)), html(now.mid(head, now.size() - head - tail)),
              html(old.last(tail).mid(0, context)) + (tail > context ? "…" : ""));
+}
+
+// Of the first line that differs.
+QString describeChangedLine(const QString& before, const QString& after) {
+    const QStringList old = before.split('\n');
+    const QStringList now = after.split('\n');
+    const qsizetype line = std::ranges::mismatch(old, now).in1 - old.begin();
+    return describeChange(old.value(line), now.value(line));
 }
 
 } // namespace
@@ -43,8 +51,8 @@ BulkEditBar::BulkEditBar(const DatasetDocument& dataset, const ImageListModel& m
       m_matchCase(new QCheckBox(tr("Match case"))), m_wholeWords(new QCheckBox(tr("Whole words"))),
       m_apply(button({}, "applyBulkEdit", "primary")), m_preview(readOnlyText(tr("Preview"), "bulkPreview", "text")) {
     m_wholeWords->setChecked(true);
+    m_kind->setMinimumWidth(140);
     m_preview->setFixedHeight(5 * fontMetrics().lineSpacing());
-    m_preview->setPlaceholderText(tr("The changes show here before they are made."));
     setLayout(column({row({m_kind, Grow{m_text}, Grow{m_replacement}}, 8), m_preview,
                       row({m_scope, m_matchCase, m_wholeWords, Grow(), m_apply}, 10)},
                      6));
@@ -53,6 +61,7 @@ BulkEditBar::BulkEditBar(const DatasetDocument& dataset, const ImageListModel& m
     for (QLineEdit* field : {m_text, m_replacement}) {
         completeTags(field, tags);
         connect(field, &QLineEdit::textChanged, this, previewSoon);
+        connect(field, &QLineEdit::returnPressed, m_apply, &QPushButton::click);
     }
     for (const QCheckBox* box : {m_matchCase, m_wholeWords})
         connect(box, &QCheckBox::toggled, this, previewSoon);
@@ -122,13 +131,15 @@ void BulkEditBar::showPreview() {
     const std::map<size_t, std::string> texts = changedTexts();
     m_apply->setText(tr("Change %1").arg(toQt(counted(std::ssize(texts), "caption"))));
     m_apply->setEnabled(!texts.empty());
+    m_preview->setPlaceholderText(m_text->text().isEmpty() ? tr("The changes show here before they are made.")
+                                                           : tr("No caption would change."));
     m_preview->clear();
     for (const auto& [index, text] : texts | std::views::take(maxPreviewed)) {
         const DatasetImage& image = m_data.images()[index];
         m_preview->appendHtml(QString("<span style='color: %1'>%2</span>&nbsp; %3")
                                   .arg(colour::quiet.name(),
                                        toQt(std::string(lastPartOf(image.file.name))).toHtmlEscaped(),
-                                       describeChange(toQt(image.textOrFallback()), toQt(text))));
+                                       describeChangedLine(toQt(image.textOrFallback()), toQt(text))));
     }
     m_preview->verticalScrollBar()->setValue(0);
 }

@@ -82,6 +82,8 @@ CaptionEditor::CaptionEditor(const DatasetDocument& dataset, const ImageListMode
             m_image = found - m_data.images().begin();
         else if (!m_path.empty())
             finish();
+        if (!m_field->hasFocus())
+            save();
         showCaption();
     });
 }
@@ -154,7 +156,10 @@ void CaptionEditor::step(int rows) {
         open(m_model.shown()[next]);
 }
 
+// What has been typed during a scan cannot be saved before its end.
 void CaptionEditor::finish() {
+    if (m_data.isScanning() && m_field->document()->isModified() && !m_path.empty())
+        return;
     save();
     m_path.clear();
     emit closed(std::exchange(m_image, std::nullopt));

@@ -17,15 +17,16 @@ std::string offeredModelOf(const std::optional<Error>& error) {
 CaptionStatus::CaptionStatus(CaptionWriter& writer)
     : m_text(named(paragraph(), "captionStatus")), m_progress(progressBar(tr("Captions"))),
       m_cancel(button({}, "cancelCaptions")), m_details(button(tr("Show why"), "captionFailures")),
-      m_review(button(tr("Review"), "reviewCaptions")), m_again(button({}, "captionAgain")),
-      m_dismiss(button(tr("Dismiss"), "dismissCaptions")) {
+      m_undo(button(tr("Undo"), "undoCaptions")), m_review(button(tr("Review"), "reviewCaptions")),
+      m_again(button({}, "captionAgain")), m_dismiss(button(tr("Dismiss"), "dismissCaptions")) {
     setStyleClass(this, "notice");
-    setLayout(padded(row({Grow{column({m_text, m_progress}, 6)}, m_cancel, m_details, m_review, m_again, m_dismiss}, 8),
-                     12, 8));
+    setLayout(padded(
+        row({Grow{column({m_text, m_progress}, 6)}, m_cancel, m_details, m_undo, m_review, m_again, m_dismiss}, 8), 12,
+        8));
     hide();
 
     connect(&writer, &CaptionWriter::started, this, [this] {
-        for (QPushButton* each : {m_details, m_review, m_again, m_dismiss})
+        for (QPushButton* each : {m_details, m_undo, m_review, m_again, m_dismiss})
             each->hide();
         m_cancel->setText(tr("Cancel"));
         m_cancel->setEnabled(true);
@@ -41,9 +42,11 @@ CaptionStatus::CaptionStatus(CaptionWriter& writer)
         writer.stop();
     });
     connect(m_dismiss, &QPushButton::clicked, this, &QWidget::hide);
-    connect(m_review, &QPushButton::clicked, this, &QWidget::hide);
+    m_undo->setToolTip(tr("Take back this job's captions, but for those that you have corrected"));
+    connect(m_undo, &QPushButton::clicked, this, &QWidget::hide);
+    connect(m_undo, &QPushButton::clicked, this, &CaptionStatus::undoRequested);
     connect(m_review, &QPushButton::clicked, this, &CaptionStatus::reviewRequested);
-    connect(m_again, &QPushButton::clicked, this, [this] { emit dialogRequested(offeredModelOf(m_outcome.error)); });
+    connect(m_again, &QPushButton::clicked, this, [this] { emit resumeRequested(offeredModelOf(m_outcome.error)); });
     connect(m_details, &QPushButton::clicked, this, [this] {
         QPlainTextEdit* list = readOnlyText(tr("Reasons"), "reasons", "text");
         for (const Notice& warning : m_outcome.warnings)
@@ -69,6 +72,8 @@ void CaptionStatus::showOutcome(const CaptionWriter::Outcome& outcome) {
         sentences << tr("Stopped.");
     if (outcome.written > 0 || !outcome.error)
         sentences << tr("Wrote %1.").arg(toQt(counted(outcome.written, "caption")));
+    if (outcome.writtenEarlier > 0)
+        sentences << tr("This job had written %L1 before it was stopped.").arg(outcome.writtenEarlier);
     if (!outcome.warnings.empty())
         sentences << tr("%1 got none.").arg(toQt(counted(std::ssize(outcome.warnings), "image")));
     if (outcome.error)
@@ -79,6 +84,7 @@ void CaptionStatus::showOutcome(const CaptionWriter::Outcome& outcome) {
     m_progress->hide();
     m_cancel->hide();
     m_details->setVisible(!outcome.warnings.empty());
+    m_undo->setVisible(outcome.written > 0);
     m_review->setVisible(outcome.written > 0);
     m_again->setVisible(outcome.wasStopped || outcome.error);
     if (outcome.wasStopped)

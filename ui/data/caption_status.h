@@ -19,8 +19,9 @@ public:
 
 signals:
     void reviewRequested();
+    void undoRequested();
     // To take up the job again, with this model if one is offered.
-    void dialogRequested(const std::string& offeredModel);
+    void resumeRequested(const std::string& offeredModel);
 
 private:
     void showProgress(const StageReached& stage, std::optional<double> secondsLeft);
@@ -30,6 +31,7 @@ private:
     QProgressBar* m_progress;
     QPushButton* m_cancel;
     QPushButton* m_details;
+    QPushButton* m_undo;
     QPushButton* m_review;
     QPushButton* m_again;
     QPushButton* m_dismiss;

@@ -22,6 +22,8 @@ struct CaptionWriter::Inbox {
                         const std::scoped_lock lock(mutex);
                         if (std::holds_alternative<notices::ImageNotCaptioned>(notice.value()))
                             outcome.warnings.push_back(notice);
+                        if (const auto* resumed = std::get_if<notices::CaptionJobResumed>(&notice.value()))
+                            outcome.writtenEarlier = resumed->done;
                     },
                 .onProgress =
                     [this, progress](const std::string& activity, int64_t done, int64_t total) {
@@ -50,7 +52,10 @@ CaptionWriter::CaptionWriter(RunSetup& setup) : m_setup(setup) {
     m_inboxTimer.setInterval(200);
     connect(&m_inboxTimer, &QTimer::timeout, this, &CaptionWriter::drainInbox);
     connect(&setup, &RunSetup::changed, this, [this] {
-        if (m_setup.choices().recipe().data.empty())
+        const auto isGone = [this](const fs::path& dataset) {
+            return std::ranges::count(m_setup.choices().recipe().data, dataset, &DataSource::path) == 0;
+        };
+        if (std::ranges::any_of(m_datasets, isGone))
             stop();
     });
 }
@@ -59,6 +64,12 @@ CaptionWriter::CaptionWriter(RunSetup& setup) : m_setup(setup) {
 void CaptionWriter::start(const CaptionRequest& request, std::vector<CaptionTarget> targets,
                           std::shared_ptr<CaptionSession> session) {
     m_lastRequest = request;
+    m_lastFiles.clear();
+    m_datasets.clear();
+    for (const CaptionTarget& target : targets) {
+        m_lastFiles.insert(target.captionFile);
+        m_datasets.insert(m_setup.choices().recipe().data.at(target.source).path);
+    }
     m_inbox = std::make_shared<Inbox>();
     const auto work = [request, targets = std::move(targets), session = std::move(session), inbox = m_inbox,
                        datasets = m_setup.choices().recipe().data,
@@ -89,9 +100,17 @@ void CaptionWriter::stop() {
         m_inbox->stopRequested = true;
 }
 
-// A scan may have read a file before its caption was written, so the captions wait for its end.
+std::vector<size_t> CaptionWriter::lastImages() const {
+    std::vector<size_t> images;
+    for (size_t index = 0; index < m_setup.data().images().size(); ++index)
+        if (m_lastFiles.contains(m_setup.data().images()[index].captionFile))
+            images.push_back(index);
+    return images;
+}
+
+// A scan may have read a file before its caption was written, so the captions wait for its end, and for the history.
 void CaptionWriter::drainInbox() {
-    const bool isScanning = m_setup.data().isScanning();
+    const bool isScanning = m_setup.data().isScanning() || m_setup.editor().isLoadingHistory();
     std::unique_lock lock(m_inbox->mutex);
     const CaptionRewrite written = isScanning ? CaptionRewrite() : std::exchange(m_inbox->written, {});
     const StageReached stage = m_inbox->stage;
@@ -105,7 +124,6 @@ void CaptionWriter::drainInbox() {
     }
     m_inboxTimer.stop();
     const Outcome outcome = std::exchange(m_inbox, nullptr)->outcome;
-    m_isUnfinished = outcome.wasStopped || outcome.error;
     m_setup.editor().setCaptioning(false);
     emit ended(outcome);
 }

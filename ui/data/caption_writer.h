@@ -13,6 +13,7 @@ class CaptionWriter : public QObject {
 public:
     struct Outcome {
         int64_t written = 0;
+        int64_t writtenEarlier = 0; // Before it was stopped, if it has gone on.
         bool wasStopped = false;
         std::vector<Notice> warnings;
         std::optional<Error> error;
@@ -26,7 +27,7 @@ public:
     void stop();
 
     bool isRunning() const { return m_inbox != nullptr; }
-    bool isUnfinished() const { return m_isUnfinished; } // The last job was stopped, or failed.
+    std::vector<size_t> lastImages() const; // Those of the last job that are still in the dataset.
     const std::optional<CaptionRequest>& lastRequest() const { return m_lastRequest; }
 
 signals:
@@ -41,7 +42,8 @@ private:
 
     RunSetup& m_setup;
     std::optional<CaptionRequest> m_lastRequest;
-    bool m_isUnfinished = false;
+    std::set<std::string> m_lastFiles; // Caption files.
+    std::set<fs::path> m_datasets;     // Likewise of the last job, which stops if one is removed.
     std::shared_ptr<Inbox> m_inbox;
     QTimer m_inboxTimer;
     BackgroundJob m_job;

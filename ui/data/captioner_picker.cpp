@@ -4,6 +4,8 @@
 #include "ui/widgets/factories.h"
 #include "ui/widgets/file_dialogs.h"
 
+#include <QUrl>
+
 namespace burnish {
 
 CaptionerPicker::CaptionerPicker(const CaptionerChoice& initial, const fs::path& comfyFolder)
@@ -33,6 +35,11 @@ CaptionerPicker::CaptionerPicker(const CaptionerChoice& initial, const fs::path&
             [=, this] { askForFolder(this, tr("Choose a model's folder"), showPath); });
     connect(file, &QPushButton::clicked, this,
             [=, this] { askForFile(this, tr("Choose Qwen3-VL's file"), tr("Weights (*.safetensors)"), {}, showPath); });
+    connect(m_address, &QLineEdit::textChanged, this, [this](const QString& address) { // A key is for one server.
+        const QString earlier = QUrl(toQt(m_initial.server.url)).authority();
+        if (!earlier.isEmpty() && !m_key->isModified() && QUrl(address).authority() != earlier)
+            m_key->clear();
+    });
     connect(m_models, &QComboBox::currentIndexChanged, this, &CaptionerPicker::showChoice);
     for (const QLineEdit* field : {m_path, m_address, m_name, m_key})
         connect(field, &QLineEdit::textChanged, this, &CaptionerPicker::showChoice);

@@ -59,10 +59,14 @@ void DataHeader::showProgress(int done, int total) {
 }
 
 // A captioning model could take the memory that a run needs.
+bool DataHeader::canWriteCaptions() const {
+    const bool isBusy = m_setup.data().isScanning() || m_setup.editor().isSaving() || m_setup.editor().isCaptioning();
+    return !m_setup.data().images().empty() && !isBusy && !m_controller.isTraining();
+}
+
 void DataHeader::showCaptionsButton() {
     const Dataset& dataset = m_setup.data().dataset();
-    const bool isBusy = m_setup.data().isScanning() || m_setup.editor().isSaving() || m_setup.editor().isCaptioning();
-    m_writeCaptions->setEnabled(!dataset.images.empty() && !isBusy && !m_controller.isTraining());
+    m_writeCaptions->setEnabled(canWriteCaptions());
     m_writeCaptions->setToolTip(m_controller.isTraining() ? tr("Not while a run trains")
                                                           : tr("Have a model describe or tag the images"));
     setStyleClass(m_writeCaptions, dataset.uncaptionedCount() > 0 ? "primary" : "");

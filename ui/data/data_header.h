@@ -18,6 +18,8 @@ class DataHeader : public QWidget {
 public:
     DataHeader(RunSetup& setup, const RunController& controller);
 
+    bool canWriteCaptions() const;
+
 signals:
     void captionsRequested();
     void folderRequested();

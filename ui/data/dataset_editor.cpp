@@ -76,10 +76,30 @@ void DatasetEditor::addWritten(const CaptionRewrite& written) {
         job && job->command != nullptr && job->isApplied) {
         job->append(written);
         job->command->setText(job->title());
-    } else {
+    } else if (!rewritesOf(m_data.dataset(), {written}).empty()) {
         push(std::make_shared<Rewrite>(Rewrite{written}), true);
     }
+    m_latestJob = written.entry;
     showTexts(written, true);
+}
+
+void DatasetEditor::undoLatestJob() {
+    const std::shared_ptr<Rewrite> job = m_jobs[m_latestJob].lock();
+    if (!job || job->command == nullptr || !job->isApplied || isSaving() || m_data.isScanning())
+        return;
+    std::map<std::string_view, std::string_view> texts;
+    for (const DatasetImage& image : m_data.images())
+        texts[image.captionFile] = image.text;
+    const auto uncorrected = std::make_shared<Rewrite>(Rewrite{{.entry = job->entry, .isGenerated = true}});
+    for (size_t index = 0; index < job->edits.size(); ++index) {
+        if (const auto text = texts.find(job->edits[index].file);
+            text == texts.end() || text->second == job->edits[index].after) {
+            uncorrected->edits.push_back(job->edits[index]);
+            uncorrected->changes.push_back(job->changes[index]);
+        }
+    }
+    forget(std::exchange(job->command, nullptr));
+    write(uncorrected, false);
 }
 
 bool DatasetEditor::canEdit(size_t image) const {
@@ -148,11 +168,14 @@ void DatasetEditor::write(const std::shared_ptr<Rewrite>& rewrite, bool forwards
         Outcome outcome;
         try {
             if (forwards) {
-                applyChanges(rewrite->changes = planEdits(rewrite->edits));
+                rewrite->changes.clear();
+                std::vector<FileChange> changes = planEdits(rewrite->edits);
+                applyChanges(changes);
+                rewrite->changes = std::move(changes);
                 addToJournal(m_journal, *rewrite);
             } else {
-                removeQuietly(std::exchange(rewrite->entry, {}));
                 outcome.error = undoChanges(rewrite->changes);
+                removeQuietly(std::exchange(rewrite->entry, {}));
             }
             outcome.wasWritten = true;
         } catch (...) {
@@ -170,6 +193,9 @@ void DatasetEditor::finish(Rewrite& rewrite, bool forwards, const Outcome& outco
     if (!outcome.wasWritten) {
         forget(std::exchange(rewrite.command, nullptr));
         showTexts(rewrite, !forwards);
+        if (!forwards &&
+            !rewrite.changes.empty()) // It may hold the only copy of the old captions, so it can be tried again.
+            push(std::make_shared<Rewrite>(Rewrite{static_cast<const CaptionRewrite&>(rewrite)}), true);
     }
     if (!isSaving() && std::exchange(m_isScanStale, false) && (m_data.isScanning() || !m_data.images().empty()))
         m_data.reload();

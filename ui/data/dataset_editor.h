@@ -32,8 +32,11 @@ public:
     // While a job writes captions, nothing may be undone, since its own step is still growing.
     bool isCaptioning() const { return m_isCaptioning; }
     void setCaptioning(bool captioning);
+    bool isLoadingHistory() const { return m_loadingJournal.isRunning(); }
     // Shows captions that a job has written already. All those of one job form a single undo step.
     void addWritten(const CaptionRewrite& written);
+    // Undoes the latest such job out of turn, but for the captions that have been corrected since.
+    void undoLatestJob();
 
 signals:
     void failed(const Error& error);
@@ -57,6 +60,7 @@ private:
     QUndoStack m_history;
     QThreadPool m_writer;                              // One thread, so that writes keep their order.
     std::map<fs::path, std::weak_ptr<Rewrite>> m_jobs; // By their entries in the journal.
+    fs::path m_latestJob;
     bool m_isCaptioning = false;
     int m_writesPending = 0;
     bool m_isScanStale = false;           // It may have read a file that was being written.

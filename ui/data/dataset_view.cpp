@@ -114,13 +114,13 @@ QLayout* DatasetView::editingTools(QWidget* bulkEditBar) {
 
     QPushButton* undo = button(tr("Undo"), "undo", "chip");
     QPushButton* redo = button(tr("Redo"), "redo", "chip");
-    undo->setShortcut(QKeySequence::Undo);
     redo->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
     connect(undo, &QPushButton::clicked, &history, &QUndoStack::undo);
     connect(redo, &QPushButton::clicked, &history, &QUndoStack::redo);
     const auto showHistory = [this, undo, redo, &history] {
         const bool isSettled = !m_setup.data().isScanning() && !m_setup.editor().isCaptioning();
         undo->setText(tr("Undo %1").arg(history.undoText()).trimmed());
+        undo->setShortcut(QKeySequence::Undo); // A new text clears it.
         undo->setEnabled(history.canUndo() && isSettled);
         redo->setEnabled(history.canRedo() && isSettled);
     };
@@ -131,7 +131,7 @@ QLayout* DatasetView::editingTools(QWidget* bulkEditBar) {
 }
 
 void DatasetView::editCaptions() {
-    if (m_model.rowCount() == 0 || m_setup.data().isScanning())
+    if (m_body->currentIndex() == 1 || m_model.rowCount() == 0 || m_setup.data().isScanning())
         return;
     m_body->setCurrentIndex(1);
     m_captionEditor->open(m_model.shown().at(std::max(0, m_grid->currentIndex().row())));

@@ -35,11 +35,13 @@ public:
         static const QRegularExpression lastTag(R"([^,\s][^,]*$)");
         const QString typed = lastTag.match(beforeCursor).captured();
         const bool isAtTagsEnd = afterCursor.isEmpty() || afterCursor.startsWith(',');
+        const auto spaced = [](QString tag) { return tag.replace('_', ' '); };
         QStringList matches;
         for (const auto& [tag, count] : m_counts.tags()) {
             if (typed.size() < 2 || !isAtTagsEnd || matches.size() == maxMatches)
                 break;
-            if (tag.size() <= maxTagBytes && toQt(tag).startsWith(typed, Qt::CaseInsensitive) && toQt(tag) != typed)
+            if (tag.size() <= maxTagBytes && spaced(toQt(tag)).startsWith(spaced(typed), Qt::CaseInsensitive) &&
+                toQt(tag) != typed)
                 matches << toQt(tag);
         }
         m_typedLetters = static_cast<int>(typed.size());

@@ -16,51 +16,52 @@ class QPushButton;
 namespace burnish {
 
 class CaptionerPicker;
+class CaptionTrial;
 
 // Sets up a captioning job, tries it on one image, and hands it to the CaptionWriter.
 class CaptionDialog : public QDialog {
     Q_OBJECT
 
 public:
-    // `selection` holds image indices, the current one first. `offeredModel` takes the place of the last choice.
-    CaptionDialog(QWidget* parent, Workspace& workspace, std::vector<size_t> selection,
-                  const std::string& offeredModel);
-    ~CaptionDialog() override;
-    CaptionDialog(const CaptionDialog&) = delete;
-    CaptionDialog& operator=(const CaptionDialog&) = delete;
+    struct Scope {
+        std::vector<size_t> images; // The selected ones, the current first; or those of the job that is resumed.
+        bool resumes = false;       // With the last job's settings, except for any model that is offered instead.
+        std::string offeredModel;
+    };
+
+    CaptionDialog(QWidget* parent, Workspace& workspace, const Scope& scope);
 
 private:
+    void showInitialSettings(bool resumes);
     void layOutFields();
-    std::vector<CaptionTarget> withTypedTrigger(std::vector<CaptionTarget> targets) const;
+    QString setupKey() const;
+    std::string typedTrigger() const;
     CaptionRequest request() const;
-    QString defaultInstruction() const;
     void findTargets();
+    void showInstruction();
     void refresh();
-    void showSample();
-    void tryOnSample();
-    void showTrial(const QString& text, const char* styleClass);
+    void showWriteButton(int64_t doneEarlier);
     void write();
 
     Workspace& m_workspace;
     std::vector<size_t> m_selection;
     CaptionTargets m_found;
-    size_t m_sample = 0; // Of the targets.
-    std::shared_ptr<CaptionSession> m_session = std::make_shared<CaptionSession>();
+    bool m_datasetsHaveTriggers = false; // Any of them.
     CaptionerPicker* m_picker;
     QComboBox* m_goal;
     QComboBox* m_length;
     QLineEdit* m_trigger;
     QPlainTextEdit* m_instruction;
+    QLabel* m_instructionNote;
+    QPushButton* m_reset;
+    QWidget* m_instructionField;
     QDoubleSpinBox* m_threshold;
+    CaptionTrial* m_trial;
     QCheckBox* m_onlySelected;
     QCheckBox* m_overwrite;
     QLabel* m_passedOver;
-    QLabel* m_thumbnail;
-    QPlainTextEdit* m_trial;
-    QPushButton* m_try;
     QFormLayout* m_form;
-    BackgroundJob m_loadingThumbnail;
-    BackgroundJob m_trying;
+    BackgroundJob m_readingJournal;
 };
 
 } // namespace burnish

@@ -22,13 +22,16 @@ DataPage::DataPage(Workspace& workspace) : m_welcome(new WelcomePage) {
 
     connect(targets, &DropTargets::droppedAsDataset, this, &DataPage::openRequested);
     connect(targets, &DropTargets::droppedAsRegularisation, this, &DataPage::regularisationRequested);
-    const auto askForCaptions = [this, view, &workspace](const std::string& offeredModel) {
-        if (!workspace.controller.isTraining() && !workspace.setup.data().isScanning() &&
-            !workspace.setup.editor().isSaving())
-            (new CaptionDialog(this, workspace, view->selection(), offeredModel))->open();
-    };
-    connect(header, &DataHeader::captionsRequested, this, [=] { askForCaptions({}); });
-    connect(captionStatus, &CaptionStatus::dialogRequested, this, askForCaptions);
+    connect(header, &DataHeader::captionsRequested, this,
+            [this, view, &workspace] { (new CaptionDialog(this, workspace, {view->selection()}))->open(); });
+    connect(captionStatus, &CaptionStatus::resumeRequested, this,
+            [=, this, &workspace](const std::string& offeredModel) {
+                if (const std::vector<size_t> images = workspace.captionWriter.lastImages(); images.empty())
+                    captionStatus->hide();
+                else if (header->canWriteCaptions())
+                    (new CaptionDialog(this, workspace, {images, true, offeredModel}))->open();
+            });
+    connect(captionStatus, &CaptionStatus::undoRequested, &setup.editor(), &DatasetEditor::undoLatestJob);
     connect(captionStatus, &CaptionStatus::reviewRequested, view, &DatasetView::editCaptions);
     connect(header, &DataHeader::folderRequested, this, &DataPage::browseFolders);
     connect(header, &DataHeader::filesRequested, this, &DataPage::browseFiles);

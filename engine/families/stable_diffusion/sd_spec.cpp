@@ -73,6 +73,7 @@ FamilySpec stableDiffusionSpec(const std::string& clipPrefix, std::string kohyaC
         .recipeKeys = {"model.family", "model.prediction", "model.convert_prediction", "model.zero_terminal_snr",
                        "model.clip_skip", "model.exclamation_pads"},
         .isSelectable = true,
+        .suitsShortCaptions = true,
         .isWholeModel =
             [](const TensorFile& file) {
                 return file.weights.contains("model.diffusion_model.input_blocks.0.0.weight");

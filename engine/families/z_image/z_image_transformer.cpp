@@ -30,14 +30,12 @@ at::Tensor withoutOverflow(const Linear& layer, const at::Tensor& input) {
 
 ZImageConfig::ZImageConfig(const ConfigFile& file)
     : channels(4 * file.count("in_channels", 16)), width(file.count("dim", 3840)), blocks(file.count("n_layers", 30)),
-      refinerBlocks(file.count("n_refiner_layers", 2)), heads(file.count("n_heads", 30)),
+      refinerBlocks(file.count("n_refiner_layers", 2)), heads(file.divisor("n_heads", 30, width)),
       textWidth(file.count("cap_feat_dim", 2560)),
       axisDims(readAxisDims(file, "axes_dims", {32, 48, 48}, width / heads)), ropeTheta(file.number("rope_theta", 256)),
       normEpsilon(file.number("norm_eps", 1e-5)) {
     file.requireDefaults(
         R"({"all_patch_size": 2, "all_f_patch_size": 1, "qk_norm": true, "siglip_feat_dim": null, "t_scale": 1000})");
-    if (width % heads != 0)
-        throw file.unsupported("n_heads", concat("a divisor of the width, ", width));
 }
 
 ZImageTransformer::Block::Block(const Weights& weights, const ZImageConfig& config, Modulation modulation)

@@ -3,6 +3,8 @@
 #include "models/flow_family.h"
 #include "nn/networks/position_embeddings.h"
 
+#include <ATen/ceil_div.h>
+
 namespace burnish {
 
 // Of diffusers' ZImageTransformer2DModel.
@@ -11,7 +13,7 @@ struct ZImageConfig {
 
     // The image's tokens and the text's are each filled to a multiple of this, with a learnt token.
     static constexpr int64_t tokenMultiple = 32;
-    static int64_t filled(int64_t tokens) { return (tokens + tokenMultiple - 1) / tokenMultiple * tokenMultiple; }
+    static int64_t filled(int64_t tokens) { return at::round_up(tokens, tokenMultiple); }
 
     int64_t hiddenWidth() const { return width * 8 / 3; }
     int64_t timeWidth() const { return std::min<int64_t>(width, 256); }

@@ -139,7 +139,8 @@ void reportUnmatched(const TensorFile& file, ToDiffusersKeys::MatchResult& sorte
     if (adapter != sorted.unmatched.end() || sorted.matched.empty())
         throw badInput(concat(file.path, " does not fit this model, which has no layer for `",
                               adapter != sorted.unmatched.end() ? *adapter : sorted.unmatched.front(), "`."),
-                       otherModelRemedy);
+                       otherModelRemedy)
+            .about({"model.base"});
     std::erase_if(sorted.unmatched, [](const std::string& name) { // Those without a dot are LDM's schedule.
         return name.starts_with("vae.") || name.find('.') == std::string::npos;
     });

@@ -4,6 +4,7 @@
 #include "compute/host_to_device.h"
 #include "compute/precision.h"
 
+#include <ATen/ceil_div.h>
 #include <nlohmann/json.hpp>
 
 namespace burnish {
@@ -24,11 +25,13 @@ public:
     KvCache(const DecoderConfig& config, const Shape& promptLengths, int64_t newTokens, at::Device device)
         : m_filled(std::ranges::max(promptLengths)) {
         const auto options = at::device(device).dtype(Autocast::typeOn(device));
-        const int64_t capacity = m_filled + newTokens;
+        const int64_t capacity = at::round_up(m_filled + newTokens, columnStep);
         m_entries =
             at::zeros({config.layers, 2, std::ssize(promptLengths), config.kvHeads, capacity, config.headDim}, options);
-        const at::Tensor isPadding = at::arange(capacity).lt(m_filled - at::tensor(promptLengths).view({-1, 1, 1, 1}));
-        m_mask = upload(at::zeros(isPadding.sizes()).masked_fill_(isPadding, -INFINITY), device).to(options);
+        const at::Tensor columns = at::arange(capacity);
+        const at::Tensor isEmpty =
+            columns.lt(m_filled - at::tensor(promptLengths).view({-1, 1, 1, 1})).logical_or(columns.ge(m_filled));
+        m_mask = upload(at::zeros(isEmpty.sizes()).masked_fill_(isEmpty, -INFINITY), device).to(options);
     }
 
     // Both are [rows, length, kvHeads * headDim], and become the last columns of the rows from `firstRow` on.
@@ -40,18 +43,21 @@ public:
         target[1].transpose(1, 2).copy_(value.unflatten(2, {target.size(2), -1}));
     }
 
-    void addColumn() { ++m_filled; }
+    void addColumn() { m_mask.select(3, m_filled++).zero_(); }
 
     // [rows, 1, heads * headDim] -> the same. The queries that share a head of keys pass for a short sequence, so that
     // no key is repeated.
     at::Tensor attend(int64_t layer, const at::Tensor& query) const {
-        const at::Tensor entries = m_entries[layer].narrow(3, 0, m_filled);
+        const int64_t columns = at::round_up(m_filled, columnStep);
+        const at::Tensor entries = m_entries[layer].narrow(3, 0, columns);
         const at::Tensor grouped = query.view({entries.size(1), entries.size(2), -1, entries.size(4)});
-        return at::scaled_dot_product_attention(grouped, entries[0], entries[1], m_mask.narrow(3, 0, m_filled))
+        return at::scaled_dot_product_attention(grouped, entries[0], entries[1], m_mask.narrow(3, 0, columns))
             .reshape(query.sizes());
     }
 
 private:
+    static constexpr int64_t columnStep = 64; // cuDNN plans anew for each length that attention is given.
+
     int64_t m_filled;     // Columns.
     at::Tensor m_entries; // [layers, keys and values, rows, kvHeads, columns, headDim]
     at::Tensor m_mask;    // [rows, 1, 1, columns]

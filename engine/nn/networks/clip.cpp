@@ -8,13 +8,11 @@ namespace burnish {
 ClipConfig::ClipConfig(const ConfigFile& file, bool pools)
     : vocabularySize(file.count("vocab_size", 49408)), positions(file.count("max_position_embeddings", 77)),
       width(file.count("hidden_size", 512)), hiddenWidth(file.count("intermediate_size", 2048)),
-      layers(file.count("num_hidden_layers", 12)), heads(file.count("num_attention_heads", 8)),
+      layers(file.count("num_hidden_layers", 12)), heads(file.divisor("num_attention_heads", 8, width)),
       normEpsilon(file.number("layer_norm_eps", 1e-5)),
       quickGelu(file.choice("hidden_act", "quick_gelu", {"quick_gelu", "gelu"}) == "quick_gelu"),
       pooledWidth(pools ? file.count("projection_dim", 512) : 0) {
     file.requireDefaults(R"({"model_type": "clip_text_model", "attention_dropout": 0, "use_attention_mask": false})");
-    if (width % heads != 0)
-        throw file.unsupported("num_attention_heads", concat("a divisor of the width, ", width));
 }
 
 ClipTextEncoder::Block::Block(const Weights& weights, const ClipConfig& config)

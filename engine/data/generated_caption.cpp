@@ -1,4 +1,4 @@
-#include "data/model_reply.h"
+#include "data/generated_caption.h"
 
 #include <QRegularExpression>
 
