@@ -40,7 +40,7 @@ public:
     virtual int64_t maxSide() const = 0; // Of the images that it is given. More pixels would be of no use to it.
     virtual size_t maxBatchSize() const = 0;
     virtual bool writesTags() const { return false; }
-    // Whether it has been tried with its real weights on this kind of device. See requireSoundCaptioner.
+    // Whether it has been tried with its real weights. See requireSoundCaptioner.
     virtual bool isProven() const = 0;
     // Calls `onCaption` for each query as soon as it is done, in any order.
     virtual void caption(std::span<const CaptionQuery> queries, const CaptionOptions& options,

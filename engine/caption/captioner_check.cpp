@@ -44,10 +44,7 @@ void requireSoundCaptioner(Captioner& captioner, const std::string& name, const 
                       [&](size_t, const CaptionResult& result) { caption = std::get<std::string>(result); });
     if (describesRedDisc(caption, captioner.writesTags()))
         return;
-    const std::string problem = concat(name, " failed its check: shown a red circle, it did not say so.");
-    if (name == smolVlmId)
-        throw failure(problem, "Choose the CPU as the device, or use a server.");
-    throw Error(ErrorKind::Failure, problem,
+    throw Error(ErrorKind::Failure, concat(name, " failed its check: shown a red circle, it did not say so."),
                 concat("Its file may be incomplete. Choose another model, such as ", smolVlmId, "."),
                 {{"model", smolVlmId}});
 }

@@ -51,7 +51,7 @@ public:
     }
 
     int64_t maxSide() const override { return m_longerSide; }
-    bool isProven() const override { return device().is_cpu(); }
+    bool isProven() const override { return true; }
 
 private:
     struct Tiles {

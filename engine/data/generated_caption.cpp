@@ -39,13 +39,18 @@ QString withoutOpening(QString text) {
     return text.left(1).toUpper() + text.mid(1);
 }
 
-// Small models that decode greedily fall into loops.
+// Small models that decode greedily fall into loops. If no sentence is whole, the clauses of the first are kept.
 QString wholeSentencesOnce(const QString& text, bool wasCut) {
     static const QRegularExpression betweenSentences(R"((?<=[.!?]|[.!?]["”)]) )");
     static const QRegularExpression ending(R"([.!?]["”)]?$)");
     QStringList sentences = text.split(betweenSentences);
-    if (wasCut && sentences.size() > 1 && !text.contains(ending))
-        sentences.removeLast();
+    if (wasCut && !text.contains(ending)) {
+        QStringList clauses = sentences.takeLast().split(", ");
+        clauses.resize(std::max<qsizetype>(1, clauses.size() - 1));
+        clauses.removeDuplicates();
+        if (sentences.isEmpty())
+            sentences << clauses.join(", ");
+    }
     sentences.removeDuplicates();
     return sentences.join(' ');
 }

@@ -174,6 +174,7 @@ void TestCaptioners::tidiesAReply_data() {
     QTest::newRow("only reasoning") << "<think>Hm" << true << "";
     QTest::newRow("loop") << "A dog. It sits. It sits. It sits. It" << true << "A dog. It sits.";
     QTest::newRow("one long sentence") << "A dog that" << true << "A dog that";
+    QTest::newRow("loop of clauses") << "A dog, a wall, a door, a wall, a do" << true << "A dog, a wall, a door";
     QTest::newRow("no full stop") << "A dog. Outdoors" << false << "A dog. Outdoors";
     QTest::newRow("refusal") << "I’m sorry, I can't help with that." << false << "";
     QTest::newRow("controls") << "A\x1b[2J dog, 犬." << false << "A [2J dog, 犬.";
