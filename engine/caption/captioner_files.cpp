@@ -129,7 +129,8 @@ std::unique_ptr<Captioner> loadCaptioner(CaptionerFiles files, at::Device device
     // Not fp16, which the decoders overflow.
     const bool hasFastBf16 = device.is_cpu() ? hasCpuFeature("avx512_bf16") : hasPrecision(device, Precision::Bf16);
     files.device = device;
-    files.precision = precision != Precision::Auto ? precision : hasFastBf16 ? Precision::Bf16 : Precision::Fp32;
+    const Precision fastest = hasFastBf16 ? Precision::Bf16 : Precision::Fp32;
+    files.precision = precision == Precision::Auto ? fastest : precision;
     castWeights(files);
 
     // The layers keep their readers, which must not outlive the callback.

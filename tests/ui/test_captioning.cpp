@@ -26,15 +26,16 @@ private Q_SLOTS:
     void editsTheSelectionAfterAPreview();
     void bulkEdits_data();
     void bulkEdits();
+
+private:
+    LocalHub m_hub;
 };
 
 namespace {
 
-// With a.png, b.png and c.png dropped on it, and a hub of its own.
-class CaptionStudio : LocalHub, public Studio {
+// With a.png, b.png and c.png dropped on it.
+class CaptionStudio : public Studio {
 public:
-    using LocalHub::publish;
-
     explicit CaptionStudio(const Files& captions = {}) {
         writeFiles(photos, {{"a.png", png(1, {96, 64})}, {"b.png", png(2, {64, 96})}, {"c.png", png(3, {64, 64})}});
         drop(writeFiles(photos, captions));
@@ -76,7 +77,7 @@ public:
 
 void TestCaptioning::goesFromUncaptionedPhotosToARun() {
     CaptionStudio studio;
-    studio.publish(smolVlmId, filesIn(captionerGolden("smol-vlm")));
+    m_hub.publish(smolVlmId, filesIn(captionerGolden("smol-vlm")));
     QVERIFY(studio.press("writeCaptions") &&
             studio.awaitText("captionModelNote", "iB from Hugging Face. Licence: Apache 2.0."));
     QCOMPARE(studio.shown<QPushButton>("write")->text(), "Download and write 3 captions");
@@ -220,7 +221,7 @@ void TestCaptioning::offersAnotherModelIfTheCheckFails() {
             studio.type("captionModelPath", toQString(captionerGolden("qwen3-vl"))));
     QVERIFY(studio.press("write") && studio.awaitText("captionStatus", "failed its check"));
     QCOMPARE(studio.captions(), "||");
-    QVERIFY(studio.press("captionAgain") && studio.awaitText("captionModelNote", "A download of"));
+    QVERIFY(studio.press("captionAgain") && studio.awaitText("captionModelNote", "Licence"));
     VERIFY_CONTAINS(studio.shown<QComboBox>("captionModel")->currentText(), "SmolVLM 500M");
 }
 

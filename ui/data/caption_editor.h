@@ -20,12 +20,10 @@ public:
 
     void open(size_t image);
     void finish(); // Saves, and closes.
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 signals:
     void closed(std::optional<size_t> lastImage);
-
-protected:
-    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     class LargeImage;
