@@ -77,17 +77,17 @@ int runCaption(const CaptionArguments& arguments) {
         terminal.show(StageReached{stage, done, total});
     };
     const Dataset dataset = scanDataset(recipe.data, {.onProgress = std::bind_front(onProgress, "Checking images")});
-    const std::optional<CaptionRewrite> latestJob = latestJobOn(dataset, journal);
     if (arguments.undo)
-        return undoJob(latestJob, terminal);
+        return undoJob(latestJobOn(dataset, journal), terminal);
     const Notify notify = [&](const Notice& notice) { terminal.show(NoticeGiven{notice}); };
     for (const Problem& problem : dataset.findings.problems)
         notify(notices::ReportLine{problem.message});
     CaptionTargets found = findCaptionTargets(dataset, request.overwrite);
     if (found.targets.empty() && found.captioned == 0)
         throw badInput("None of these images can be captioned.", describePassedOver(found));
-    if (found.likelyTrigger.empty() && latestJob && !found.targets.empty())
-        found.likelyTrigger = likelyTriggerBefore(*latestJob, dataset);
+    if (!arguments.trigger && found.likelyTrigger.empty() && !found.targets.empty())
+        if (const std::optional<CaptionRewrite> latestJob = latestJobOn(dataset, journal))
+            found.likelyTrigger = likelyTriggerBefore(*latestJob, dataset);
     if (!arguments.trigger && !found.likelyTrigger.empty()) {
         terminal.print(concat("The earlier captions all start with `", found.likelyTrigger,
                               "`, so that is taken as the trigger. --trigger gives another, or with \"\" none."));

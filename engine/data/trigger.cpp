@@ -24,9 +24,12 @@ Trigger triggerOf(const std::vector<DataSource>& sources, const Dataset& dataset
         if (!source.prior && !source.trigger.empty())
             return {source.trigger};
     std::vector<std::string> captions;
-    for (const DatasetImage& image : dataset.images)
-        if (!image.imageSettings.isRegularisation && !image.leftOut && captions.size() < maxCaptions)
+    for (const DatasetImage& image : dataset.images) {
+        if (!image.imageSettings.isRegularisation && !image.leftOut)
             captions.push_back(image.caption());
+        if (captions.size() == maxCaptions)
+            break;
+    }
     const std::string tag = commonLeadingTag(captions);
     return {tag, !tag.empty()};
 }

@@ -76,11 +76,13 @@ CaptionEditor::CaptionEditor(const DatasetDocument& dataset, const ImageListMode
     connect(&dataset, &DatasetDocument::edited, this, &CaptionEditor::showCaption);
     connect(&dataset, &DatasetDocument::aboutToClose, this, [this] { m_image.reset(); });
     connect(&dataset, &DatasetDocument::scanned, this, [this] {
+        if (m_path.empty())
+            return;
         const auto found =
             std::ranges::find(m_data.images(), m_path, [](const DatasetImage& each) { return each.file.path; });
         if (found != m_data.images().end())
             m_image = found - m_data.images().begin();
-        else if (!m_path.empty())
+        else
             finish();
         if (!m_field->hasFocus())
             save();

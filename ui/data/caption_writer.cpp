@@ -110,15 +110,15 @@ std::vector<size_t> CaptionWriter::lastImages() const {
 
 // A scan may have read a file before its caption was written, so the captions wait for its end, and for the history.
 void CaptionWriter::drainInbox() {
-    const bool isScanning = m_setup.data().isScanning() || m_setup.editor().isLoadingHistory();
+    const bool mustWait = m_setup.data().isScanning() || m_setup.editor().isLoadingHistory();
     std::unique_lock lock(m_inbox->mutex);
-    const CaptionRewrite written = isScanning ? CaptionRewrite() : std::exchange(m_inbox->written, {});
+    const CaptionRewrite written = mustWait ? CaptionRewrite() : std::exchange(m_inbox->written, {});
     const StageReached stage = m_inbox->stage;
     const double secondsLeft = m_inbox->secondsPerCaption * static_cast<double>(stage.total - stage.done);
     lock.unlock();
     if (!written.edits.empty())
         m_setup.editor().addWritten(written);
-    if (m_job.isRunning() || isScanning) {
+    if (m_job.isRunning() || mustWait) {
         emit progressed(stage, secondsLeft > 0 ? std::optional(secondsLeft) : std::nullopt);
         return;
     }

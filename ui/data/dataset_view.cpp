@@ -67,8 +67,9 @@ DatasetView::DatasetView(RunSetup& setup, QWidget* header)
     setLayout(padded(column({card(column({header, m_filters}, 8)), Grow{m_body}})));
 
     const auto showSelection = [this, bulkEditBar] {
-        m_details->showImages(selection());
-        bulkEditBar->setSelection(selection());
+        std::vector<size_t> images = selection();
+        m_details->showImages(images);
+        bulkEditBar->setSelection(std::move(images));
     };
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, this, showSelection);
     connect(m_grid->selectionModel(), &QItemSelectionModel::selectionChanged, tabs, [this, tabs] {

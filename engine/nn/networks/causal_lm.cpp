@@ -10,11 +10,11 @@
 namespace burnish {
 namespace {
 
-std::vector<int64_t> readRopeSections(const ConfigFile& stored) {
+std::vector<int64_t> readRopeSections(const ConfigFile& stored, int64_t headDim) {
     const ConfigFile file = flattenDecoderConfig(stored);
     if (!file.values().contains("mrope_section"))
         return {24, 20, 20};
-    return readAxisDims(file, "mrope_section", {24, 20, 20}, DecoderConfig(stored).headDim / 2);
+    return readAxisDims(file, "mrope_section", {24, 20, 20}, headDim / 2);
 }
 
 } // namespace
@@ -65,7 +65,7 @@ private:
 
 CausalLm::CausalLm(const Weights& decoder, const std::optional<Weights>& head, const ConfigFile& file,
                    at::Device device)
-    : m_config(file), m_ropeSections(readRopeSections(file)), m_device(device),
+    : m_config(file), m_ropeSections(readRopeSections(file, m_config.headDim)), m_device(device),
       m_tokens(decoder / "embed_tokens", m_config.vocabularySize, m_config.width),
       m_finalNorm(decoder / "norm", m_config.width, m_config.normEpsilon),
       m_head(head ? Linear(*head, m_config.width, m_config.vocabularySize, Bias::Absent) : m_tokens.tiedHead()) {
