@@ -6,6 +6,7 @@
 #include <QBuffer>
 #include <QFile>
 #include <QImage>
+#include <QPainter>
 #include <QRegularExpression>
 #include <QString>
 
@@ -26,12 +27,17 @@ inline QString toSentence(const std::string& message) {
 
 inline QImage toQt(const Image& image) {
     const auto width = static_cast<int>(image.size.width);
-    const QImage view(image.rgb.data(), width, static_cast<int>(image.size.height), 3L * width, QImage::Format_RGB888);
-    return view.convertToFormat(QImage::Format_RGB32);
+    const auto height = static_cast<int>(image.size.height);
+    if (!image.rgba.empty())
+        return QImage(image.rgba.data(), width, height, QImage::Format_RGBA8888).convertToFormat(QImage::Format_ARGB32);
+    return QImage(image.rgb.data(), width, height, 3L * width, QImage::Format_RGB888)
+        .convertToFormat(QImage::Format_RGB32);
 }
 
 inline Image fromQt(const QImage& image) {
-    const QImage rgb = image.convertToFormat(QImage::Format_RGB888);
+    QImage rgb(image.size(), QImage::Format_RGB888);
+    rgb.fill(Qt::white);
+    QPainter(&rgb).drawImage(rgb.rect(), image);
     Image plain{{rgb.width(), rgb.height()}};
     for (int line = 0; line < rgb.height(); ++line)
         plain.rgb.insert(plain.rgb.end(), rgb.constScanLine(line), rgb.constScanLine(line) + 3L * rgb.width());

@@ -26,14 +26,13 @@ Size smartResize(Size image, int64_t step) {
     return static_cast<double>(nearest.area()) < minPixels ? scaled(std::sqrt(minPixels / area), std::ceil) : nearest;
 }
 
-// For M-RoPE, [length, 3]. An image's tokens share one time, and count rows and columns from it. The text after it
-// counts on from the largest.
-at::Tensor multimodalPositions(const LmPrompt& prompt, int64_t rows, int64_t columns) {
+at::Tensor positionsAround(const LmPrompt& prompt, int64_t rows, int64_t columns) {
     const auto start = prompt.imagePlaces[0].item<int64_t>();
-    const at::Tensor positions = prompt.positions.repeat({1, 3});
-    positions.narrow(0, start, rows * columns).copy_(gridPositions({{1}, {rows}, {columns}}, at::kCPU) + start);
-    positions.slice(0, start + rows * columns).sub_(rows * columns - std::max(rows, columns));
-    return positions;
+    MultimodalPositions positions(MultimodalPositions::Origin::Place, at::kCPU);
+    positions.addText(start);
+    positions.addImage(rows, columns);
+    positions.addText(prompt.ids.size(0) - start - rows * columns);
+    return positions.all();
 }
 
 class Qwen3Vl final : public VisionLanguageModel {
@@ -55,7 +54,7 @@ private:
         LmPrompt prompt = tokenizeChat(concat("<|im_start|>user\n<|vision_start|><|image_pad|><|vision_end|>",
                                               query.instruction, "<|im_end|>\n<|im_start|>assistant\n", query.opening),
                                        1, m_vision(toPixels(upload(bytes, device()))));
-        prompt.positions = multimodalPositions(prompt, height / step, width / step);
+        prompt.positions = positionsAround(prompt, height / step, width / step);
         return prompt;
     }
 

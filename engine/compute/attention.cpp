@@ -77,6 +77,11 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
         {splitHeads(query, heads), splitHeads(key, heads), splitHeads(value, heads)}));
 }
 
+at::Tensor repeatKvHeads(const at::Tensor& tokens, int64_t heads, int64_t headDim) {
+    const at::Tensor shared = tokens.unflatten(2, {-1, 1, headDim});
+    return shared.expand({-1, -1, -1, heads / shared.size(2), -1}).flatten(2);
+}
+
 at::Tensor attentionWithBias(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t heads,
                              const at::Tensor& bias, double scale) {
     if (query.is_meta())

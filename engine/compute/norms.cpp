@@ -83,12 +83,14 @@ at::Tensor fusedGroupNorm(const at::Tensor& image, const at::Tensor& weight, con
     });
 }
 
-// norm(tokens) * (scale + scaleOffset) + shift. Those two have one row, or one for each image. Without
-// a shift, it is RMSNorm.
-at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, const at::Tensor& shift, float scaleOffset,
-                          double epsilon) {
+enum class NormKind : std::uint8_t { Layer, Rms };
+
+// norm(tokens) * (scale + scaleOffset) + shift. Those two have one row, or one for each image. The shift may be
+// undefined.
+at::Tensor fusedLayerNorm(NormKind kind, const at::Tensor& tokens, const at::Tensor& scale, const at::Tensor& shift,
+                          float scaleOffset, double epsilon) {
     const at::ScalarType type = tokens.scalar_type();
-    const int subtractsMean = shift.defined() ? 1 : 0;
+    const int subtractsMean = kind == NormKind::Layer ? 1 : 0;
     const at::Tensor input = asRows(tokens.detach());
     const at::Tensor scales = asRows(scale.detach().to(at::kFloat));
     const at::Tensor output = at::empty(input.sizes(), input.options());
@@ -101,7 +103,7 @@ at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, con
             {scaleOffset, static_cast<float>(epsilon), subtractsMean}});
 
     const auto backward = [=, isTrained = needsGradient(scale) || needsGradient(shift),
-                           shape = scale.sizes().vec()](const at::Tensor& gradient) {
+                           vectors = shift.defined() ? 2 : 1, shape = scale.sizes().vec()](const at::Tensor& gradient) {
         const at::Tensor rows = asRows(gradient);
         const at::Tensor result = at::empty(input.sizes(), input.options());
         launch({Formula::LayerNormBackward,
@@ -121,7 +123,7 @@ at::Tensor fusedLayerNorm(const at::Tensor& tokens, const at::Tensor& scale, con
                 {input, rows, stats},
                 sums,
                 {strips.rowsPerImage, strips.length}});
-        for (int index = 0; index <= subtractsMean; ++index)
+        for (int index = 0; index < vectors; ++index)
             gradients[index + 1] = sums[index].unflatten(0, {scales.size(0), -1}).sum(1).view(shape);
         return gradients;
     };
@@ -140,20 +142,21 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
 
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon) {
     if (usesFusedKernels(tokens))
-        return fusedLayerNorm(tokens, weight, bias, 0, epsilon);
+        return fusedLayerNorm(NormKind::Layer, tokens, weight, bias, 0, epsilon);
     return at::layer_norm(tokens, tokens.size(-1), weight, bias, epsilon);
 }
 
 at::Tensor modulate(const at::Tensor& tokens, const at::Tensor& shift, const at::Tensor& scale, double epsilon) {
     if (usesFusedKernels(tokens))
-        return fusedLayerNorm(tokens, scale, shift, 1, epsilon);
+        return fusedLayerNorm(NormKind::Layer, tokens, scale, shift, 1, epsilon);
     return at::addcmul(shift, at::layer_norm(tokens, tokens.size(-1), {}, {}, epsilon), scale + 1);
 }
 
-at::Tensor scaledRmsNorm(const at::Tensor& tokens, const at::Tensor& scale, double epsilon) {
+at::Tensor scaledRmsNorm(const at::Tensor& tokens, const at::Tensor& scale, double epsilon, const at::Tensor& shift) {
     if (usesFusedKernels(tokens))
-        return fusedLayerNorm(tokens, scale, {}, 0, epsilon);
-    return rmsNorm(tokens, scale, epsilon).to(tokens.scalar_type());
+        return fusedLayerNorm(NormKind::Rms, tokens, scale, shift, 0, epsilon);
+    const at::Tensor normed = rmsNorm(tokens, scale, epsilon);
+    return (shift.defined() ? normed + shift : normed).to(tokens.scalar_type());
 }
 
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon) {

@@ -21,8 +21,9 @@ at::Tensor groupNorm(const at::Tensor& image, const at::Tensor& weight, const at
 at::Tensor layerNorm(const at::Tensor& tokens, const at::Tensor& weight, const at::Tensor& bias, double epsilon);
 // adaLN (Peebles and Xie 2023): norm(tokens) * (1 + scale) + shift, where those two are [batch, 1, width].
 at::Tensor modulate(const at::Tensor& tokens, const at::Tensor& shift, const at::Tensor& scale, double epsilon);
-// `scale` is [width] or [batch, 1, width].
-at::Tensor scaledRmsNorm(const at::Tensor& tokens, const at::Tensor& scale, double epsilon);
+// `scale` is [width] or [batch, 1, width]. A `shift` has its shape.
+at::Tensor scaledRmsNorm(const at::Tensor& tokens, const at::Tensor& scale, double epsilon,
+                         const at::Tensor& shift = {});
 at::Tensor rmsNorm(const at::Tensor& tokens, const at::Tensor& weight, double epsilon); // In fp32.
 
 } // namespace burnish

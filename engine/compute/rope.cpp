@@ -9,13 +9,14 @@ namespace burnish {
 namespace {
 
 at::Tensor fusedRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, float epsilon,
-                            const at::Tensor& rotation) {
+                            const at::Tensor& rotation, RopeLayout layout) {
+    const int isInterleaved = layout == RopeLayout::Interleaved ? 1 : 0;
     const at::ScalarType type = heads.scalar_type();
     const int64_t rows = heads.numel() / heads.size(3);
     const auto tokenRows = [](const at::Tensor& tensor) { return asRows(tensor.flatten(2)); };
     const Tensors rope{tokenRows(heads.detach()), weight, asRows(rotation[0]), asRows(rotation[1])};
     const at::Tensor output = at::empty(heads.sizes(), heads.options());
-    launch({Formula::RmsNormRope, type, rows, rope, {tokenRows(output)}, {epsilon}});
+    launch({Formula::RmsNormRope, type, rows, rope, {tokenRows(output)}, {epsilon, isInterleaved}});
     return withBackward(output, {heads}, [=](const at::Tensor& gradient) {
         const at::Tensor result = at::empty(gradient.sizes(), gradient.options());
         launch({Formula::RmsNormRopeBackward,
@@ -23,7 +24,7 @@ at::Tensor fusedRmsNormRope(const at::Tensor& heads, const at::Tensor& weight, f
                 rows,
                 {rope[0], rope[1], rope[2], rope[3], tokenRows(gradient)},
                 {tokenRows(result)},
-                {epsilon}});
+                {epsilon, isInterleaved}});
         return Tensors{result};
     });
 }
@@ -58,8 +59,8 @@ at::Tensor applyRope(const at::Tensor& heads, const at::Tensor& rotation, RopeLa
 
 at::Tensor rmsNormRope(const at::Tensor& heads, const at::Tensor& weight, double epsilon, const at::Tensor& rotation,
                        RopeLayout layout) {
-    if (layout == RopeLayout::Interleaved && usesFusedKernels(heads) && !needsGradient(weight))
-        return fusedRmsNormRope(heads, weight, static_cast<float>(epsilon), rotation);
+    if (usesFusedKernels(heads) && !needsGradient(weight))
+        return fusedRmsNormRope(heads, weight, static_cast<float>(epsilon), rotation, layout);
     return applyRope(rmsNorm(heads, weight, epsilon), rotation, layout).to(heads.scalar_type());
 }
 

@@ -70,7 +70,8 @@ std::string textOf(const SettingHasNoEffect& unused) {
 
 std::string textOf(const DownloadStarting& download) {
     return concat(download.model, " is about to be downloaded (", formatBytes(download.bytes), "). ",
-                  download.licence.empty() ? "It states no licence." : concat("Its licence: ", download.licence, "."));
+                  download.licence.empty() ? "It states no licence." : concat("Its licence: ", download.licence, "."),
+                  download.terms.empty() ? "" : " ", download.terms);
 }
 std::string textOf(const CaptionerChosen& chosen) {
     return concat("Captioning with ", chosen.model, ", on the ", chosen.isOnCpu ? "CPU" : "GPU", ".");
@@ -134,9 +135,11 @@ std::string textOf(const OtherVaeIgnored& vae) {
     return vae.file.real + " has another VAE than the base, which is left out. `model.vae` can name it.";
 }
 
-std::string textOf(TrainingAdapterMissing) {
-    return "This model is distilled, and no frozen adapter in `model.adapters` has `during: training`. Without one, "
-           "training undoes the distillation, and samples in few steps turn blurry.";
+std::string textOf(TrainingAdapterMissing missing) {
+    return concat(missing.isDistilled ? "This model is distilled, and no" : "No",
+                  " frozen adapter in `model.adapters` has `during: training`. Without one, ",
+                  missing.isDistilled ? "training undoes the distillation, and samples in few steps turn blurry."
+                                      : "this model's LoRAs often degrade mid-run, with no sign in the loss.");
 }
 
 std::string textOf(ImportCaveat caveat) {

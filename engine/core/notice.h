@@ -66,6 +66,7 @@ struct DownloadStarting {
     std::string model;
     std::string licence; // Empty if it states none.
     uint64_t bytes = 0;
+    std::string terms; // What the licence forbids, if that is known.
 };
 struct CaptionerChosen {
     std::string model;
@@ -124,7 +125,9 @@ struct AdapterAllZeros {
 struct OtherVaeIgnored {
     Path file;
 };
-struct TrainingAdapterMissing {};
+struct TrainingAdapterMissing {
+    bool isDistilled = true;
+};
 
 // Imports.
 enum class ImportCaveat : std::uint8_t { ScheduleUnknown, GroupsDiffer, CoupledWeightDecay };

@@ -66,11 +66,15 @@ Variant chooseVariant(const DatasetImage& image, const CaptionSettings& settings
             dropped ? nonEmpty : rng.bits(Purpose::CaptionVariant) % nonEmpty};
 }
 
-Image prepareImage(const DatasetImage& image, const Crop& crop) {
-    ImageFile file = readCropped(image.file, [&](Size) { return crop; });
+Image prepareImage(const DatasetImage& image, const Crop& crop, Transparency transparency) {
+    ImageFile file = readCropped(image.file, [&](Size) { return crop; }, transparencyOf(image, transparency));
     if (file.hash != image.info.hash)
         throw badInput(concat(image.file.path, " has changed since it was checked."), "Start or resume again.");
     return std::move(file.image);
+}
+
+Transparency transparencyOf(const DatasetImage& image, Transparency ofModel) {
+    return image.imageSettings.masks == MaskSource::Alpha ? Transparency::OnWhite : ofModel;
 }
 
 } // namespace burnish

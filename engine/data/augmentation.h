@@ -25,6 +25,8 @@ struct Variant {
 Variant chooseVariant(const DatasetImage& image, const CaptionSettings& settings, RngKey rng);
 
 // Decodes, crops and resizes. Throws if the file has changed since the scan.
-Image prepareImage(const DatasetImage& image, const Crop& crop);
+Image prepareImage(const DatasetImage& image, const Crop& crop, Transparency transparency = Transparency::OnWhite);
+// What a model that takes `ofModel` gets of this image. An alpha channel that serves as a mask is no transparency.
+Transparency transparencyOf(const DatasetImage& image, Transparency ofModel);
 
 } // namespace burnish

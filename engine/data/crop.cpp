@@ -17,6 +17,23 @@ cv::Range rangeIn(int64_t reduced, int64_t full, int64_t start, int64_t length) 
     return {static_cast<int>(first), static_cast<int>(end)};
 }
 
+cv::Mat resized(const cv::Mat& kept, const Crop& crop) {
+    cv::Mat scaled(static_cast<int>(crop.scaled.height), static_cast<int>(crop.scaled.width), kept.type());
+    cv::resize(kept, scaled, scaled.size(), 0, 0, scaled.total() < kept.total() ? cv::INTER_AREA : cv::INTER_CUBIC);
+    if (crop.mirrored)
+        cv::flip(scaled, scaled, 1);
+    return scaled;
+}
+
+// Premultiplied meanwhile, so that colours that the file hides neither bleed into the edges nor reach a model.
+cv::Mat resizedWithAlpha(const cv::Mat& kept, const Crop& crop) {
+    cv::Mat premultiplied;
+    cv::cvtColor(kept, premultiplied, cv::COLOR_RGBA2mRGBA);
+    cv::Mat straight;
+    cv::cvtColor(resized(premultiplied, crop), straight, cv::COLOR_mRGBA2RGBA);
+    return straight;
+}
+
 } // namespace
 
 Crop cropToCover(Size image, Size scaled, double position) {
@@ -27,15 +44,15 @@ Crop cropToCover(Size image, Size scaled, double position) {
 }
 
 Image applyCrop(const Image& reduced, Size full, const Crop& crop) {
-    const cv::Mat whole = cv::Mat(reduced.rgb).reshape(3, static_cast<int>(reduced.size.height));
-    const cv::Mat kept = whole(rangeIn(reduced.size.height, full.height, crop.top, crop.kept.height),
-                               rangeIn(reduced.size.width, full.width, crop.left, crop.kept.width));
-    Image result{crop.scaled, std::vector<uint8_t>(3 * crop.scaled.width * crop.scaled.height)};
-    cv::Mat scaled(static_cast<int>(crop.scaled.height), static_cast<int>(crop.scaled.width), CV_8UC3,
-                   result.rgb.data());
-    cv::resize(kept, scaled, scaled.size(), 0, 0, scaled.total() < kept.total() ? cv::INTER_AREA : cv::INTER_CUBIC);
-    if (crop.mirrored)
-        cv::flip(scaled, scaled, 1);
+    const auto keptOf = [&](const std::vector<uint8_t>& bytes, int channels) {
+        const cv::Mat whole = cv::Mat(bytes).reshape(channels, static_cast<int>(reduced.size.height));
+        return whole(rangeIn(reduced.size.height, full.height, crop.top, crop.kept.height),
+                     rangeIn(reduced.size.width, full.width, crop.left, crop.kept.width));
+    };
+    const auto bytesOf = [](const cv::Mat& pixels) { return std::vector<uint8_t>(pixels.datastart, pixels.dataend); };
+    Image result{crop.scaled, bytesOf(resized(keptOf(reduced.rgb, 3), crop))};
+    if (!reduced.rgba.empty())
+        result.rgba = bytesOf(resizedWithAlpha(keptOf(reduced.rgba, 4), crop));
     return result;
 }
 

@@ -73,7 +73,7 @@ void convertToMask(Raster& raster, MaskChannel channel) {
     raster.profile.clear();
 }
 
-ImageFile read(const DataFile& file, const std::function<double(Size)>& minScale,
+ImageFile read(const DataFile& file, const std::function<double(Size)>& minScale, Transparency transparency,
                std::optional<MaskChannel> grey = {}) {
     configureLibraries();
     const std::string bytes = file.read(maxFileBytes);
@@ -83,7 +83,7 @@ ImageFile read(const DataFile& file, const std::function<double(Size)>& minScale
             convertToMask(raster, *grey);
         ImageFile result{
             .hash = Hasher().add(bytes).hex(), .text = std::move(raster.text), .size = raster.uprightSize()};
-        result.image = toImage(std::move(raster));
+        result.image = toImage(std::move(raster), transparency);
         return result;
     } catch (const Undecodable& cause) {
         throw badInput(concat(file.path, " ", cause.what(), "."), "Replace it with a good PNG or JPEG, or remove it.");
@@ -93,18 +93,20 @@ ImageFile read(const DataFile& file, const std::function<double(Size)>& minScale
 } // namespace
 
 ImageFile readImage(const fs::path& path) {
-    return read({.path = path}, [](Size) { return 1.0; });
+    return read({.path = path}, [](Size) { return 1.0; }, Transparency::Kept);
 }
 
 ImageFile readMaskImage(const DataFile& file, MaskChannel channel) {
-    return read(file, [](Size) { return 1.0; }, channel);
+    return read(file, [](Size) { return 1.0; }, Transparency::OnWhite, channel);
 }
 
-ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop) {
-    ImageFile result = read(file, [&](Size orientedSize) {
+ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop,
+                      Transparency transparency) {
+    const auto minScale = [&](Size orientedSize) {
         const Crop crop = chooseCrop(orientedSize);
         return decodeOversampling * static_cast<double>(crop.scaled.width) / static_cast<double>(crop.kept.width);
-    });
+    };
+    ImageFile result = read(file, minScale, transparency);
     result.image = applyCrop(result.image, result.size, chooseCrop(result.size));
     return result;
 }

@@ -12,19 +12,20 @@ namespace burnish {
 using PngText = std::map<std::string, std::string>;
 
 struct ImageFile {
-    Image image;      // Exif-rotated, in sRGB, composited on white.
+    Image image;      // Exif-rotated, and in sRGB.
     std::string hash; // Of the file's bytes.
     PngText text;
     Size size; // After Exif rotation, before any crop or resize.
 };
 
-ImageFile readImage(const fs::path& path);
+ImageFile readImage(const fs::path& path); // With its transparency.
 // Reads a mask, as three equal channels. Brightness is multiplied by alpha.
 enum class MaskChannel : std::uint8_t { Brightness, Alpha };
 ImageFile readMaskImage(const DataFile& file, MaskChannel channel);
 
 // Validates the whole file, but decodes only at the resolution that the crop needs.
-ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop);
+ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop,
+                      Transparency transparency = Transparency::OnWhite);
 
 // For cache keys: changes when an image library is upgraded.
 const std::string& decoderVersions();

@@ -90,8 +90,10 @@ DatasetImage openReference(const fs::path& file) {
     return reference;
 }
 
-Image readReference(const fs::path& file, int64_t step) {
-    return readCropped(referenceFile(file), [&](Size size) { return standaloneCropOf(size, step); }).image;
+Image readReference(const fs::path& file, int64_t step, Transparency transparency) {
+    return readCropped(
+               referenceFile(file), [&](Size size) { return standaloneCropOf(size, step); }, transparency)
+        .image;
 }
 
 Image sideBySide(std::span<const Image> images, int64_t height) {
@@ -105,7 +107,7 @@ Image sideBySide(std::span<const Image> images, int64_t height) {
         width += gap + scaled.width;
     }
     Image row{{width, height}, std::vector<uint8_t>(3 * width * height, grey)};
-    for (int64_t left = 0; const auto& [size, rgb] : fitted) {
+    for (int64_t left = 0; const auto& [size, rgb, rgba] : fitted) {
         for (int64_t line = 0; line < height; ++line)
             std::copy_n(rgb.begin() + 3 * line * size.width, 3 * size.width,
                         row.rgb.begin() + 3 * (line * width + left));
@@ -155,6 +157,14 @@ std::vector<Size> largestSampleReferences(const Recipe& recipe, int64_t step) {
     return static_cast<double>(named) > sumOf(recipe.largestExample.referenceAreas)
                ? std::vector(named, size)
                : largestReferences(recipe, size, step);
+}
+
+std::vector<Image> blankImages(const std::vector<Size>& sizes) {
+    std::vector<Image> images;
+    images.reserve(sizes.size());
+    for (const Size size : sizes)
+        images.push_back({size, std::vector<uint8_t>(3 * size.area())});
+    return images;
 }
 
 } // namespace burnish

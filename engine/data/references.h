@@ -24,7 +24,7 @@ std::string describeReferences(const DatasetImage& image, const Buckets& buckets
 // A file that the user names as a reference, with its size and hash.
 DatasetImage openReference(const fs::path& file);
 // For an image that is generated outside a run: at most a megapixel, centre-cropped to multiples of `step`.
-Image readReference(const fs::path& file, int64_t step);
+Image readReference(const fs::path& file, int64_t step, Transparency transparency = Transparency::OnWhite);
 
 // In a row, each scaled to `height`. There is at least one.
 Image sideBySide(std::span<const Image> images, int64_t height);
@@ -35,5 +35,8 @@ LargestExample largestExampleOf(const Dataset& dataset, const Recipe& recipe);
 std::vector<Size> largestReferences(const Recipe& recipe, Size target, int64_t step);
 // Likewise for a sample, whose prompt may name more.
 std::vector<Size> largestSampleReferences(const Recipe& recipe, int64_t step);
+
+// Stand-ins for references of these sizes.
+std::vector<Image> blankImages(const std::vector<Size>& sizes);
 
 } // namespace burnish

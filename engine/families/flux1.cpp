@@ -201,7 +201,9 @@ FamilySpec flux1Spec() {
                        "Edits an image as it is told. It needs a Hugging Face token. 1024 px.",
                        "flux-1-dev-non-commercial-license", 33'750 * CatalogueModel::megabyte,
                        16 * CatalogueModel::gibibyte}},
-        .splitFileKeyword = "flux",
+        .licence = {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial",
+                    "It forbids commercial use of the model, and of what is trained from it."},
+        .splitFilePattern = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, flux1Transformer()); },
         .readFileSettings =
             [](Pipeline& pipeline, const TensorFile& file) {

@@ -29,8 +29,8 @@ constexpr const char* distilledKey = "is_distilled"; // In model_index.json.
 constexpr int64_t deepestKleinLayer = 27;
 
 // klein reads the hidden states after layers 9, 18 and 27. Shallower test models use 1/4, 1/2 and 3/4 of their depth.
-DecoderConfig kleinQwenConfig(const Pipeline& pipeline) {
-    DecoderConfig config = readQwenConfig(pipeline, deepestKleinLayer);
+Qwen3EncoderConfig kleinQwenConfig(const Pipeline& pipeline) {
+    Qwen3EncoderConfig config = readQwenConfig(pipeline, deepestKleinLayer);
     const int64_t stride = config.layers > deepestKleinLayer ? deepestKleinLayer / 3 : config.layers / 4;
     if (stride == 0)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "4 or more");
@@ -38,13 +38,21 @@ DecoderConfig kleinQwenConfig(const Pipeline& pipeline) {
     return config;
 }
 
+// The curve that its makers fitted to the size and the number of steps.
+double fittedShift(double tokens, int64_t steps) {
+    const double inTenSteps = 8.73809524e-05 * tokens + 1.89833333;
+    const double inTwoHundred = 0.00016927 * tokens + 0.45666666;
+    return std::exp(tokens > 4300 ? inTwoHundred
+                                  : std::lerp(inTenSteps, inTwoHundred, static_cast<double>(steps - 10) / 190));
+}
+
 // Its VAE packs the patches itself.
 class Flux2Klein final : public QwenFlowFamily {
 public:
     Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
         : QwenFlowFamily(std::move(files), settings, device,
-                         {.packsPatches = false, .samplingShift = FlowSchedule::SamplingShift::Fitted}, kleinQwenConfig,
-                         QwenTokenizer::Thinking::Off),
+                         {.packsPatches = false, .sampling = {.shiftFor = fittedShift}}, kleinQwenConfig,
+                         PromptTemplate::chatWithoutThinking()),
           m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), flux2Version)) {
         const FluxConfig& config = m_transformer.config();
         if (config.embedsGuidance)
@@ -161,7 +169,7 @@ FamilySpec flux2Spec() {
         .catalogue = {{"black-forest-labs/FLUX.2-klein-base-4B", "FLUX.2 klein base 4B",
                        "Today's kind of model, made to be fine-tuned, and small enough for a 16 GB card. 1024 px.",
                        "apache-2.0", 15'980 * CatalogueModel::megabyte, 14 * CatalogueModel::gibibyte, false, true}},
-        .splitFileKeyword = "flux",
+        .splitFilePattern = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, kleinTransformer()); },
         .readFileSettings = readKleinSettings,
         .finishPipeline = finishKlein,

@@ -3,9 +3,13 @@
 namespace burnish {
 
 const std::vector<FamilySpec>& familySpecs() {
-    static const std::vector table{
-        sd1Spec(), sd2Spec(), sdxlSpec(), flux1Spec(), flux2Spec(), flux3Spec(), zImageSpec(), ddpmSpec(),
-    };
+    static const std::vector<FamilySpec> table = [] {
+        std::vector<FamilySpec> specs;
+        specs.reserve(familyTable.size());
+        for (const auto specOf : familyTable)
+            specs.push_back(specOf());
+        return specs;
+    }();
     return table;
 }
 

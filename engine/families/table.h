@@ -2,7 +2,9 @@
 
 #include "recipe/family_spec.h"
 
-// The entries of familySpecs().
+#include <array>
+
+// Every model family, the newest last but for DDPM. Each is defined in its own file or folder.
 namespace burnish {
 
 FamilySpec sd1Spec();
@@ -12,6 +14,12 @@ FamilySpec flux1Spec();
 FamilySpec flux2Spec();
 FamilySpec flux3Spec();
 FamilySpec zImageSpec();
+FamilySpec animaSpec();
+FamilySpec krea2Spec();
+FamilySpec qwenImage21Spec();
 FamilySpec ddpmSpec();
+
+inline constexpr std::array familyTable{sd1Spec,    sd2Spec,   sdxlSpec,  flux1Spec,       flux2Spec, flux3Spec,
+                                        zImageSpec, animaSpec, krea2Spec, qwenImage21Spec, ddpmSpec};
 
 } // namespace burnish

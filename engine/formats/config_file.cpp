@@ -29,7 +29,7 @@ bool isAmong(const json& value, const std::vector<std::string>& allowed) {
 
 template <class Test>
 bool isListOf(const json* value, Test test) {
-    return value != nullptr && value->is_array() && !value->empty() && std::all_of(value->begin(), value->end(), test);
+    return value != nullptr && value->is_array() && !value->empty() && std::ranges::all_of(*value, test);
 }
 
 } // namespace
@@ -77,6 +77,14 @@ int64_t ConfigFile::divisor(const std::string& key, int64_t fallback, int64_t wh
     return value;
 }
 
+int64_t ConfigFile::multipleOf(int64_t whole, const std::string& ratioKey, double fallback) const {
+    constexpr double maxRatio = 64;
+    const double ratio = number(ratioKey, fallback);
+    if (ratio > maxRatio || ratio * static_cast<double>(whole) < 1)
+        throw unsupported(ratioKey, concat("a positive number up to ", maxRatio));
+    return static_cast<int64_t>(ratio * static_cast<double>(whole));
+}
+
 double ConfigFile::number(const std::string& key, double fallback) const {
     const json* value = find(key);
     if (isNull(key) || (value != nullptr && !value->is_number()))
@@ -115,6 +123,18 @@ std::vector<int64_t> ConfigFile::counts(const std::string& key, Zero zero) const
         throw unsupported(
             key, concat("a list of up to ", maxLength, zero == Zero::Allowed ? "" : " positive", " whole numbers"));
     return find(key)->get<std::vector<int64_t>>();
+}
+
+std::vector<double> ConfigFile::numbers(const std::string& key) const {
+    if (!isListOf(find(key), &json::is_number))
+        throw unsupported(key, "a list of numbers");
+    return find(key)->get<std::vector<double>>();
+}
+
+std::vector<bool> ConfigFile::flags(const std::string& key, size_t length) const {
+    if (!isListOf(find(key), &json::is_boolean) || find(key)->size() != length)
+        throw unsupported(key, concat("a list of ", length, " times true or false"));
+    return find(key)->get<std::vector<bool>>();
 }
 
 std::vector<int64_t> ConfigFile::countPerLevel(const std::string& key, int64_t fallback, size_t levels) const {

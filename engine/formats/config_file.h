@@ -27,6 +27,8 @@ public:
 
     int64_t count(const std::string& key, int64_t fallback) const; // At least 1.
     int64_t divisor(const std::string& key, int64_t fallback, int64_t whole) const;
+    int64_t multipleOf(int64_t whole, const std::string& ratioKey,
+                       double fallback) const; // Rounded down, and at least 1.
     double number(const std::string& key, double fallback) const;
     bool flag(const std::string& key, bool fallback) const;
     std::string text(const std::string& key, const std::string& fallback) const;
@@ -34,6 +36,8 @@ public:
                        const std::vector<std::string>& allowed) const;
 
     std::vector<int64_t> counts(const std::string& key, Zero zero = Zero::Refused) const;
+    std::vector<double> numbers(const std::string& key) const;
+    std::vector<bool> flags(const std::string& key, size_t length) const;
     // One value for each level of a network, from a list or from one value for all.
     std::vector<int64_t> countPerLevel(const std::string& key, int64_t fallback, size_t levels) const;
     std::vector<std::string> choicePerLevel(const std::string& key, const std::vector<std::string>& allowed,

@@ -81,6 +81,14 @@ LazyTensor LazyTensor::reshaped(Shape newShape) const {
     return result;
 }
 
+LazyTensor LazyTensor::lastFrame() const {
+    if (shape.size() != 5 || values() == 0)
+        throw shapeError(*this, "a 3-D convolution's");
+    return {type, {shape[0], shape[1], shape[3], shape[4]}, file, [read = read] {
+                return read().select(2, -1).contiguous();
+            }};
+}
+
 LazyTensor LazyTensor::transposed() const {
     if (shape.size() != 2)
         throw shapeError(*this, "a matrix");

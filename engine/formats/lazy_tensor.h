@@ -33,6 +33,7 @@ struct LazyTensor {
     LazyTensor transposed() const;
     LazyTensor rows(int64_t first, int64_t count) const;
     LazyTensor part(int64_t index, int64_t parts) const; // Like torch.chunk(parts)[index].
+    LazyTensor lastFrame() const; // Of a 3-D convolution's weight: [out, in, frames, height, width] without `frames`.
     // Casts floats, and leaves integers. Reading throws if a value overflows fp16.
     LazyTensor as(at::ScalarType newType) const;
 };

@@ -16,7 +16,7 @@ std::vector<CaptionModel> publishedCaptionModels() {
                                      {"HuggingFaceTB/SmolVLM-256M-Instruct", "SmolVLM 256M", SmolVlm, 518 * megabyte},
                                      {taggerId, "WD tagger v3", Tagger, 379 * megabyte}};
     for (CaptionModel& model : models) {
-        model.licence = licenceName("apache-2.0");
+        model.licence = licenceOf("apache-2.0").name;
         model.isPresent = isFetched(model.source);
     }
     return models;

@@ -8,6 +8,7 @@
 #include "hub/model_download.h"
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 namespace burnish {
@@ -82,9 +83,9 @@ std::vector<fs::path> weightsUnder(const fs::path& folder, int levels) {
     return files;
 }
 
-bool hasFamilyKeyword(const fs::path& file) {
+bool isNamedAfterAFamily(const fs::path& file) {
     return std::ranges::any_of(familySpecs(), [&](const FamilySpec& family) {
-        return family.hasSplitFiles() && bareLetters(file).find(family.splitFileKeyword) != std::string::npos;
+        return family.hasSplitFiles() && std::regex_search(bareLetters(file), std::regex(family.splitFilePattern));
     });
 }
 
@@ -99,8 +100,9 @@ void addOtherPrograms(std::vector<CatalogueModel>& models, const fs::path& comfy
                                                      {"models/diffusion_models", true},
                                                      {"models/unet", true}})
             for (const fs::path& file : weightsUnder(program / folder, maxFolderLevels))
-                if (std::error_code ignored; (!holdsDenoisers || hasFamilyKeyword(file.lexically_relative(program))) &&
-                                             seen.insert(fs::canonical(file, ignored)).second)
+                if (std::error_code ignored;
+                    (!holdsDenoisers || isNamedAfterAFamily(file.lexically_relative(program))) &&
+                    seen.insert(fs::canonical(file, ignored)).second)
                     models.push_back({.base = file, .name = file.stem(), .note = note, .bytes = stampOf(file).bytes});
         for (const fs::path& folder : sortedEntries(program / "models/diffusers"))
             if (std::error_code ignored; hasIndex(folder) && seen.insert(fs::canonical(folder, ignored)).second)

@@ -28,6 +28,20 @@ Hardware detectHardware() {
     return {false, freeMemoryBytes()};
 }
 
+CatalogueModel withLicenceInWords(CatalogueModel model) {
+    const Licence licence = licenceOf(model.licence);
+    model.licence = licence.name;
+    model.licenceTerms = licence.terms;
+    return model;
+}
+
+bool isPublishedUnderOwnLicence(const FamilySpec& family, const std::string& repository) {
+    const auto isUnderIt = [&](const CatalogueModel& model) { return model.licence == family.licence.hubId; };
+    return std::ranges::all_of(family.catalogue, isUnderIt) &&
+           (family.denoiser().published.hubId.starts_with(repository + "/") ||
+            std::ranges::count(family.catalogue, repository, &CatalogueModel::base) > 0);
+}
+
 } // namespace
 
 // On a GPU, today's families come first. The table has them last.
@@ -37,7 +51,7 @@ std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware) {
         for (const FamilySpec& family : familySpecs() | std::views::reverse)
             for (const CatalogueModel& model : family.catalogue)
                 if (model.suitsCpu == suitsCpu)
-                    models.emplace_back(model).licence = licenceName(model.licence);
+                    models.push_back(withLicenceInWords(model));
     if (!hardware.hasGpu)
         std::ranges::sort(models, {}, &CatalogueModel::bytes);
     return models;
@@ -68,14 +82,16 @@ Fit fitOf(const CatalogueModel& model, const Hardware& hardware) {
     return hardware.hasGpu || model.suitsCpu ? Fit::Fits : Fit::SlowOnCpu;
 }
 
-std::string licenceName(const std::string& hubName) {
+Licence licenceOf(const std::string& hubId, const std::string& repository) {
+    for (const FamilySpec& family : familySpecs())
+        if (!family.licence.hubId.empty() &&
+            (family.licence.hubId == hubId || isPublishedUnderOwnLicence(family, repository)))
+            return family.licence;
     const std::map<std::string, std::string> names{{"apache-2.0", "Apache 2.0"},
                                                    {"creativeml-openrail-m", "CreativeML OpenRAIL-M"},
-                                                   {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial"},
-                                                   {"flux-kommunity-license", "Kommunity, limited commercial use"},
                                                    {"mit", "MIT"},
                                                    {"openrail++", "OpenRAIL++-M"}};
-    return names.contains(hubName) ? names.at(hubName) : hubName;
+    return {hubId, names.contains(hubId) ? names.at(hubId) : hubId};
 }
 
 } // namespace burnish

@@ -23,7 +23,8 @@ struct ModelCatalogue {
 std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware);
 ModelCatalogue readModelCatalogue(const fs::path& comfyFolder = {});
 Fit fitOf(const CatalogueModel& model, const Hardware& hardware);
-// "Apache 2.0" for the hub's "apache-2.0". An unknown id is returned unchanged.
-std::string licenceName(const std::string& hubName);
+// By the hub's id, such as "apache-2.0". An unknown id is its own name. A family's own licence is also known by the
+// repositories that its models are published in.
+Licence licenceOf(const std::string& hubId, const std::string& repository = "");
 
 } // namespace burnish

@@ -54,8 +54,8 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress, const No
         done += entries.emplace_back(entry, entry.bytesPresent()).second;
     }
     requireDiskSpace(id, total - done);
-    if (notify)
-        notify(notices::DownloadStarting{id, licenceName(plan.listing.licence), total});
+    if (const Licence licence = licenceOf(plan.listing.licence, plan.listing.repository); notify)
+        notify(notices::DownloadStarting{id, licence.name, total, licence.terms});
 
     try {
         for (const auto& [entry, present] : entries) {

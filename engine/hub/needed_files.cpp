@@ -49,7 +49,8 @@ public:
             return family->mayBeFlat() && !has(concat(name, "/", config)) ? "" : subfolderOf(index, name) + "/";
         };
         for (const ComponentSpec& component : family->components) {
-            if (component.tokenizer)
+            if (component.tokenizer &&
+                (component.tokenizer->resourceFolder.empty() || index.contains(component.tokenizer->folder)))
                 addTokenizer(subfolderOf(index, component.tokenizer->folder) + "/");
             addNetwork(folderOf(component.name, "config.json"));
         }

@@ -137,7 +137,9 @@ void checkBase(Family& model, const Source& source, const ExportRequest& request
 // ComfyUI's users keep such a denoiser in a file of its own, and have the other components already.
 bool isDenoiserAlone(ExportFormat format, const Family& model, const WeightDelta& delta) {
     const FamilySpec& family = *model.pipeline().family;
-    const auto isInside = [&](const auto& each) { return componentOf(each.first) == family.denoiser().name; };
+    const auto isInside = [&](const auto& each) {
+        return model.pipeline().spec(componentOf(each.first)).isInDenoiserFile();
+    };
     return format == Comfy && family.hasSplitFiles() && std::ranges::all_of(delta.tensors, isInside);
 }
 
@@ -243,7 +245,8 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     const bool isAlone = isDenoiserAlone(format, *model, delta);
     Pipeline base = model->pipeline();
     const std::string& denoiser = base.family->denoiser().name;
-    std::erase_if(base.parts, [&](const auto& each) { return isAlone && each.first != denoiser; });
+    std::erase_if(base.parts,
+                  [&](const auto& each) { return isAlone && !model->pipeline().spec(each.first).isInDenoiserFile(); });
     const Pipeline pipeline = applyDelta(std::move(base), delta, converter);
     const Metadata metadata = describeExport(source.provenance, *model, nullptr);
     target.fill([&](const fs::path& path) { writeWhole(path, format, pipeline, metadata); },

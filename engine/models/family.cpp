@@ -24,6 +24,12 @@ int64_t ModelInfo::chunksFor(int64_t tokens) const {
     return std::max<int64_t>(1, (tokens + tokensPerChunk - 1) / tokensPerChunk);
 }
 
+Conditioning Family::encodePrompt(const Prompt& prompt) const {
+    if (!prompt.references.empty())
+        return encodeWithReferences(prompt);
+    return prompt.isNegative ? encodeNegative(prompt.text) : encodeText({prompt.text});
+}
+
 LayerTable Family::layers() const {
     LayerTable all;
     for (const Role role : allRoles)

@@ -18,6 +18,15 @@ using Conditioning = NamedTensors;
 // The entry for the latents of a reference image, counted from 0. They may have any size that an image may.
 std::string referenceKey(size_t index);
 
+// What a text encoder is given.
+struct Prompt {
+    std::string text;
+    bool isNegative = false;       // Of CFG.
+    std::vector<Image> references; // Only where ModelInfo::textReadsReferences.
+
+    auto operator<=>(const Prompt&) const = default;
+};
+
 inline constexpr std::array allRoles{Role::TextEncoder, Role::Autoencoder, Role::Denoiser};
 
 // What is known of a model from its configs alone.
@@ -31,7 +40,9 @@ struct ModelInfo {
     int64_t tokensPerChunk = 1;        // A text is padded to a multiple of this.
     int64_t maxTokens = INT64_MAX;     // A longer text is truncated.
     int64_t maxReferences = 0;         // The source images that it edits from.
-    bool needsTrainingAdapter = false; // It is step-distilled, which training undoes without a frozen adapter.
+    bool textReadsReferences = false;  // They pass through its text encoder too.
+    bool needsTrainingAdapter = false; // Training harms it without a frozen adapter, as when it is step-distilled.
+    Transparency transparency = Transparency::OnWhite;
     bool readsText = true;
     bool readsNegative = true;
     std::set<std::string> unusedKeys; // Recipe keys that this model does not use.
@@ -59,6 +70,7 @@ public:
     virtual const Pipeline& pipeline() const = 0;
     virtual const NoiseSchedule& schedule() const = 0;
     virtual at::Device device() const = 0;
+    bool isDistilled() const { return pipeline().settings.distilled.value_or(info().needsTrainingAdapter); }
 
     // A component must be loaded before any function that runs it.
     virtual void load(Role role, const WeightPlacements& placements) = 0;
@@ -84,12 +96,14 @@ public:
     virtual Conditioning encodeText(const std::vector<std::string>& texts) const = 0;
     // The negative prompt of CFG. Empty if the model uses none.
     virtual Conditioning encodeNegative(const std::string& text) const { return encodeText({text}); }
+    Conditioning encodePrompt(const Prompt& prompt) const;
     // For one image, on the host. It is merged with the text's conditioning.
     virtual Conditioning encodeCropInfo(const CropInfo& /*cropInfo*/) const { return {}; }
     // For one step of sampling, on the device. It is merged with the prompt's conditioning.
     virtual Conditioning encodeStep(const SamplingStep& /*step*/) const { return {}; }
 
-    // Pixels are [batch, 3, height, width] in [-1, 1].
+    // Pixels are [batch, 3, height, width] in [-1, 1]. A model that keeps transparency also takes 4 channels, and
+    // gives 4.
     virtual at::Tensor encodeImages(const at::Tensor& pixels) const = 0;
     virtual at::Tensor decodeLatents(const at::Tensor& latents) const = 0;
 
@@ -98,6 +112,10 @@ public:
                                const Conditioning& conditioning) const = 0;
     virtual at::Tensor predictWithGuidance(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& prompt,
                                            const Conditioning& negative, double guidance) const = 0;
+
+private:
+    // For a model whose text encoder reads references.
+    virtual Conditioning encodeWithReferences(const Prompt& prompt) const { return encodeText({prompt.text}); }
 };
 
 // Reads and checks the model's configs and tokenizer, but none of its weights. On the device at::kMeta, loading gives

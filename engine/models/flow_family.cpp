@@ -6,13 +6,14 @@
 #include "models/files/diffusers_folder.h"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace burnish {
 
-FlowFamily::FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout)
+FlowFamily::FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout)
     : FamilyBase(std::move(files), device), m_trainingGuidance(settings.trainingGuidance),
       m_patchSide(layout.packsPatches ? 2 : 1), m_vae(vaeName, pipeline()),
-      m_schedule(pipeline().scheduler, m_patchSide * m_vae.config().pixelsPerLatent(), layout.samplingShift) {
+      m_schedule(pipeline().scheduler, m_patchSide * m_vae.config().pixelsPerLatent(), layout.sampling) {
     add(m_vae);
 }
 
@@ -23,7 +24,7 @@ void FlowFamily::finish(const Traits& traits) {
     useRandomWeights();
 
     const bool isMiniature = traits.width <= widestMiniature;
-    const int64_t sizeMultiple = m_patchSide * vae.pixelsPerLatent();
+    const int64_t sizeMultiple = std::lcm(m_patchSide * vae.pixelsPerLatent(), traits.sizeMultiple);
     m_info = {.preset = isMiniature ? traits.miniaturePreset : traits.preset,
               .prediction = Prediction::Flow,
               .resolution = isMiniature ? std::max<int64_t>(64, sizeMultiple) : traits.resolution,
@@ -33,7 +34,9 @@ void FlowFamily::finish(const Traits& traits) {
               .tokensPerChunk = traits.tokensPerChunk,
               .maxTokens = std::min<int64_t>(4096, pipeline().index.count(textTokensKey, traits.maxTokens)),
               .maxReferences = traits.maxReferences,
+              .textReadsReferences = traits.textReadsReferences,
               .needsTrainingAdapter = traits.needsTrainingAdapter && !isMiniature,
+              .transparency = vae.hasAlpha() ? Transparency::Kept : Transparency::OnWhite,
               .readsNegative = traits.usesCfg,
               .unusedKeys = pipeline().family->unusedKeys()};
     if (!traits.embedsGuidance)
@@ -58,7 +61,8 @@ void FlowFamily::validateSettings(bool embedsGuidance) {
 
 std::string FlowFamily::cacheKey(Role role) const {
     return concat(FamilyBase::cacheKey(role),
-                  role == Role::TextEncoder ? concat(tokenizerFingerprint(), m_info.maxTokens) : "");
+                  role == Role::TextEncoder ? concat(pipeline().family->id, tokenizerFingerprint(), m_info.maxTokens)
+                                            : "");
 }
 
 void FlowFamily::requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const {

@@ -31,10 +31,10 @@ class FlowFamily : public FamilyBase {
 public:
     struct Layout {
         bool packsPatches = true; // A token is 2 x 2 latents. Otherwise it is one.
-        FlowSchedule::SamplingShift samplingShift = FlowSchedule::SamplingShift::Configured;
+        FlowSchedule::Sampling sampling;
     };
 
-    FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout);
+    FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout);
 
     const ModelInfo& info() const final { return m_info; }
     const NoiseSchedule& schedule() const final { return m_schedule; }
@@ -55,9 +55,11 @@ protected:
         std::string preset;        // For the published size.
         std::string miniaturePreset = "flux-miniature";
         int64_t resolution = 1024;
+        int64_t sizeMultiple = 1;           // Besides a token's side.
         int64_t tokensPerChunk = INT32_MAX; // By default, every text is padded to the limit.
         int64_t maxTokens = 512;            // Unless `model.text_tokens` is set.
         int64_t maxReferences = 0;
+        bool textReadsReferences = false;
         bool needsTrainingAdapter = false;
         bool embedsGuidance = false;
         bool usesCfg = true;

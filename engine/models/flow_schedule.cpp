@@ -5,27 +5,20 @@
 #include <cmath>
 
 namespace burnish {
-namespace {
 
-double fittedShift(double tokens, int64_t steps) {
-    const double inTenSteps = 8.73809524e-05 * tokens + 1.89833333;
-    const double inTwoHundred = 0.00016927 * tokens + 0.45666666;
-    return std::exp(tokens > 4300 ? inTwoHundred
-                                  : std::lerp(inTenSteps, inTwoHundred, static_cast<double>(steps - 10) / 190));
-}
-
-} // namespace
-
-FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, SamplingShift samplingShift)
-    : m_pixelsPerToken(pixelsPerToken), m_samplingShift(samplingShift),
+FlowSchedule::FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, Sampling sampling)
+    : m_pixelsPerToken(pixelsPerToken), m_sampling(std::move(sampling)),
       m_hasDynamicShift(file.flag("use_dynamic_shifting", false)), m_shift(file.number("shift", 1)),
+      m_lastSigma(file.isNull("shift_terminal") ? 0 : file.number("shift_terminal", 0)),
       m_small{file.number("base_image_seq_len", 256), file.number("base_shift", 0.5)},
       m_large{file.number("max_image_seq_len", 4096), file.number("max_shift", 1.15)} {
     file.requireDefaults(R"({
-        "num_train_timesteps": 1000, "invert_sigmas": false, "shift_terminal": null, "stochastic_sampling": false,
+        "num_train_timesteps": 1000, "invert_sigmas": false, "stochastic_sampling": false,
         "time_shift_type": "exponential", "use_beta_sigmas": false, "use_exponential_sigmas": false,
         "use_karras_sigmas": false
     })");
+    if (m_lastSigma < 0 || m_lastSigma >= 1)
+        throw file.unsupported("shift_terminal", "a number from 0 to below 1");
     if (m_shift <= 0)
         throw file.unsupported("shift", "a positive number");
     if (m_large.tokens <= m_small.tokens)
@@ -58,17 +51,29 @@ Estimate FlowSchedule::estimate(const at::Tensor& prediction, const at::Tensor& 
     return {noisy.sub(prediction, level.noise), noisy.add(prediction, level.signal)};
 }
 
+double FlowSchedule::unshiftedSigma(int64_t stepsLeft, int64_t steps) const {
+    const std::vector<double>& sigmas = m_sampling.sigmas;
+    const int64_t count = std::ssize(sigmas);
+    const auto sigmaWith = [&](int64_t left) { return left == 0 ? 0 : sigmas[count - std::min(left, count)]; };
+    const int64_t below = stepsLeft * count / steps;
+    const int64_t rest = stepsLeft * count % steps;
+    return std::lerp(sigmaWith(below), sigmaWith(below + 1), static_cast<double>(rest) / static_cast<double>(steps));
+}
+
 // Mixing the estimate again at the next noise level equals an Euler step.
 SamplingPlan FlowSchedule::plan(const std::string& sampler, int64_t steps, Size size) const {
     if (sampler != "euler")
         throw badInput(concat("There is no sampler `", sampler, "` for this model."), "Choose euler.");
     if (steps < 1 || steps > 1000)
         throw badInput(concat("This model cannot be sampled in ", steps, " steps."), "Choose from 1 to 1000.");
-    const double shift = m_hasDynamicShift && m_samplingShift == SamplingShift::Fitted
-                             ? fittedShift(tokensOf(size), steps)
+    const double shift = m_hasDynamicShift && m_sampling.shiftFor != nullptr
+                             ? m_sampling.shiftFor(tokensOf(size), steps)
                              : shiftAt(size);
+    const auto shifted = [&](int64_t left) { return shiftTimestep(unshiftedSigma(left, steps), shift); };
     const auto timeWith = [&](int64_t left) {
-        return timeSpan() * shiftTimestep(static_cast<double>(left) / static_cast<double>(steps), shift);
+        const bool isStretched = m_lastSigma > 0 && left > 0 && shifted(1) < 1;
+        return timeSpan() *
+               (isStretched ? 1 - (1 - shifted(left)) * (1 - m_lastSigma) / (1 - shifted(1)) : shifted(left));
     };
     SamplingPlan plan;
     for (int64_t left = steps; left > 0; --left)

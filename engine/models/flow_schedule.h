@@ -9,11 +9,15 @@ namespace burnish {
 // the image at time 0 to noise at time 1000. The denoiser predicts its direction, noise - image.
 class FlowSchedule final : public NoiseSchedule {
 public:
-    // With dynamic shifting, sampling takes the shift from the config, or from the curve that FLUX.2's
-    // makers fitted to the size and the number of steps.
-    enum class SamplingShift : std::uint8_t { Configured, Fitted };
+    // What a model's pipeline decides about sampling, and not its scheduler's config.
+    struct Sampling {
+        // With dynamic shifting, this replaces the config's line.
+        double (*shiftFor)(double tokens, int64_t steps) = nullptr;
+        // Before the shift, falling from 1, and without the final 0. Another number of steps is spread along them.
+        std::vector<double> sigmas{1};
+    };
 
-    FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, SamplingShift samplingShift);
+    FlowSchedule(const ConfigFile& file, int64_t pixelsPerToken, Sampling sampling);
 
     double sampleTimestep(double uniform) const override;
     double timeSpan() const override { return 1000; }
@@ -31,12 +35,14 @@ private:
     };
 
     double tokensOf(Size size) const;
+    double unshiftedSigma(int64_t stepsLeft, int64_t steps) const;
 
     int64_t m_pixelsPerToken; // Along one side.
-    SamplingShift m_samplingShift;
+    Sampling m_sampling;
     bool m_hasDynamicShift;
     double m_shift;
-    Anchor m_small; // The shift's logarithm lies on the line through these two.
+    double m_lastSigma; // Unless it is 0, sampling is stretched to take its last step from here.
+    Anchor m_small;     // The shift's logarithm lies on the line through these two.
     Anchor m_large;
 };
 

@@ -1,5 +1,7 @@
 #include "models/vae_tiling.h"
 
+#include "compute/image_tensor.h"
+
 #include <ATen/ATen.h>
 
 namespace burnish {
@@ -68,6 +70,10 @@ int64_t samplingTileOf(const Recipe& recipe) {
 at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t side) {
     const int64_t scale = model.info().pixelsPerLatent;
     return inTiles(pixels, side / scale, scale, 1, std::bind_front(&Family::encodeImages, &model)).contiguous();
+}
+
+at::Tensor encodeInTiles(const Family& model, const Image& image, int64_t side) {
+    return encodeInTiles(model, toPixels(image, model.info().transparency).unsqueeze(0).to(model.device()), side);
 }
 
 at::Tensor decodeInTiles(const Family& model, const at::Tensor& latents, int64_t side) {

@@ -11,6 +11,7 @@ int64_t encodingTileOf(const Recipe& recipe);
 int64_t samplingTileOf(const Recipe& recipe);
 
 at::Tensor encodeInTiles(const Family& model, const at::Tensor& pixels, int64_t side);
+at::Tensor encodeInTiles(const Family& model, const Image& image, int64_t side);
 at::Tensor decodeInTiles(const Family& model, const at::Tensor& latents, int64_t side);
 
 } // namespace burnish

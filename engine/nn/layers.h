@@ -105,24 +105,34 @@ private:
     double m_epsilon;
 };
 
+// A zero-centred weight is stored less one.
+enum class NormWeight : std::uint8_t { Plain, ZeroCentred };
+
 class RmsNorm {
 public:
-    RmsNorm(const Weights& weights, int64_t width, double epsilon)
-        : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon) {}
+    RmsNorm(const Weights& weights, int64_t width, double epsilon, NormWeight kind = NormWeight::Plain)
+        : m_layer(weights.layer(LayerKind::Norm, {width}, Bias::Absent)), m_epsilon(epsilon), m_kind(kind) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return NanTrace::record(m_layer->name, rmsNorm(tokens, m_layer->weight.tensor, m_epsilon));
+        return NanTrace::record(m_layer->name, rmsNorm(tokens, weight(), m_epsilon));
     }
-    // Fused, in the type of the tokens, and times `factor` [batch, 1, width] if that is defined.
-    at::Tensor scaled(const at::Tensor& tokens, const at::Tensor& factor = {}) const {
-        const at::Tensor& weight = m_layer->weight.tensor;
-        return NanTrace::record(m_layer->name,
-                                scaledRmsNorm(tokens, factor.defined() ? weight * factor : weight, m_epsilon));
+    // Fused, and in the type of the tokens. It is times `factor` and plus `shift`, [batch, 1, width], if they are
+    // defined.
+    at::Tensor scaled(const at::Tensor& tokens, const at::Tensor& factor = {}, const at::Tensor& shift = {}) const {
+        return NanTrace::record(
+            m_layer->name, scaledRmsNorm(tokens, factor.defined() ? weight() * factor : weight(), m_epsilon, shift));
     }
 
 private:
+    friend class QkNormRope;
+
+    at::Tensor weight() const {
+        return m_kind == NormWeight::Plain ? m_layer->weight.tensor : m_layer->weight.tensor + 1;
+    }
+
     std::shared_ptr<LayerHandle> m_layer;
     double m_epsilon;
+    NormWeight m_kind;
 };
 
 class Embedding {
@@ -187,6 +197,12 @@ inline at::Tensor toPatches(const at::Tensor& image) {
 
 inline at::Tensor fromPatches(const at::Tensor& patches) {
     return patches.unflatten(1, {-1, 2, 2}).permute({0, 1, 4, 2, 5, 3}).flatten(4, 5).flatten(2, 3);
+}
+
+// Between the orders (channel, dy, dx) and (dy, dx, channel) of a token's values. `outer` is the size of the first
+// group.
+inline at::Tensor transposeValues(const at::Tensor& tokens, int64_t outer) {
+    return tokens.unflatten(2, {outer, -1}).transpose(2, 3).flatten(2);
 }
 
 } // namespace burnish

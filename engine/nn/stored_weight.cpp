@@ -69,6 +69,8 @@ StoredWeight::StoredWeight(const WeightFiles& files, std::string name, const Sha
         throw unsupportedType(m_tensor.file, m_name, m_tensor.unsupportedType);
     if (shape.size() > 1 && shape.front() == 1 && m_tensor.shape == Shape(shape.begin() + 1, shape.end()))
         m_tensor = m_tensor.reshaped(shape); // llama.cpp's quantiser drops an outermost size of 1.
+    if (shape.size() == 4 && m_tensor.shape.size() == 5)
+        m_tensor = m_tensor.lastFrame(); // On a still image, a causal convolution's earlier frames meet only padding.
     if (m_tensor.shape != shape)
         throw badInput(concat(subject, " has the shape ", formatShape(m_tensor.shape), ", but the config calls for ",
                               formatShape(shape), "."),

@@ -49,7 +49,7 @@ struct PublishedFile {
 // How a denoiser's adapters are written for ComfyUI.
 enum class AdapterLayout : std::uint8_t {
     Kohya,          // `lora_unet_` and underscores. LoRAs are fused as the original layers are.
-    DiffusersNames, // As ai-toolkit writes them: `diffusion_model.` and dots, with q, k and v apart.
+    DiffusersNames, // As ai-toolkit writes them: a prefix and dots, with q, k and v apart.
     OriginalNames,  // The same, but with the names of the original code.
 };
 
@@ -57,6 +57,7 @@ enum class AdapterLayout : std::uint8_t {
 struct AdapterNames {
     std::string kohyaPrefix; // If empty, layers use their single-file names, as ComfyUI expects.
     AdapterLayout layout = AdapterLayout::Kohya;
+    std::string prefix = "diffusion_model."; // In the layouts with dots.
     bool loadsInDiffusers = true;
     bool peftUsesStoredNames = false;
     bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.
@@ -73,7 +74,10 @@ struct ComponentSpec {
     std::vector<std::string> classes; // In diffusers or transformers, the published one first.
     std::optional<TokenizerSpec> tokenizer;
     std::vector<std::string> prefixes; // In a single file. It is read from any, and written to the first.
-    std::vector<std::string> markers;  // Modules that identify it, by their diffusers names.
+    // Set for one of diffusers' that is a module of this name in the denoiser's single file and adapters. It is
+    // replaced with the denoiser, and has no setting of its own.
+    std::string moduleInDenoiser;
+    std::vector<std::string> markers; // Modules that identify it, by their diffusers names.
     PublishedFile published;
     AdapterNames adapterNames;
     bool overflowsFp16 = false;
@@ -86,6 +90,15 @@ struct ComponentSpec {
     InferredConfig (*inferConfig)(const WeightFiles&) = nullptr;   // Required if the family has `detect`.
     void (*validateFile)(const TensorFile&) = nullptr;             // Checks a replacement file.
     const ComponentSpec* (*variantFor)(const Pipeline&) = nullptr; // The size variant for this model, or null.
+
+    bool isInDenoiserFile() const { return role == Role::Denoiser || !moduleInDenoiser.empty(); }
+    bool isOfTransformers() const { return role == Role::TextEncoder && moduleInDenoiser.empty(); }
+};
+
+struct Licence {
+    std::string hubId; // The hub's short name for it.
+    std::string name;  // Empty if a model states none.
+    std::string terms; // What it forbids, in sentences. Empty for a permissive or unknown one.
 };
 
 struct CatalogueModel {
@@ -97,6 +110,7 @@ struct CatalogueModel {
     uint64_t trainingBytes = 0; // Roughly, for a LoRA at batch size 1 with gradient checkpointing. 0 if unknown.
     bool suitsCpu = false;
     bool isFirstChoice = false; // Recommended on any GPU that it fits.
+    std::string licenceTerms;
 
     static constexpr uint64_t megabyte = 1'000'000;
     static constexpr uint64_t gibibyte = 1UL << 30U;
@@ -130,12 +144,13 @@ struct FamilySpec {
     std::string preset;                       // For a model of the published size.
     std::set<std::string> recipeKeys;         // The family-specific keys that it uses.
     std::vector<CatalogueModel> catalogue;
+    Licence licence;           // Its own, if it has one.
     std::string baseModel;     // The hub id for another tool's config that names no model.
     bool isSelectable = false; // `model.family` can force it for a single file.
-    // Set if ComfyUI keeps a file for each component: a word in the path of a denoiser of this family, in bare letters.
+    // Set if ComfyUI keeps a file for each component: a regex found in the bare letters of such a denoiser's path.
     // The loader then looks for the other components, their configs and the tokenizers near a lone denoiser, and a run
     // records them.
-    std::string splitFileKeyword;
+    std::string splitFilePattern;
     ExportHints exportHints;
     bool suitsShortCaptions = false; // Its text encoders are CLIP's.
 
@@ -156,7 +171,7 @@ struct FamilySpec {
     const ComponentSpec& denoiser() const { return components.front(); }
     const ComponentSpec* findComponent(const std::string& name) const;
     const ComponentSpec* replaceableTokenizerOwner() const;
-    bool hasSplitFiles() const { return !splitFileKeyword.empty(); }
+    bool hasSplitFiles() const { return !splitFilePattern.empty(); }
     bool uses(const std::string& recipeKey) const { return recipeKeys.contains(recipeKey); }
     std::set<std::string> unusedKeys() const; // The recipe keys that do not apply to it.
     // Early single-network models were published without subfolders.

@@ -383,7 +383,7 @@ const KeyTable<Recipe>& recipeKeys() {
             {.title = "Convert prediction", .help = "Whether the run is meant to teach the model another prediction type than it has.",
              .family = usedByFamily}),
         key("model.distilled", &Recipe::model, &ModelSettings::distilled, autoOr(flag()),
-            {.title = "Distilled", .help = "Whether a FLUX.2 klein or a Z-Image is the few-step model (Turbo), and not base. `auto` is what its config or its published name says.",
+            {.title = "Distilled", .help = "Whether it is its family's few-step model (Turbo), and not base. `auto` is what its config or its published name says.",
              .family = usedByFamily}),
         key("model.clip_skip", &Recipe::model, &ModelSettings::clipSkip, autoOr(integer(1, 32)),
             {.title = "CLIP skip", .help = "1 reads the text encoder's last layer, 2 the one before. SDXL takes 1 as 2. `auto` is what the model's file states, or else 1.",

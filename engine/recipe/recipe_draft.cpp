@@ -178,7 +178,8 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
     if (const Recipe asked = resolveOnly("goal"); asked.goal != Goal::Auto) {
         const std::string goal = toJson(asked).at("goal");
         const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
-        readKey(recipeKeys(), recipe, "", presets.child(presets.node()[preset], ""));
+        const YAML::Node own = presets.node()[preset];
+        readKey(recipeKeys(), recipe, "", presets.child(own ? own : presets.node()["other"], ""));
     }
     if (resolveOnly("data").teachesEditing()) { // Scenes are no instructions, so pairs are sampled in their place.
         recipe.preview.images = std::max(recipe.preview.images, 1 + std::ssize(recipe.preview.scenes));

@@ -32,10 +32,15 @@ std::map<std::string, std::string> SampleSettings::asText() const {
     return text;
 }
 
+std::array<Prompt, 2> promptsOf(const Family& model, const SampleSettings& settings) {
+    const std::vector<Image> references = model.info().textReadsReferences ? settings.references : std::vector<Image>();
+    return {{{settings.prompt, false, references}, {settings.negative, true, references}}};
+}
+
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision) {
     const at::NoGradGuard noGradients;
     const Autocast autocast(model.device(), precision);
-    return prompt.isNegative ? model.encodeNegative(prompt.text) : model.encodeText({prompt.text});
+    return model.encodePrompt(prompt);
 }
 
 std::optional<Error> refusalOfReferences(size_t count, int64_t maxReferences, const std::string& owner,
@@ -84,12 +89,12 @@ Image generateImage(const Family& model, const SampleSettings& settings, const S
         }
         return conditioning;
     };
-    Conditioning prompt = encode({settings.prompt});
-    const Conditioning negative = encode({settings.negative, true});
+    const std::array requests = promptsOf(model, settings);
+    Conditioning prompt = encode(requests[0]);
+    const Conditioning negative = encode(requests[1]);
     for (size_t index = 0; index < settings.references.size(); ++index) {
         enter("encoding the references");
-        const at::Tensor pixels = toPixels(settings.references[index]).unsqueeze(0).to(model.device());
-        prompt[referenceKey(index)] = encodeInTiles(model, pixels, settings.tileSide);
+        prompt[referenceKey(index)] = encodeInTiles(model, settings.references[index], settings.tileSide);
     }
 
     const auto nextNoise = normalSource(model.info().latentShape(settings.size), settings.seed);

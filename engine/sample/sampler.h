@@ -25,15 +25,10 @@ struct SampleSettings {
 // Called before each stage, and each step of the stage "denoising". It may throw to cancel the image.
 using SamplingObserver = std::function<void(std::string_view stage, int64_t stepsDone)>;
 
-struct Prompt {
-    std::string text;
-    bool isNegative = false;
-
-    auto operator<=>(const Prompt&) const = default;
-};
-
 using EncodedPrompts = std::map<Prompt, Conditioning>;
 
+// The prompt of these settings, and then their negative prompt.
+std::array<Prompt, 2> promptsOf(const Family& model, const SampleSettings& settings);
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision);
 
 // Empty if a model that takes `maxReferences` can be given `count`. `owner` is what has them, as a sentence's subject.

@@ -67,7 +67,7 @@ std::vector<TrainingSample> trainingSamplesOf(const Recipe& recipe, const Datase
     return samples;
 }
 
-std::vector<Image> prepareReferences(const TrainingSample& sample, const Recipe& recipe) {
+std::vector<Image> prepareReferences(const TrainingSample& sample, const Recipe& recipe, Transparency transparency) {
     std::vector<DatasetImage> references = sample.references;
     std::ranges::transform(sample.prompt.references, std::back_inserter(references), openReference);
     if (references.empty())
@@ -82,8 +82,8 @@ std::vector<Image> prepareReferences(const TrainingSample& sample, const Recipe&
     std::vector<Image> prepared;
     prepared.reserve(references.size());
     for (const DatasetImage& each : references)
-        prepared.push_back(
-            prepareImage(each, referenceCropOf(each.info.size, uncropped, cropToCover(uncropped, size), step)));
+        prepared.push_back(prepareImage(
+            each, referenceCropOf(each.info.size, uncropped, cropToCover(uncropped, size), step), transparency));
     return prepared;
 }
 

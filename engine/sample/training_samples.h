@@ -24,7 +24,7 @@ TrainingSample ownSample(SamplePrompt prompt, const Recipe& recipe, const Datase
 // By slot: the dataset's captions, the scenes, and last the user's own prompts, so that adding one renumbers none.
 std::vector<TrainingSample> trainingSamplesOf(const Recipe& recipe, const Dataset& dataset);
 // Decodes and crops them as training does.
-std::vector<Image> prepareReferences(const TrainingSample& sample, const Recipe& recipe);
+std::vector<Image> prepareReferences(const TrainingSample& sample, const Recipe& recipe, Transparency transparency);
 
 // A prompt with no size takes that of its first reference.
 SampleSettings sampleSettingsOf(const Recipe& recipe, const SamplePrompt& prompt, size_t slot,

@@ -32,7 +32,7 @@ std::vector<SampleSettings> slotsOf(const Checkpoint& checkpoint) {
         const std::vector<Image> kept =
             run && recipe.preview.everySteps > 0 ? readReferences(*run, slots.size()) : std::vector<Image>();
         slots.push_back(sampleSettingsOf(recipe, sample.prompt, slots.size(),
-                                         kept.empty() ? prepareReferences(sample, recipe) : kept));
+                                         kept.empty() ? prepareReferences(sample, recipe, Transparency::Kept) : kept));
     }
     if (slots.empty())
         slots.push_back(sampleSettingsOf(recipe, {}, 0));

@@ -92,7 +92,7 @@ std::vector<Image> referencesFor(const SampleRequest& request, const Recipe& rec
     std::vector<Image> references;
     references.reserve(request.references.size());
     for (const fs::path& file : request.references)
-        references.push_back(readReference(resolvePath(file), info.sizeMultiple));
+        references.push_back(readReference(resolvePath(file), info.sizeMultiple, info.transparency));
     return references;
 }
 

@@ -62,8 +62,7 @@ std::string describeModel(const Family& model) {
                                                                {Prediction::Flow, "flow matching"}};
     const ModelInfo& info = model.info();
     const Pipeline& pipeline = model.pipeline();
-    const bool isDistilled = pipeline.settings.distilled.value_or(info.needsTrainingAdapter);
-    return concat(pipeline.family->title, isDistilled ? " (distilled), " : ", ",
+    return concat(pipeline.family->title, model.isDistilled() ? " (distilled), " : ", ",
                   pipeline.knowsPrediction ? predictions.at(info.prediction) : "prediction type to be measured", ", ",
                   info.resolution, " px", info.maxReferences > 0 ? ", also edits" : "");
 }
@@ -152,7 +151,7 @@ ModelPlan planModel(const RecipeDraft& draft) {
         plan.exportBytes = exportBytes(groups, model->pipeline());
         plan.resolved = resolved;
         if (model->info().needsTrainingAdapter && !hasTrainingAdapter(resolved.recipe))
-            plan.warnings.push_back(describe(notices::TrainingAdapterMissing()));
+            plan.warnings.push_back(describe(notices::TrainingAdapterMissing{model->isDistilled()}));
         requireKnownPreset(draft, *model);
     } catch (const Error& error) {
         plan.problem = error;

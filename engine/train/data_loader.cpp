@@ -11,7 +11,8 @@ namespace {
 // Which crops and captions of one image the run will use.
 struct UsedVariants {
     std::set<std::pair<Size, size_t>> crops; // Each with its bucket.
-    std::vector<bool> captions;
+    std::set<std::tuple<size_t, Size, size_t>>
+        captions; // Each with a bucket and a crop, if it is encoded with references.
 };
 
 // SDXL's size and crop conditioning. The corner is measured in the resized and flipped image.
@@ -45,17 +46,21 @@ bool DataLoader::trainsText(int64_t step) const {
     return std::ranges::any_of(m_textGroups, [&](const Group& group) { return group.trainsIn(step); });
 }
 
+EncodingCache::Caption DataLoader::captionAt(std::string text, const DatasetImage& image, const Crop& crop) const {
+    if (!m_model.info().textReadsReferences)
+        return {std::move(text)};
+    const std::vector<EncodingCache::View> views = viewsOf(image, crop, m_buckets);
+    return {std::move(text), {views.begin() + 1, views.end()}};
+}
+
 std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
     constexpr int64_t epochsCached = 64; // Cache 64 epochs ahead; later crops and captions are encoded on demand.
     const std::vector<DatasetImage>& images = m_plan.dataset->images;
     const CaptionSettings& settings = m_plan.recipe.captions;
-    std::vector<UsedVariants> usedVariants;
-    usedVariants.reserve(images.size());
-    for (const DatasetImage& image : images)
-        usedVariants.push_back({.captions = std::vector<bool>(countCaptions(image, settings))});
+    std::vector<UsedVariants> usedVariants(images.size());
 
     std::vector<EncodingCache::View> views;
-    std::vector<std::string> captions;
+    std::vector<EncodingCache::Caption> captions;
     bool textIsUnchanged = true;
     Position position = m_plan.startPosition;
     for (int64_t step = m_plan.startStep + 1;
@@ -69,18 +74,21 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
             const DatasetImage& image = images[item.image];
             UsedVariants& used = usedVariants[item.image];
             const Variant variant = chooseVariant(image, settings, rngKeyAt(step, index));
+            const auto crop = [&] { return cropOf(image, item.bucket, variant.crop); };
             if (used.crops.emplace(item.bucket, variant.crop).second)
-                std::ranges::copy(viewsOf(image, cropOf(image, item.bucket, variant.crop), m_buckets),
-                                  std::back_inserter(views));
-            if (!used.captions[variant.caption] && textIsUnchanged)
-                captions.push_back(captionOf(image, settings, variant.caption));
-            used.captions[variant.caption] = true;
+                std::ranges::copy(viewsOf(image, crop(), m_buckets), std::back_inserter(views));
+            const bool dependsOnCrop = m_model.info().textReadsReferences && !image.references.empty();
+            if (textIsUnchanged &&
+                used.captions
+                    .emplace(variant.caption, dependsOnCrop ? item.bucket : Size(), dependsOnCrop ? variant.crop : 0)
+                    .second)
+                captions.push_back(captionAt(captionOf(image, settings, variant.caption), image, crop()));
         }
     }
     for (const DatasetImage* image : validationImages()) {
         std::ranges::copy(viewsOf(*image, cropOf(*image, m_buckets), m_buckets), std::back_inserter(views));
         if (m_textGroups.empty())
-            captions.push_back(image->caption());
+            captions.push_back(captionAt(image->caption(), *image, cropOf(*image, m_buckets)));
     }
     if (m_plan.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
         captions.emplace_back(); // A resume may turn caption dropout on.
@@ -94,21 +102,26 @@ void DataLoader::preparePrompts() {
     const PreviewSettings& settings = m_plan.recipe.preview;
     if (settings.everySteps == 0)
         return;
-    std::vector<Prompt> prompts{{settings.negative, true}};
-    for (const TrainingSample& sample : trainingSamplesOf(m_plan.recipe, *m_plan.dataset)) {
-        const SamplePrompt& prompt = sample.prompt;
-        prompts.push_back({prompt.text});
-        if (prompt.negative)
-            prompts.push_back({*prompt.negative, true});
+    const Recipe& recipe = m_plan.recipe;
+    const ModelInfo& info = m_model.info();
+    const std::vector<TrainingSample> samples = trainingSamplesOf(recipe, *m_plan.dataset);
+    const auto encode = [&](const Prompt& prompt) {
+        if (!m_prompts.contains(prompt))
+            m_prompts[prompt] = m_encodings.prompt(prompt);
+    };
+    for (int64_t index = 0; index < std::ssize(samples); ++index) {
+        m_channel.reportProgress("Encoding the samples' prompts", index, std::ssize(samples));
+        std::vector<Image> references;
+        if (info.textReadsReferences)
+            references = prepareReferences(samples[index], recipe, info.transparency);
+        std::ranges::for_each(
+            promptsOf(m_model, sampleSettingsOf(recipe, samples[index].prompt, index, std::move(references))), encode);
     }
-    for (int64_t index = 0; index < std::ssize(prompts); ++index) {
-        m_channel.reportProgress("Encoding the samples' prompts", index, std::ssize(prompts));
-        m_prompts[prompts[index]] = m_encodings.prompt(prompts[index]);
-    }
+    encode({settings.negative, true}); // For prompts that are added later.
 }
 
 std::optional<Conditioning> DataLoader::frozenText(const std::string& caption) {
-    return m_textGroups.empty() ? std::optional(m_encodings.text(caption)) : std::nullopt;
+    return m_textGroups.empty() ? std::optional(m_encodings.text({caption})) : std::nullopt;
 }
 
 void DataLoader::prefetch(int64_t step, Position position) {
@@ -162,9 +175,11 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
         example.isRegularisation = image.imageSettings.isRegularisation;
         example.image = image.id();
         example.cropInfo = cropInfoOf(image, crop);
-        if (!encodesInStep) {
-            example.text =
-                source == Source::Cache ? m_encodings.cachedText(example.caption) : m_encodings.text(example.caption);
+        const EncodingCache::Caption caption = captionAt(example.caption, image, crop);
+        if (encodesInStep) {
+            example.referenceImages = m_encodings.promptOf(caption).references;
+        } else {
+            example.text = source == Source::Cache ? m_encodings.cachedText(caption) : m_encodings.text(caption);
             if (!example.text)
                 return std::nullopt;
         }
@@ -204,7 +219,10 @@ std::vector<Example> DataLoader::validationExamples() {
         example.mask = m_encodings.mask({image, crop});
         example.image = image->id();
         example.cropInfo = cropInfoOf(*image, crop);
-        example.text = frozenText(example.caption);
+        if (const EncodingCache::Caption caption = captionAt(example.caption, *image, crop); m_textGroups.empty())
+            example.text = m_encodings.text(caption);
+        else
+            example.referenceImages = m_encodings.promptOf(caption).references;
     }
     return examples;
 }

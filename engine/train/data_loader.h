@@ -39,6 +39,7 @@ private:
     void preparePrompts();
     // The image's, and then its references'. Empty if `source` lacks any.
     std::vector<at::Tensor> latentsOf(const DatasetImage& image, const Crop& crop, Source source);
+    EncodingCache::Caption captionAt(std::string text, const DatasetImage& image, const Crop& crop) const;
     std::optional<Batch> assemble(int64_t step, Position position, Source source);
     std::vector<const DatasetImage*> validationImages() const; // One for each validation example.
     bool trainsText(int64_t step) const;

@@ -35,19 +35,34 @@ EncodingCache::EncodingCache(const RunPlan& plan, const LoadedModel& model, uint
     m_cache.reserveSpace(reserveBytes);
 }
 
+Image EncodingCache::imageOf(const View& view) const {
+    return prepareImage(*view.first, view.second, m_model.info().transparency);
+}
+
+Prompt EncodingCache::promptOf(const Caption& caption) const {
+    Prompt prompt{caption.text};
+    for (const View& view : caption.references)
+        prompt.references.push_back(imageOf(view));
+    return prompt;
+}
+
 std::string EncodingCache::keyOf(const View& view) const {
     const auto& [image, crop] = view;
     const std::array numbers{crop.left,        crop.top,          crop.kept.width,
                              crop.kept.height, crop.scaled.width, crop.scaled.height};
+    const bool keepsAlpha = transparencyOf(*image, m_model.info().transparency) == Transparency::Kept;
     return Cache::keyOf(concat("latents ", decoderVersions(), m_numericsKey, m_vaeKey, image->info.hash,
-                               join(numbers, " "), crop.mirrored ? " mirrored" : ""));
+                               join(numbers, " "), crop.mirrored ? " mirrored" : "", keepsAlpha ? " with alpha" : ""));
 }
 
-std::string EncodingCache::keyOf(const std::string& caption) {
+std::string EncodingCache::keyOf(const Caption& caption) {
     if (m_textEncoderKey.empty())
         m_textEncoderKey =
             concat(m_model.cacheKey(Role::TextEncoder), " ", static_cast<int>(m_plan.recipe.precision), " ");
-    return Cache::keyOf(concat("text ", m_numericsKey, m_textEncoderKey, caption));
+    std::string references;
+    for (const View& view : caption.references)
+        references += keyOf(view);
+    return Cache::keyOf(concat(references, "text ", m_numericsKey, m_textEncoderKey, caption.text));
 }
 
 NamedTensors EncodingCache::keepInMemory(const std::string& key, std::string_view bytes) {
@@ -94,15 +109,14 @@ std::optional<at::Tensor> EncodingCache::cachedLatents(const View& view) {
     return found ? std::optional(found->at("latents")) : std::nullopt;
 }
 
-std::optional<Conditioning> EncodingCache::cachedText(const std::string& caption) {
+std::optional<Conditioning> EncodingCache::cachedText(const Caption& caption) {
     return m_textEncoderKey.empty() ? std::nullopt : lookUp(keyOf(caption));
 }
 
 at::Tensor EncodingCache::latents(const View& view) {
     if (const std::optional<at::Tensor> stored = cachedLatents(view))
         return *stored;
-    const Image image = prepareImage(*view.first, view.second);
-    const NamedTensors encoded = encodeAlone(m_model, m_plan.recipe, image);
+    const NamedTensors encoded = encodeAlone(m_model, m_plan.recipe, imageOf(view));
     requireFinite(encoded, *view.first);
     return insert(keyOf(view), encoded).at("latents");
 }
@@ -124,20 +138,21 @@ at::Tensor EncodingCache::mask(const View& view) {
     return stored->at("mask").clamp_min(m_plan.recipe.loss.unmasked);
 }
 
-Conditioning EncodingCache::text(const std::string& caption) {
+Conditioning EncodingCache::text(const Caption& caption) {
     const std::string key = keyOf(caption);
     const std::optional<NamedTensors> found = lookUp(key);
-    return found ? *found : insert(key, encodeAlone(m_model, m_plan.recipe, caption));
+    return found ? *found : insert(key, encodeAlone(m_model, m_plan.recipe, promptOf(caption)));
 }
 
 Conditioning EncodingCache::prompt(const Prompt& prompt) {
-    if (!prompt.isNegative)
-        return text(prompt.text);
-    // Models that share a text encoder may encode a negative prompt differently, so it is not cached.
-    Conditioning negative = encodePrompt(m_model, prompt, m_plan.recipe.precision);
-    for (auto& [name, tensor] : negative)
+    if (!prompt.isNegative && prompt.references.empty())
+        return text({prompt.text});
+    // Models that share a text encoder may encode a negative prompt differently, and a sample's references are no
+    // views.
+    Conditioning uncached = encodePrompt(m_model, prompt, m_plan.recipe.precision);
+    for (auto& [name, tensor] : uncached)
         tensor = tensor.cpu();
-    return negative;
+    return uncached;
 }
 
 template <class Item>
@@ -154,11 +169,11 @@ std::vector<Item> EncodingCache::missingOf(const std::vector<Item>& items, int64
     return missing;
 }
 
-std::string EncodingCache::prepare(const std::vector<View>& views, const std::vector<std::string>& captions,
+std::string EncodingCache::prepare(const std::vector<View>& views, const std::vector<Caption>& captions,
                                    WorkerGroup& workers) {
     int64_t found = 0;
     const std::vector<View> newViews = missingOf(views, found);
-    const std::vector<std::string> newCaptions = missingOf(captions, found);
+    const std::vector<Caption> newCaptions = missingOf(captions, found);
     std::atomic<bool> hasRoom = true; // Once false, the rest is encoded on demand during training.
     const auto store = [&](const std::string& key, const NamedTensors& tensors) {
         insert(key, tensors);
@@ -173,8 +188,7 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
     };
     int64_t crops = 0;
     mapInOrder(
-        newViews.size(),
-        [&](size_t index) { return hasRoom ? prepareImage(*newViews[index].first, newViews[index].second) : Image(); },
+        newViews.size(), [&](size_t index) { return hasRoom ? imageOf(newViews[index]) : Image(); },
         [&](size_t index, const Image& image) {
             m_channel.reportProgress("Encoding images", static_cast<int64_t>(index), std::ssize(newViews));
             if (!hasRoom)
@@ -187,7 +201,7 @@ std::string EncodingCache::prepare(const std::vector<View>& views, const std::ve
     int64_t texts = 0;
     for (size_t index = 0; index < newCaptions.size() && hasRoom; ++index) {
         m_channel.reportProgress("Encoding captions", texts, std::ssize(newCaptions));
-        for (const NamedTensors& text : encodeBatched(newCaptions[index], index + 1 == newCaptions.size()))
+        for (const NamedTensors& text : encodeBatched(promptOf(newCaptions[index]), index + 1 == newCaptions.size()))
             store(keyOf(newCaptions[texts++]), text);
     }
     m_cache.trim();

@@ -14,25 +14,32 @@ class EncodingCache {
 public:
     using View = std::pair<const DatasetImage*, Crop>;
 
+    struct Caption {
+        std::string text;
+        std::vector<View> references; // Only where the text encoder reads them.
+    };
+
     // The VAE and the text encoders must be loaded. The cache leaves `reserveBytes` of its drive free.
     EncodingCache(const RunPlan& plan, const LoadedModel& model, uint64_t reserveBytes, Channel& channel);
 
     at::Tensor latents(const View& view);
     // These two are not for a text encoder that is being trained.
-    Conditioning text(const std::string& caption);
+    Conditioning text(const Caption& caption);
     Conditioning prompt(const Prompt& prompt); // As the sampler takes it.
-    // These three never touch the model, so they may run on another thread while it trains.
+    // These four never touch the model, so they may run on another thread while it trains.
+    Prompt promptOf(const Caption& caption) const;
     at::Tensor mask(const View& view); // At the size of the latents.
     std::optional<at::Tensor> cachedLatents(const View& view);
-    std::optional<Conditioning> cachedText(const std::string& caption);
+    std::optional<Conditioning> cachedText(const Caption& caption);
     void invalidateTextEncoder() { m_textEncoderKey.clear(); }
 
     // Has the workers encode what the cache lacks. Returns a sentence with the counts.
-    std::string prepare(const std::vector<View>& views, const std::vector<std::string>& captions, WorkerGroup& workers);
+    std::string prepare(const std::vector<View>& views, const std::vector<Caption>& captions, WorkerGroup& workers);
 
 private:
+    Image imageOf(const View& view) const;
     std::string keyOf(const View& view) const;
-    std::string keyOf(const std::string& caption);
+    std::string keyOf(const Caption& caption);
     std::optional<NamedTensors> lookUp(const std::string& key);
     NamedTensors insert(const std::string& key, const NamedTensors& tensors);
     void stopCaching(const std::optional<Error>& error);

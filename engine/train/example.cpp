@@ -1,6 +1,5 @@
 #include "train/example.h"
 
-#include "compute/image_tensor.h"
 #include "compute/precision.h"
 #include "compute/random.h"
 #include "models/vae_tiling.h"
@@ -60,10 +59,9 @@ Example makeExample(const Family& model, const at::Tensor& latents, std::string 
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input) {
     const at::NoGradGuard noGradients;
     if (const auto* image = std::get_if<Image>(&input))
-        return {{"latents",
-                 encodeInTiles(model, toPixels(*image).unsqueeze(0).to(model.device()), encodingTileOf(recipe))}};
+        return {{"latents", encodeInTiles(model, *image, encodingTileOf(recipe))}};
     const Autocast autocast(model.device(), recipe.precision);
-    return model.encodeText({std::get<std::string>(input)});
+    return model.encodePrompt(std::get<Prompt>(input));
 }
 
 std::vector<MicroBatch> microBatchesOf(const Family& model, std::span<const Example> batch, size_t maxSize) {

@@ -21,6 +21,7 @@ struct Example {
     bool isRegularisation = false;
     RngKey rngKey;
     std::vector<at::Tensor> references; // The latents of the images that it is an edit of, on the host.
+    std::vector<Image> referenceImages; // Those images, if the text encoder reads them in the step.
 };
 
 // Samples the noise and the timestep. `noiseOffset` is the strength of offset noise (Guttenberg 2023).
@@ -30,7 +31,7 @@ Example makeExample(const Family& model, const at::Tensor& latents, std::string 
 // Maps a uniform number in [0, 1) through the timestep distribution and its shift, to a fraction of all timesteps.
 double timestepFraction(const TimestepSettings& timesteps, double uniform);
 
-using EncoderInput = std::variant<Image, std::string>;
+using EncoderInput = std::variant<Image, Prompt>;
 
 // Returns an image's "latents", or a caption's conditioning. Unbatched, since batching changes the result slightly.
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input);

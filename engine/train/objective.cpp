@@ -2,6 +2,7 @@
 
 #include "compute/gradient_checkpointing.h"
 #include "compute/host_to_device.h"
+#include "compute/image_tensor.h"
 #include "compute/precision.h"
 
 namespace burnish {
@@ -18,15 +19,19 @@ Conditioning conditioningOf(const Family& model, std::span<const Example> exampl
     std::vector<std::string> captions;
     std::map<std::string, std::vector<at::Tensor>> parts;
     for (const Example& example : examples) {
-        captions.push_back(example.caption);
         Conditioning own = model.encodeCropInfo(example.cropInfo);
-        own.merge(example.text.value_or(Conditioning()));
+        if (example.text)
+            own.insert(example.text->begin(), example.text->end());
+        else if (!example.referenceImages.empty())
+            own.merge(model.encodePrompt({.text = example.caption, .references = example.referenceImages}));
+        else
+            captions.push_back(example.caption);
         for (size_t index = 0; index < example.references.size(); ++index)
             own[referenceKey(index)] = example.references[index];
         for (const auto& [name, tensor] : own)
             parts[name].push_back(tensor);
     }
-    Conditioning joined = examples.front().text ? Conditioning() : model.encodeText(captions);
+    Conditioning joined = captions.empty() ? Conditioning() : model.encodeText(captions);
     for (const auto& [name, tensors] : parts)
         joined[name] = upload(at::cat(tensors), model.device());
     return joined;
@@ -82,8 +87,8 @@ at::Tensor perceptualDistances(const Family& model, std::span<const Example> exa
     for (int64_t index = 0; index < std::ssize(examples); ++index)
         estimates.push_back(
             schedule.estimate(prediction[index], noisy[index], schedule.levelAt(examples[index].time)).clean);
-    return lpips(model.decodeLatents(at::stack(estimates)),
-                 model.decodeLatents(gather(examples, model.device(), &Example::latents)));
+    return lpips(onWhite(model.decodeLatents(at::stack(estimates))),
+                 onWhite(model.decodeLatents(gather(examples, model.device(), &Example::latents))));
 }
 
 } // namespace

@@ -82,7 +82,7 @@ void warnAboutPlan(const RunPlan& plan, const Family& model, Channel& channel) {
     if (!model.info().readsNegative && !plan.recipe.preview.negative.empty())
         channel.notify(notices::SettingHasNoEffect{notices::Ineffective::PreviewNegative});
     if (model.info().needsTrainingAdapter && !hasTrainingAdapter(plan.recipe))
-        channel.notify(notices::TrainingAdapterMissing());
+        channel.notify(notices::TrainingAdapterMissing{model.isDistilled()});
     const PreviewSettings& preview = plan.recipe.preview;
     const auto needsTrigger = [](const std::string& prompt) { return !findPlaceholder(prompt).empty(); };
     if (preview.everySteps > 0 &&

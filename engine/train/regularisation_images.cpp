@@ -17,7 +17,7 @@
 namespace burnish {
 namespace {
 
-std::vector<std::string> promptsOf(const DataSource& source, const Family& model) {
+std::vector<std::string> classPromptsOf(const DataSource& source, const Family& model) {
     std::vector<std::string> prompts;
     for (const std::string& line : split(source.caption, '\n'))
         if (!trimmed(line).empty())
@@ -43,13 +43,13 @@ void loadWithinMemory(Family& model, Recipe& recipe, const DeviceChoice& device,
 // Reuses the previous image's encodings, since the text encoder may have to be read from disk.
 void updateEncodedPrompts(EncodedPrompts& encoded, const Family& model, const SampleSettings& settings) {
     const EncodedPrompts before = std::exchange(encoded, {});
-    for (const Prompt& prompt : {Prompt{settings.prompt}, Prompt{settings.negative, true}})
+    for (const Prompt& prompt : promptsOf(model, settings))
         encoded[prompt] = before.contains(prompt) ? before.at(prompt) : encodePrompt(model, prompt, settings.precision);
 }
 
 // Continues where an interrupted call left off.
 void generateInto(const DataSource& source, const Family& model, const Recipe& recipe, Channel& channel) {
-    const std::vector<std::string> prompts = promptsOf(source, model);
+    const std::vector<std::string> prompts = classPromptsOf(source, model);
     const WriteLock lock(source.path,
                          [&] { channel.reportProgress("Waiting for another run's regularisation images"); });
     if (!awaitsRegularisationImages(source)) // Two sources, or two runs, may name one folder.
@@ -96,7 +96,7 @@ bool generateMissingRegularisationImages(const Recipe& recipe, const DeviceChoic
     }
     const std::unique_ptr<Family> model = openModel(base, device.device);
     for (const DataSource& source : sources)
-        promptsOf(source, *model); // Validates the prompts before the model is loaded.
+        classPromptsOf(source, *model); // Validates the prompts before the model is loaded.
     Recipe generation = recipe;
     loadWithinMemory(*model, generation, device, channel);
     requirePredictionFits(*model, recipe.precision);

@@ -36,11 +36,12 @@ Error survivableError() {
 SampleGenerator::SampleGenerator(const RunPlan& plan, const LoadedModel& model, LockedRun& folder,
                                  EncodedPrompts encoded, Channel& channel)
     : m_plan(plan), m_model(model), m_folder(folder), m_channel(channel), m_encoded(std::move(encoded)),
-      m_addedPromptsReferences(prepareReferences(ownSample({}, plan.recipe, *plan.dataset), plan.recipe)),
+      m_addedPromptsReferences(
+          prepareReferences(ownSample({}, plan.recipe, *plan.dataset), plan.recipe, model.family->info().transparency)),
       m_likeness(plan, channel) {
     for (const TrainingSample& sample : trainingSamplesOf(plan.recipe, *plan.dataset))
         if (!sample.target || plan.recipe.preview.everySteps > 0)
-            add(sample, prepareReferences(sample, plan.recipe));
+            add(sample, prepareReferences(sample, plan.recipe, model.family->info().transparency));
     const RunFolder& paths = folder.folder();
     const auto targets = std::ranges::count_if(m_slots, [](const SampleSlot& slot) { return slot.target.has_value(); });
     for (size_t stale = targets; isFile(paths.target(stale)); ++stale) {
@@ -57,7 +58,8 @@ void SampleGenerator::add(const TrainingSample& sample, std::vector<Image> refer
     for (size_t index = 0; index < slot.references.size(); ++index)
         m_folder.tensorBoard().addReference(m_slots.size(), index);
     if (const std::optional<DatasetImage>& image = sample.target) {
-        slot.target = prepareImage(*image, cropToCover(image->info.size, m_plan.recipe.preview.sizeOf(sample.prompt)));
+        slot.target = prepareImage(*image, cropToCover(image->info.size, m_plan.recipe.preview.sizeOf(sample.prompt)),
+                                   m_model.family->info().transparency);
         writeTarget(m_folder.folder(), m_slots.size(), *slot.target, slot.prompt);
         m_folder.tensorBoard().addTarget(m_slots.size());
     }

@@ -1,5 +1,5 @@
 // Burnish's side of speed.py: prints the seconds of each step as a JSON list.
-//   bench_step lora|full|sample|flow|flux3|z-image MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
+//   bench_step lora|full|sample|flow|flux3|z-image|anima|krea2|qwen21 MODEL DEVICE fp32|bf16|fp16 BATCH STEPS
 //   bench_step rate starter DEVICE fp32|bf16|fp16 1 1     prints the rate of matrix products instead
 //   bench_step lora|flow MODEL standin fp32|bf16|fp16 BATCH 1     prints a step's operators and elementwise bytes
 // Each of those may end with recipe settings, as in `optimizer=adamw8bit`. BURNISH_TRACE names a file for a profile.
@@ -63,7 +63,7 @@ struct Workload {
         if (const std::string problem = proveFusedKernels(device); !problem.empty())
             throw std::runtime_error("the fused kernels are off: " + problem);
         model->load(Role::TextEncoder);
-        for (const auto& [name, tensor] : encodeAlone(*model, recipe, "a photo"))
+        for (const auto& [name, tensor] : encodeAlone(*model, recipe, Prompt{"a photo"}))
             text[name] = tensor.cpu();
         model = openModel(recipe.model, device);
         model->load(Role::Denoiser, placementFor(recipe, MetaModel(recipe)).whileTraining);
@@ -118,9 +118,9 @@ Recipe recipeFor(const std::vector<std::string>& arguments) {
     for (const std::string& setting : {"precision=" + arguments.at(3), "micro_batch=" + arguments.at(4)})
         draft.addAssignment(setting);
     const std::map<std::string, const char*> adapted{
-        {"flow", "'transformer.*_blocks.*'"},
-        {"flux3", "['transformer.*_blocks.[0-9]*', '*.mode_blocks.image.*']"},
-        {"z-image", "'transformer.layers.*'"}};
+        {"flow", "'transformer.*_blocks.*'"},  {"flux3", "['transformer.*_blocks.[0-9]*', '*.mode_blocks.image.*']"},
+        {"z-image", "'transformer.layers.*'"}, {"anima", "['transformer.*.attn?.*', 'transformer.*.ff.*']"},
+        {"krea2", "'transformer.*'"},          {"qwen21", "'transformer.*_blocks.*'"}};
     draft.addAssignment(job == "full" ? "groups=[{name: full, method: full, match: 'unet.*', lr: 1.0e-6}]"
                                       : concat("groups=[{name: lora, match: ",
                                                adapted.contains(job) ? adapted.at(job) : "'unet.*.attn?.to_*'", "}]"));

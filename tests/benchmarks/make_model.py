@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "reference"))
 
 from random_flow import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
+from random_flow import FULL_ANIMA, FULL_KREA2, FULL_QWEN21, TINY_ANIMA, TINY_KREA2, TINY_QWEN21
 from random_flow import Model, copy_golden_tokenizers, save_model, shortened
 from random_models import CLIP_G, CLIP_L, FULL_SIZE, SDXL, VAE, save_pipeline, save_sdxl_quickly, vae_shape
 
@@ -23,7 +24,8 @@ NARROW_UNET = TINY_UNET | {"block_out_channels": (32, 256, 256), "layers_per_blo
 NARROW_UNET |= {"attention_head_dim": (1, 4, 4), "cross_attention_dim": 256, "projection_class_embeddings_input_dim": 176}
 TINY_CLIP = {"vocab_size": 3514, "hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "projection_dim": 16}
 NARROW_CLIP = TINY_CLIP | {"hidden_size": 128, "projection_dim": 128}
-FLOW_MODELS = {"klein": (FULL_KLEIN, TINY_KLEIN), "flux1": (FULL_FLUX1, TINY_FLUX1), "flux3": (FULL_FLUX3, TINY_FLUX3), "z-image": (FULL_Z_IMAGE, TINY_Z_IMAGE)}
+FLOW_MODELS = {"klein": (FULL_KLEIN, TINY_KLEIN), "flux1": (FULL_FLUX1, TINY_FLUX1), "flux3": (FULL_FLUX3, TINY_FLUX3), "z-image": (FULL_Z_IMAGE, TINY_Z_IMAGE),
+               "anima": (FULL_ANIMA, TINY_ANIMA), "krea2": (FULL_KREA2, TINY_KREA2), "qwen21": (FULL_QWEN21, TINY_QWEN21)}
 
 
 def flow(model: Model) -> Callable[[Path], None]:

@@ -1,6 +1,6 @@
 """The peer's side of speed.py. Prints the seconds of each step.
 
-    peer_step.py lora|full|sample|flow|flux3|z-image MODEL DEVICE fp32|bf16|fp16 BATCH STEPS [tuned|compiled]
+    peer_step.py lora|full|sample|flow|flux3|z-image|anima|krea2|qwen21 MODEL DEVICE fp32|bf16|fp16 BATCH STEPS [tuned|compiled]
     peer_step.py operators MODEL     prints the operators of an SDXL LoRA step instead
     peer_step.py picture MODEL DEVICE OUT.png
 """
@@ -8,12 +8,13 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import diffusers
 import torch
-from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, flux3_batch, training_step
+from peer import DTYPES, Batch, add_lora, anima_batch, autocast, compile_blocks, flux3_batch, krea2_batch, qwen21_batch, training_step
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
@@ -47,7 +48,6 @@ def load_unet(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[
 
 
 def load_klein(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
-    """At 512 px."""
     transformer = diffusers.Flux2Transformer2DModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
     latents = torch.randn(count, transformer.config.in_channels, 32, 32, device=device)
     text = torch.randn(count, 512, transformer.config.joint_attention_dim, device=device)
@@ -56,21 +56,27 @@ def load_klein(model: str, device: str, dtype: torch.dtype, count: int) -> tuple
     return transformer, Batch(klein._pack_latents(latents).contiguous(), {"encoder_hidden_states": text, **positions})
 
 
-def load_flux3(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
-    """At 512 px, with a short caption."""
-    transformer = diffusers.Flux3Transformer2DModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
-    latents = torch.randn(count, transformer.config.in_channels, 32, 32, device=device, dtype=dtype)
-    return transformer, flux3_batch(latents, torch.randn(count, 80, transformer.config.joint_attention_dim, device=device, dtype=dtype))
-
-
 def load_z_image(model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
-    """Likewise."""
     transformer = diffusers.ZImageTransformer2DModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
     latents = torch.randn(count, transformer.config.in_channels, 64, 64, device=device, dtype=dtype)
     return transformer, Batch(latents, {"cap_feats": list(torch.randn(count, 32, transformer.config.cap_feat_dim, device=device, dtype=dtype))})
 
 
-FLOW_LOADERS = {"flow": load_klein, "flux3": load_flux3, "z-image": load_z_image}
+def load_flow(make_batch: Callable[..., Batch], latent_shape: tuple[int, ...], text_shape: tuple[int, ...],
+              model: str, device: str, dtype: torch.dtype, count: int) -> tuple[diffusers.ModelMixin, Batch]:
+    """At the published width."""
+    transformer = diffusers.AutoModel.from_pretrained(model, subfolder="transformer", dtype=dtype).to(device)
+    return transformer, make_batch(*(torch.randn(count, *shape, device=device, dtype=dtype) for shape in (latent_shape, text_shape)))
+
+
+FLOW_LOADERS = {  # All at 512 px, and with a short caption.
+    "flow": load_klein,
+    "z-image": load_z_image,
+    "flux3": partial(load_flow, flux3_batch, (128, 32, 32), (80, 20480)),
+    "anima": partial(load_flow, anima_batch, (16, 64, 64), (512, 1024)),
+    "krea2": partial(load_flow, krea2_batch, (16, 64, 64), (12, 12, 2560)),
+    "qwen21": partial(load_flow, qwen21_batch, (64, 32, 32), (16, 4096)),
+}
 
 
 @torch.no_grad()

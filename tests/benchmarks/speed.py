@@ -1,10 +1,11 @@
 """Burnish beside diffusers and PEFT: time and peak memory. `./run bench` installs what this needs, and runs it.
 
-The jobs are lora, full, sample, flow (FLUX.2 klein), flux3, z-image, mini, picture and operators, which counts and does not
-time. The peer's full step needs 16 GiB. The others run only if they are named, and have no peer: job (a whole default
-run, of SDXL on a GPU and of SD 1.5 at 256 px on a CPU), fit-sdxl (a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5
-fine-tune in 10 GiB), fit-klein (a FLUX.2 klein LoRA at 512 px in 10 GiB; 16 GB of disk), fit-flux3 and fit-z-image (the
-same in 8 GiB; 21 GB each) and fit-flux (a FLUX.1 LoRA on NF4 in 12 GiB; 34 GB).
+The jobs are lora, full, sample, flow (FLUX.2 klein), flux3, z-image, anima, krea2, qwen21, mini, picture and operators, which
+counts and does not time. The peer's full step needs 16 GiB. The others run only if they are named, and have no peer: job (a whole
+default run, of SDXL on a GPU and of SD 1.5 at 256 px on a CPU), fit-sdxl (a LoRA at 1024 px in 7 GiB), fit-full (a full SD 1.5
+fine-tune in 10 GiB), fit-klein (a FLUX.2 klein LoRA at 512 px in 10 GiB; 16 GB of disk), the same as fit-flux3 and fit-z-image
+(8 GiB; 21 GB each), fit-anima (6 GiB; 6 GB), fit-qwen21 (10 GiB; 33 GB) and fit-krea2 (12 GiB; 35 GB), and fit-flux (a FLUX.1
+LoRA on NF4 in 12 GiB; 34 GB).
 """
 
 import argparse
@@ -27,7 +28,8 @@ from process import measure
 ROOT = Path(__file__).resolve().parents[2]
 BURNISH, STEP, PEER = ROOT / "build/bin/burnish", ROOT / "build/tests/bench_step", Path(__file__).with_name("peer_step.py")
 MINI_SD = ROOT / "tests/fixtures/mini-sd"
-FLOW_JOBS = {"flow": "short-klein", "flux3": "short-flux3", "z-image": "short-z-image"}  # With their models.
+BUDGET_GIB = {"flux3": 8, "z-image": 8, "anima": 6, "krea2": 12, "qwen21": 10}  # Of each one's fit job.
+FLOW_JOBS = {"flow": "short-klein"} | {name: f"short-{name}" for name in BUDGET_GIB}  # With their models.
 TUNED_ALLOCATOR = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", "TCMALLOC_RELEASE_RATE": "0"}
 
 
@@ -106,8 +108,8 @@ def implementations(job: str, scratch: Path) -> dict[str, Callable[[], Result]]:
     one_step = ["resolution=512", "steps=1", "validate.every_steps=0"]
     if job == "fit-klein":
         return {"Burnish in 10 GiB": partial(train, random_model("klein"), "memory={budget: 10GiB, base: stored}", "preview.guidance=1", *one_step)}
-    if job in ("fit-flux3", "fit-z-image"):
-        return {"Burnish in 8 GiB": partial(train, random_model(job.removeprefix("fit-")), "memory.budget=8GiB", "preview.guidance=1", *one_step)}
+    if job.startswith("fit-") and (gib := BUDGET_GIB.get(name := job.removeprefix("fit-"))):
+        return {f"Burnish in {gib} GiB": partial(train, random_model(name), f"memory.budget={gib}GiB", "model.adapters=[]", "preview.guidance=1", *one_step)}
     if job == "fit-flux":
         return {"Burnish in 12 GiB": partial(train, random_model("flux1"), "memory={budget: 12GiB, base: nf4}", "preview.every_steps=0", *one_step)}
     if job == "picture":
@@ -151,7 +153,7 @@ parser.add_argument("--rounds", type=int, default=2, help="how often each side t
 parser.add_argument("--device", help="cpu or cuda:N; by default a GPU if there is one")
 parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], help="by default bf16 where the processor has it")
 options = parser.parse_args()
-if unknown := set(options.jobs) - {*JOBS, "job", "fit-sdxl", "fit-full", "fit-klein", "fit-flux", "fit-flux3", "fit-z-image"}:
+if unknown := set(options.jobs) - {*JOBS, "job", "fit-sdxl", "fit-full", "fit-klein", "fit-flux", *(f"fit-{name}" for name in BUDGET_GIB)}:
     parser.error(f"there is no job {unknown.pop()}")
 
 os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # For every side.

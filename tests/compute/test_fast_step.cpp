@@ -49,7 +49,7 @@ public:
         m_model.emplace(std::move(opened), m_recipe, placementFor(m_recipe, MetaModel(m_recipe)), true,
                         [](auto&&...) {});
         if (!anyTrains(m_model->groups, m_model->family->layersOf(Role::TextEncoder))) {
-            m_text = encodeAlone(*m_model->family, m_recipe, "water");
+            m_text = encodeAlone(*m_model->family, m_recipe, Prompt{"water"});
             for (auto& [name, tensor] : *m_text)
                 tensor = tensor.cpu();
         }
@@ -137,12 +137,16 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
                                                 {"flux1", {"tiny-flux1", 540, 13400, blocksLora}},
                                                 {"flux2", {"tiny-klein", 410, 12300, blocksLora}},
                                                 {"flux3", {"tiny-flux3", 490, 4600, blocksLora}},
-                                                {"z-image", {"tiny-z-image", 470, 3700, layersLora}}};
+                                                {"z-image", {"tiny-z-image", 470, 3700, layersLora}},
+                                                {"anima", {"tiny-anima", 540, 4200, blocksLora}},
+                                                {"krea2", {"tiny-krea2", 560, 3250, blocksLora}},
+                                                {"qwen-image-2.1", {"tiny-qwen21", 385, 2300, blocksLora}}};
     for (const FamilySpec& family : familySpecs()) {
         QVERIFY2(budgets.contains(family.id), (family.id + " has no budget").c_str());
         const Budget& budget = budgets.at(family.id);
         const StandInWork work =
             Stepper({tiny(budget.model), budget.lora, "memory.unload_encoders=false"}).workOfAStep();
+        qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
     }
@@ -221,6 +225,8 @@ void TestFastStep::replaysMatchPlainSteps_data() {
     add("in full, checkpointed", {tiny("tiny-ddpm"), "memory={recompute: true, recompute_blocks: 99}"});
     add("FLUX.1, schedule-free", {tiny("tiny-flux1"), blocksLora, "optimizer=schedule_free"});
     add("FLUX.3", {tiny("tiny-flux3"), blocksLora});
+    for (const char* model : {"tiny-anima", "tiny-krea2", "tiny-qwen21"})
+        add(model, {tiny(model), blocksLora, "memory={recompute: true, recompute_blocks: 99, unload_encoders: false}"});
     add("Z-Image, checkpointed",
         {tiny("tiny-z-image"), layersLora, "memory={recompute: true, recompute_blocks: 99, unload_encoders: false}"});
     add("klein, as a DoRA", {tiny("tiny-klein"), blocksLora, "groups.a.method=dora"});

@@ -35,7 +35,7 @@ QwenTokenizer qwenWith(const nlohmann::json& preTokenizer) {
     nlohmann::json file = readJsonObject(qwenFolder() / "tokenizer.json");
     file["pre_tokenizer"] = preTokenizer;
     writeJson(folder / "tokenizer.json", file);
-    return {{folder}, INT32_MAX, QwenTokenizer::Thinking::Off};
+    return {{folder}, INT32_MAX, PromptTemplate::chatWithoutThinking()};
 }
 
 } // namespace
@@ -47,7 +47,7 @@ void TestTokenizerJson::runsTheFilesOwnPattern() {
     QCOMPARE(byLetter.tokenize(text).size(), byLetter.tokenize("").size() + text.size());
     QCOMPARE_LT(published.tokenize(text).size(), published.tokenize("").size() + text.size());
     QVERIFY(byLetter.fingerprint() != published.fingerprint());
-    QCOMPARE(QwenTokenizer({qwenFolder()}, INT32_MAX, QwenTokenizer::Thinking::Off).fingerprint(),
+    QCOMPARE(QwenTokenizer({qwenFolder()}, INT32_MAX, PromptTemplate::chatWithoutThinking()).fingerprint(),
              published.fingerprint());
 }
 
@@ -80,7 +80,7 @@ void TestTokenizerJson::whitespaceIsUnicodes() {
 }
 
 void TestTokenizerJson::takesVeryLongTexts() {
-    const QwenTokenizer tokenizer({qwenFolder()}, INT32_MAX, QwenTokenizer::Thinking::Off);
+    const QwenTokenizer tokenizer({qwenFolder()}, INT32_MAX, PromptTemplate::chatWithoutThinking());
     QVERIFY(tokenizer.tokenize(std::string(200'000, '7')).size() > 200'000);
     QVERIFY(!tokenizer.tokenize(std::string(200'000, ' ') + "a").empty());
 }

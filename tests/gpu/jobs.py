@@ -23,7 +23,7 @@ def large_job(run: PartRun, family: str, settings: dict[str, object]) -> list[ob
     kit = run.kit
     precision = {} if kit.device.uuid else {"precision": kit.half_precision}
     return [PRESETS[family], "--model", large_model(run, family), "--data", kit.folder / "data/kanji-1024", "--devices", kit.device.name,
-            *as_options({"resolution": kit.sizes.resolution, **precision, **settings})]
+            *as_options({"resolution": kit.sizes.resolution, "model.adapters": [], **precision, **settings})]
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:

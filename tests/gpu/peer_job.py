@@ -4,18 +4,18 @@ import argparse
 import json
 import time
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import diffusers
 import torch
 from diffusers.image_processor import VaeImageProcessor
+from diffusers.modular_pipelines.anima.encoders import AnimaTextEncoderStep, encode_vae_image
 from diffusers.modular_pipelines.flux3 import encoders
-from peer import DTYPES, Batch, add_lora, autocast, compile_blocks, flux3_batch, training_step
+from peer import DTYPES, Batch, add_lora, anima_batch, autocast, compile_blocks, flux3_batch, krea2_batch, qwen21_batch, training_step
 from peft import get_peft_model_state_dict
 from PIL import Image
 from safetensors.torch import save_file
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, Qwen2Tokenizer, Qwen3VLForConditionalGeneration
 
 Encoded = tuple[Batch, dict[str, Any]]  # With the pipeline's arguments for a sample of the same caption.
 
@@ -56,21 +56,67 @@ def encode_z_image(pipeline: diffusers.ZImagePipeline, pixels: torch.Tensor, cap
     return Batch(latents, {"cap_feats": text}), {"prompt_embeds": text, "negative_prompt_embeds": negative}
 
 
+def wan_latents(pipeline: diffusers.DiffusionPipeline, pixels: torch.Tensor) -> torch.Tensor:
+    return encode_vae_image(pixels, pipeline.vae, None, pixels.device, pixels.dtype, pipeline.vae.config.z_dim).squeeze(2)
+
+
+def encode_anima(pipeline: diffusers.AnimaModularPipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    given = AnimaTextEncoderStep.encode_prompt(pipeline, caption)
+    text = pipeline.text_conditioner(given["qwen_prompt_embeds"], given["t5_input_ids"])
+    return anima_batch(wan_latents(pipeline, pixels), text), given
+
+
+def encode_krea2(pipeline: diffusers.Krea2Pipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    """Its pipeline takes a negative prompt of the same length, so the prompt stands in for that."""
+    text, mask = pipeline.encode_prompt(caption)
+    text, mask = text[:, mask[0]], mask[:, mask[0]]
+    prompt = {"prompt_embeds": text, "prompt_embeds_mask": mask, "negative_prompt_embeds": text, "negative_prompt_embeds_mask": mask}
+    return krea2_batch(wan_latents(pipeline, pixels), text), prompt
+
+
+def encode_qwen21(pipeline: diffusers.QwenImage21Pipeline, pixels: torch.Tensor, caption: str) -> Encoded:
+    text = pipeline.encode_prompt(caption)[0]
+    return qwen21_batch(wan_latents(pipeline, torch.cat([pixels, torch.ones_like(pixels[:, :1])], 1)), text), {"prompt_embeds": text}
+
+
 ENCODERS = {"StableDiffusionXLPipeline": encode_sdxl, "Flux2KleinPipeline": encode_klein, "FluxPipeline": encode_flux1,
-            "Flux3ModularPipeline": encode_flux3, "ZImagePipeline": encode_z_image}
+            "Flux3ModularPipeline": encode_flux3, "ZImagePipeline": encode_z_image, "AnimaModularPipeline": encode_anima,
+            "Krea2Pipeline": encode_krea2, "QwenImage21Pipeline": encode_qwen21}
+
+
+class TextProcessor(Qwen2Tokenizer):
+    """Stands in for Qwen3-VL's processor, which would need torchvision."""
+
+    tokenizer = property(lambda self: self)
+
+    def apply_chat_template(self, messages: list[dict], **options: Any) -> Any:
+        result = super().apply_chat_template(messages, **options)
+        return [result] if options.get("tokenize") else result
+
+
+def load_modular_pipeline(folder: Path, dtype: torch.dtype) -> diffusers.ModularPipeline:
+    is_anima = (folder / "text_conditioner").exists()
+    blocks = diffusers.AnimaAutoBlocks() if is_anima else diffusers.Flux3AutoBlocks()
+    if not is_anima:
+        blocks.sub_blocks.pop("prompt_upsampler")
+    pipeline = blocks.init_pipeline(str(folder))
+    pipeline.load_components(["transformer", "vae", "text_encoder", *["text_conditioner", "scheduler"] * is_anima], dtype=dtype)
+    pipeline.tokenizer = TextProcessor.from_pretrained(folder / ("tokenizer" if is_anima else "text_encoder"))
+    if is_anima:  # The published one would need SentencePiece.
+        pipeline.t5_tokenizer = AutoTokenizer.from_pretrained(Path(__file__).parents[1] / "golden/tiny-flux1/model/tokenizer_2")
+    pipeline._blocks.sub_blocks.pop("text_encoder")  # Its samples are given their text already encoded.
+    return pipeline
 
 
 def load_pipeline(folder: Path, dtype: torch.dtype) -> diffusers.DiffusionPipeline | diffusers.ModularPipeline:
-    if (folder / "model_index.json").exists():
+    if not (folder / "model_index.json").exists():
+        return load_modular_pipeline(folder, dtype)
+    if not (folder / "processor").exists():
         return diffusers.DiffusionPipeline.from_pretrained(folder, dtype=dtype)
-    blocks = diffusers.Flux3AutoBlocks()
-    blocks.sub_blocks.pop("prompt_upsampler")
-    pipeline = blocks.init_pipeline(str(folder))
-    pipeline.load_components(["transformer", "vae", "text_encoder"], dtype=dtype)
-    tokenizer = AutoTokenizer.from_pretrained(folder / "text_encoder")  # A whole processor would need torchvision.
-    pipeline.tokenizer = SimpleNamespace(tokenizer=tokenizer, apply_chat_template=tokenizer.apply_chat_template)
-    pipeline._blocks.sub_blocks.pop("text_encoder")  # Its samples are given their text already encoded.
-    return pipeline
+    networks = {name: diffusers.AutoModel.from_pretrained(folder, subfolder=name, dtype=dtype) for name in ("transformer", "vae")}
+    return diffusers.QwenImage21Pipeline(scheduler=diffusers.FlowMatchEulerDiscreteScheduler.from_pretrained(folder / "scheduler"),
+                                         text_encoder=Qwen3VLForConditionalGeneration.from_pretrained(folder / "text_encoder", dtype=dtype),
+                                         processor=TextProcessor.from_pretrained(folder / "processor"), **networks)
 
 
 @torch.no_grad()

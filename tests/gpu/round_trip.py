@@ -45,7 +45,7 @@ def variants_of(family: str) -> list[str]:
     """SDXL and FLUX.1 go through all, and the other families share most of their code with those."""
     if family in ("sdxl", "flux1"):
         return [name for name in VARIANTS if name != "editing"]
-    return ["lora", "full", "fp16", "fastest-kernels", "nf4", *["editing"] * (family != "z-image")]
+    return ["lora", "full", "fp16", "fastest-kernels", "nf4", *["editing"] * (family in ("klein", "flux3", "qwen21"))]
 
 
 def relative_error(found: list[float], expected: list[float]) -> float:

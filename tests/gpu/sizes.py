@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-PRESETS = {"sdxl": "sdxl", "klein": "flux2", "z-image": "z-image", "flux3": "flux3", "flux1": "flux1"}  # By family.
-DISK_GIB = {"sdxl": 7, "klein": 15, "z-image": 20, "flux3": 20, "flux1": 32}
+PRESETS = {"sdxl": "sdxl", "klein": "flux2", "z-image": "z-image", "flux3": "flux3", "flux1": "flux1",  # By family.
+           "anima": "anima", "qwen21": "qwen-image-2.1", "krea2": "krea2"}
+DISK_GIB = {"sdxl": 7, "klein": 15, "z-image": 20, "flux3": 20, "flux1": 32, "anima": 6, "qwen21": 31, "krea2": 33}
+RANKS = dict.fromkeys(PRESETS, 16) | dict.fromkeys(("flux3", "anima", "krea2"), 32)  # As in those presets.
 CONTEXT_BYTES = 2 << 30  # The most that a process takes of a GPU with a tiny model, or with none.
 
 
@@ -34,7 +36,7 @@ ON_GPU = Sizes(
     preview_steps=8,
     compile_backend="inductor",
     free_gib=(23, 15, 11, 7),
-    must_train_gib={"sdxl": 7, "klein": 11, "z-image": 11, "flux3": 11, "flux1": 15},
+    must_train_gib={"sdxl": 7, "klein": 11, "z-image": 11, "flux3": 11, "flux1": 15, "anima": 7, "qwen21": 11, "krea2": 15},
 )
 ON_CPU = Sizes(
     kanji={"bf16": LearningGoal(100, 10, 8), "fp16": LearningGoal(8, 2, 0.1)},  # Most processors only emulate fp16.

@@ -12,7 +12,7 @@ from machine import GIB, gpu_memory
 from models import large_model, make_ahead
 from parts import Part, PartRun, Skipped, Stage, require
 from process import CommandFailed
-from sizes import DISK_GIB, PRESETS, Sizes
+from sizes import DISK_GIB, PRESETS, RANKS, Sizes
 from traces import summarise_trace
 
 MATMULS = {"sdxl": [], "klein": ["int8", "fp8"]}  # The 8-bit ones that are timed too.
@@ -49,7 +49,7 @@ def peer_job(family: str, compiles: bool, run: PartRun) -> None:
         raise Skipped("The peer's weights do not fit on this GPU.")
     command = [sys.executable, Path(__file__).with_name("peer_job.py"), large_model(run, family), kit.folder / "data/kanji-1024", folder,
                f"--device={kit.device.name}", f"--precision={kit.half_precision}", f"--resolution={kit.sizes.resolution}",
-               f"--steps={kit.sizes.job_steps}", f"--preview-steps={kit.sizes.preview_steps}", f"--rank={32 if family == 'flux3' else 16}",
+               f"--steps={kit.sizes.job_steps}", f"--preview-steps={kit.sizes.preview_steps}", f"--rank={RANKS[family]}",
                *[f"--compile={kit.sizes.compile_backend}"] * compiles]
     eager_needed_it = compiles and kit.reports.get(f"{family}-eager", {}).get("gradient_checkpointing")
     for savings in [["--gradient-checkpointing"]] if eager_needed_it else [[], ["--gradient-checkpointing"]]:

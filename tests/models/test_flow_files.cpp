@@ -88,7 +88,7 @@ void TestFlowFiles::kohyaLoraMatchesDiffusers() {
                                     .width = 32,
                                     .height = 32};
         const Image image = InferenceSession().generate(request, [](const Event&) {}).image;
-        QVERIFY(psnr(at::tensor(image.rgb, at::kByte), golden["with kohya"].flatten()) >= 55);
+        QVERIFY(psnr(levelsOf(image), golden["with kohya"].flatten()) >= 55);
     }
 
     const fs::path again = exported(
@@ -119,6 +119,19 @@ void TestFlowFiles::adaptersSurviveEveryFormat_data() {
         << "kohya peft" << "text_encoders.qwen3vl_4b.transformer.model.layers.1.mlp.up_proj.hada_w1_a";
     QTest::newRow("Z-Image") << "tiny-z-image" << "[{name: a, match: 'transformer.*', rank: 2, alpha: 3, lr: 0.03}]"
                              << "kohya comfy diffusers peft" << "diffusion_model.layers.0.attention.to_q.lora_A.weight";
+    QTest::newRow("Anima and its text adapter")
+        << "tiny-anima" << "[{name: a, match: ['transformer.*', 'text_conditioner.*'], rank: 2, alpha: 3, lr: 0.03}]"
+        << "kohya comfy diffusers peft" << "diffusion_model.llm_adapter.blocks.1.self_attn.q_proj.lora_A.weight";
+    QTest::newRow("Anima, LoKr and Qwen3")
+        << "tiny-anima" << "[{name: a, method: lokr, match: ['*.attn?.*', 'text_encoder.*.mlp.*'], rank: 2, lr: 0.4}]"
+        << "kohya peft" << "diffusion_model.blocks.0.cross_attn.output_proj.lokr_w1";
+    QTest::newRow("Krea 2") << "tiny-krea2" << "[{name: a, match: 'transformer.*', rank: 2, alpha: 3, lr: 0.03}]"
+                            << "kohya comfy diffusers peft"
+                            << "diffusion_model.txtfusion.refiner_blocks.0.mlp.gate.lora_B.weight";
+    QTest::newRow("Qwen-Image 2.1") << "tiny-qwen21"
+                                    << "[{name: a, match: 'transformer.*', rank: 2, alpha: 3, lr: 0.03}]"
+                                    << "kohya comfy diffusers peft"
+                                    << "transformer.transformer_blocks.0.img_mlp.proj.lora_A.weight";
     QTest::newRow("DoRA, LoKr and Qwen3") << "tiny-klein"
                                           << "[{name: a, method: dora, match: '*.to_[qko]*', rank: 2, lr: 0.3}, {name: "
                                              "b, method: lokr, match: ['*.to_v', '*.1.mlp.*'], rank: 2, lr: 0.1}]"
@@ -176,9 +189,11 @@ void TestFlowFiles::wholeModelsSurviveEveryFormat() {
     QVERIFY(water({.model = checkpoint, .assignments = {concat("model.tokenizer=", base)}}).equal(wanted));
     const fs::path alone = as(Comfy, "alone.safetensors");
     const NamedTensors original = tensorsIn(alone);
-    QVERIFY(std::ranges::any_of(std::array{"double_blocks.0.img_attn.norm.key_norm.scale",
-                                           "single_blocks.0.q_proj.weight", "layers.0.attention.qkv.weight"},
-                                [&](const char* name) { return original.contains(name); }));
+    QVERIFY(
+        std::ranges::any_of(std::array{"double_blocks.0.img_attn.norm.key_norm.scale", "single_blocks.0.q_proj.weight",
+                                       "layers.0.attention.qkv.weight", "blocks.0.mod.lin", "llm_adapter.embed.weight",
+                                       "transformer_blocks.0.img_mlp.gate_up.weight"},
+                            [&](const char* name) { return original.contains(name); }));
     QVERIFY(water({.model = base, .assignments = {concat("model.transformer=", alone)}}).equal(wanted));
     for (const fs::path& file : {checkpoint, alone})
         QVERIFY(water({.model = base, .lora = file}).equal(wanted));
@@ -198,6 +213,7 @@ void TestFlowFiles::findsComfyUisFiles_data() {
     QTest::newRow("tiny-klein") << "qwen3_4b" << "qwen_3_4b" << "flux2-vae";
     QTest::newRow("tiny-flux3") << "qwen3vl_4b" << "qwen3vl_4b_bf16" << "flux2-vae";
     QTest::newRow("tiny-z-image") << "qwen3_4b" << "qwen_3_4b" << "ae";
+    QTest::newRow("tiny-anima") << "qwen3_06b" << "qwen_3_06b_base" << "qwen_image_vae";
 }
 
 void TestFlowFiles::findsComfyUisFiles() {
@@ -418,6 +434,12 @@ void TestFlowFiles::namesTheFileToGet() {
         {{.base = alone}, "the hub id Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors"},
         {{.base = flux1, .vae = scratch / "typo.safetensors"}, "but nothing is there. Get ae.safetensors"},
         {{.base = alone, .vae = flux1, .textEncoder = flux1}, "Get t5xxl_fp16.safetensors"},
+        {{.base = tinyModel("tiny-krea2"), .vae = flux1}, "Get qwen_image_vae.safetensors"},
+        {{.base = flux1, .vae = tinyModel("tiny-krea2")}, "Get ae.safetensors"},
+        {{.base = tinyModel("tiny-qwen21"), .vae = tinyModel("tiny-anima") / "vae/diffusion_pytorch_model.safetensors"},
+         "Get qwen_image_2.1_vae_bf16.safetensors"},
+        {{.base = tinyModel("tiny-qwen21"), .textEncoder = klein}, "Get qwen3vl_8b_int8_convrot.safetensors"},
+        {{.base = tinyModel("tiny-anima"), .textEncoder = flux3}, "Get qwen_3_06b_base.safetensors"},
         {{.base = flux1, .vae = miniSd()}, "it gives 4 latent channels"},
         {{.base = flux1, .textEncoder = flux1 + "/text_encoder_2"}, "Get clip_l.safetensors"},
         {{.base = flux1, .textEncoder = miniSd()}, "Get clip_l.safetensors"},
@@ -445,7 +467,8 @@ void TestFlowFiles::namesTheFileToGet() {
 
 void TestFlowFiles::tellsTheLicenceBeforeDownloading() {
     LocalHub hub;
-    for (const std::string name : {"tiny-flux1", "tiny-klein", "tiny-flux3", "tiny-z-image"}) {
+    for (const std::string name :
+         {"tiny-flux1", "tiny-klein", "tiny-flux3", "tiny-z-image", "tiny-anima", "tiny-krea2", "tiny-qwen21"}) {
         RepositoryFiles files = filesIn(tinyModel(name));
         files[name + "-twice.safetensors"] = "The same again, as a single file.";
         hub.publish("org/" + name, files);

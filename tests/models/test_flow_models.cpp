@@ -4,6 +4,7 @@
 #include "core/glob.h"
 #include "core/hub_cache.h"
 #include "hub/model_download.h"
+#include "models/vae_tiling.h"
 #include "nn/networks/t5.h"
 #include "nn/tokenizers/qwen_tokenizer.h"
 #include "nn/tokenizers/t5_tokenizer.h"
@@ -21,7 +22,7 @@ class TestFlowModels : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void tokenizerMatchesTransformers_data() { Golden::addRows(recording); }
+    void tokenizerMatchesTransformers_data();
     void tokenizerMatchesTransformers();
     void publishedT5TokenizerMatchesTransformers();
     void realT5MatchesTransformers();
@@ -107,14 +108,19 @@ struct FlowRun : TinyRun {
 
 } // namespace
 
+void TestFlowModels::tokenizerMatchesTransformers_data() {
+    QTest::addColumn<QString>("folder");
+    for (const char* name : {"tiny-flux1", "tiny-flux3", "tiny-klein", "tiny-z-image"})
+        QTest::newRow(name) << toQString(tinyModel(name).parent_path());
+}
+
 void TestFlowModels::tokenizerMatchesTransformers() {
     const Golden golden(recording);
     const Pipeline pipeline = openPipeline({.base = golden.modelFolder()});
     const TokenizerFiles& files = pipeline.tokenizers.rbegin()->second;
-    const auto thinking =
-        pipeline.family->id == "flux2" ? QwenTokenizer::Thinking::Off : QwenTokenizer::Thinking::Default;
+    const auto chat = pipeline.family->id == "flux2" ? PromptTemplate::chatWithoutThinking() : PromptTemplate::chat();
     QCOMPARE(pipeline.tokenizers.size() > 1 ? firstMisread(T5Tokenizer(files, INT32_MAX), golden.folder())
-                                            : firstMisread(QwenTokenizer(files, INT32_MAX, thinking), golden.folder()),
+                                            : firstMisread(QwenTokenizer(files, INT32_MAX, chat), golden.folder()),
              "");
 }
 
@@ -186,16 +192,14 @@ void TestFlowModels::editsAsDiffusersDoes() {
     SampleSettings settings{
         job["prompt"], "", "euler", job["steps"], job["guidance"], job["seed"], {job["width"], job["height"]}};
     const auto model = golden.load(allRoles);
-    Conditioning conditioning = model->encodeText({settings.prompt});
-    for (const auto& [index, bytes] : golden.withPrefix("reference/")) {
-        const at::Tensor pixels = bytes.permute({2, 0, 1}) / 127.5 - 1;
-        conditioning[referenceKey(settings.references.size())] =
-            model->encodeImages(pixels.unsqueeze(0).to(model->device()));
-        settings.references.push_back(toImage(pixels));
-    }
-    QCOMPARE_GE(psnr(at::tensor(generateImage(*model, settings).rgb, at::kByte), golden["edited"].flatten()), 55);
+    for (const auto& [index, bytes] : golden.withPrefix("reference/"))
+        settings.references.push_back(toImage(bytes.permute({2, 0, 1}) / 127.5 - 1));
+    QCOMPARE_GE(psnr(levelsOf(generateImage(*model, settings)), golden["edited"].flatten()), 55);
 
     // References change a random model's image too little to show their positions, which its first prediction does.
+    Conditioning conditioning = model->encodePrompt(promptsOf(*model, settings).front());
+    for (size_t index = 0; index < settings.references.size(); ++index)
+        conditioning[referenceKey(index)] = encodeInTiles(*model, settings.references[index], 0);
     conditioning.merge(model->encodeStep(model->schedule().plan("euler", settings.steps, settings.size).steps.front()));
     const at::Tensor noise = randomNormal(model->info().latentShape(settings.size), settings.seed).to(model->device());
     const at::Tensor velocity =

@@ -1,11 +1,12 @@
 """The flow models through the command line, against diffusers.
 
-    check_flow.py [files] [wide] [published] [kanji] [--qwen TOKENIZER]
+    check_flow.py [files] [wide] [published] [kanji] [--qwen TOKENIZER] [--only NAME]...
 
 files      A small random model of each kind: as it is, with a trained LoRA in each format, editing, and as ComfyUI's files.
            With the folder of Qwen's published tokenizer, the models that read Qwen take that.
 wide       Each kind at full width, with few blocks.
-published  Z-Image and FLUX.3 at their published configs, as files of zeros that take no room, have every tensor read.
+published  The newer families at their published configs, as files of zeros that take no room, have every tensor read: as a
+           folder, and as ComfyUI's files with no config.
 kanji      A small model learns the example from random weights.
 """
 
@@ -26,7 +27,9 @@ from diffusers.loaders import single_file_utils
 from flow_common import generate_with_flow, load_flow_pipeline, load_lora, resized
 from PIL import Image
 from random_flow import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, SCHEDULER, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
+from random_flow import FULL_ANIMA, FULL_KREA2, FULL_QWEN21, QWEN21_TURBO, TINY_ANIMA, TINY_KREA2, TINY_QWEN21
 from random_flow import Model, build, copy_golden_tokenizers, save_index, save_model, save_qwen_tokenizer, shortened
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from transformers import Qwen2Tokenizer
 
@@ -42,13 +45,25 @@ MODELS = {
     "flux3": TINY_FLUX3,
     "distilled flux3": TINY_DISTILLED_FLUX3,
     "z-image": TINY_Z_IMAGE,
+    "anima": TINY_ANIMA,
+    "krea2": TINY_KREA2,
+    "krea2 turbo": replace(TINY_KREA2, settings=TINY_KREA2.settings | {"is_distilled": True}),
+    "qwen21": TINY_QWEN21,
+    "qwen21 turbo": replace(TINY_QWEN21, **QWEN21_TURBO),
 }
-REFERENCES = {"kontext": 1, "klein": 2, "flux3": 2, "distilled flux3": 1}
-CONVERTERS = {"FluxTransformer2DModel": "flux", "Flux2Transformer2DModel": "flux2", "Flux3Transformer2DModel": "flux3", "ZImageTransformer2DModel": "z_image"}
+REFERENCES = {"kontext": 1, "klein": 2, "flux3": 2, "distilled flux3": 1, "qwen21": 2}
+CONVERTERS = {"FluxTransformer2DModel": "flux", "Flux2Transformer2DModel": "flux2", "Flux3Transformer2DModel": "flux3", "ZImageTransformer2DModel": "z_image",
+              "CosmosTransformer3DModel": "cosmos", "Krea2Transformer2DModel": "krea2", "QwenImage21Transformer2DModel": "qwen_image21"}
+ADAPTED = {"z-image": ["transformer.layers.*", "transformer.*_refiner.*"], "dev": ["transformer.*_blocks.*", "text_encoder.encoder.*"],
+           "anima": ["transformer.*", "text_conditioner.*"], "krea2": ["transformer.*"], "qwen21": ["transformer.*"]}
+
+
+def chosen(models: dict[str, Model]) -> list[tuple[str, Model]]:
+    return [(name, model) for name, model in models.items() if not options.only or name in options.only]
 
 
 def compare(title: str, pipeline, samples: list[Sample], scratch: Path, *source: object, references: int = 0) -> list[np.ndarray]:
-    images = [Image.open(file).convert("RGB").resize(size) for file, size in zip(sorted(IMAGES.glob("*.png")), [(64, 80), (96, 64)][:references])]
+    images = [Image.open(file).convert("RGB").resize(size) for file, size in zip(sorted(IMAGES.glob("*.png")), [(64, 96), (96, 64)][:references])]
     for index, image in enumerate(images):
         image.save(scratch / f"{index}.png")
         source += ("--reference", scratch / f"{index}.png")
@@ -89,7 +104,7 @@ def save_in_fp8(file: Path) -> dict[str, torch.Tensor]:
     return meant
 
 
-def check_single_file(model: Path, scratch: Path) -> None:
+def check_single_file(model: Path, samples: list[Sample], scratch: Path) -> None:
     """diffusers' own converter reads the transformer that Burnish writes."""
     file, pipeline = scratch / "transformer.safetensors", load_flow_pipeline(model)
     burnish("export", model, "--format", "comfy", "--precision", "bf16", "--out", file)
@@ -98,11 +113,15 @@ def check_single_file(model: Path, scratch: Path) -> None:
     convert = resized(convert, pipeline.transformer.config) if name == "flux" else convert
     converted = convert(load_file(file))
     assert all(tensor.equal(converted[key].float()) for key, tensor in pipeline.transformer.state_dict().items())
-    pipeline.transformer.load_state_dict(convert(save_in_fp8(file)))
-    parts = [f"--set=model.{key}={model}" for key in ("vae", "text_encoder", "text_encoder_2", "tokenizer") if hasattr(pipeline, key)] + ["--set=model.distilled=false"]
-    compare("From a single file in fp8", pipeline, SAMPLES, scratch, "--model", file, *parts)
+    meant = save_in_fp8(file)
+    if name == "cosmos":
+        pipeline.text_conditioner.load_state_dict({key.removeprefix("llm_adapter."): meant.pop(key) for key in list(meant) if key.startswith("llm_adapter.")})
+    pipeline.transformer.load_state_dict(convert(meant))
+    parts = [f"--set=model.{key}={model}" for key in ("vae", "text_encoder", "text_encoder_2") if hasattr(pipeline, key)]
+    parts += [f"--set=model.tokenizer={model}", f"--set=model.distilled={str('turbo' in scratch.name).lower()}"]
+    compare("From a single file in fp8", pipeline, samples, scratch, "--model", file, *parts)
     burnish("export", file, *parts, "--format", "diffusers", "--out", scratch / "folder")
-    compare("From that, exported as a folder", load_flow_pipeline(scratch / "folder"), SAMPLES, scratch, "--model", file, *parts)
+    compare("From that, exported as a folder", load_flow_pipeline(scratch / "folder"), samples, scratch, "--model", file, *parts)
 
 
 def save_with_published_tokenizer(folder: Path, model: Model) -> None:
@@ -115,56 +134,70 @@ def save_with_published_tokenizer(folder: Path, model: Model) -> None:
 
 
 def check_files(scratch: Path) -> None:
-    for name, shapes in MODELS.items():
+    for name, shapes in chosen(MODELS):
         print(name)
         model = scratch / name / "model"
         (save_with_published_tokenizer if options.qwen and "text_encoder_2" not in shapes.networks else save_model)(model, shapes)
         samples = SAMPLES + [replace(SAMPLES[1], negative="one")] * (name not in ("dev", "kontext"))
-        match = ["transformer.layers.*", "transformer.*_refiner.*"] if name == "z-image" else ["transformer.*_blocks.*", *["text_encoder.encoder.*"] * (name == "dev")]
-        groups = f"groups=[{{name: a, match: {match}, rank: 4, alpha: 8, lr: 0.05}}]"
+        if "sample_sigmas" in shapes.settings:  # diffusers takes all of those, whatever it is asked.
+            samples = [replace(each, steps=8) for each in samples]
+        groups = f"groups=[{{name: a, match: {ADAPTED.get(name, ['transformer.*_blocks.*'])}, rank: 4, alpha: 8, lr: 0.05}}]"
         check_lora(model, samples, model.parent, REFERENCES.get(name, 0), "resolution=32", "steps=10", groups)
-        check_single_file(model, model.parent)
+        check_single_file(model, samples[:2], model.parent)
 
 
 def check_wide(scratch: Path) -> None:
     klein = shortened(FULL_KLEIN).changed(text_encoder={"num_hidden_layers": 28})
-    for name, shapes in {"dev": shortened(FULL_FLUX1), "klein": klein, "flux3": shortened(FULL_FLUX3), "z-image": shortened(FULL_Z_IMAGE)}.items():
+    full = {"dev": FULL_FLUX1, "flux3": FULL_FLUX3, "z-image": FULL_Z_IMAGE, "anima": FULL_ANIMA, "krea2": FULL_KREA2, "qwen21": FULL_QWEN21}
+    for name, shapes in chosen({"klein": klein} | {name: shortened(each) for name, each in full.items()}):
         print(name)
         model = scratch / name
         save_model(model, shapes)
-        compare("As it is", load_flow_pipeline(model), [Sample(PROMPT, "euler", 2, 1.0, 1, 128, 96)], scratch, "--model", model, "--precision", "fp32")
+        for references in range(1 + (name == "qwen21")):
+            compare("Editing" if references else "As it is", load_flow_pipeline(model), [Sample(PROMPT, "euler", 2, 1.0, 1, 128, 96)], scratch,
+                    "--model", model, "--precision", "fp32", references=references)
         shutil.rmtree(model)
 
 
-def save_zeros(network: torch.nn.Module, file: Path) -> None:
+def save_zeros(shapes: dict[str, list[int]], file: Path) -> None:
     header, end = {}, 0
-    for name, tensor in network.state_dict().items():
-        if name != "lm_head.weight":  # It is tied to the embedding.
-            header[name] = {"dtype": "BF16", "shape": list(tensor.shape), "data_offsets": [end, end := end + 2 * math.prod(tensor.shape)]}
+    for name, shape in shapes.items():
+        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [end, end := end + 2 * math.prod(shape)]}
     text = json.dumps(header).encode()
     with file.open("wb") as stream:
         stream.write(struct.pack("<Q", len(text)) + text)
         stream.truncate(stream.tell() + end)
 
 
-def check_published(scratch: Path) -> None:
+def export_whole(model: Path, file: Path, *options: str) -> dict[str, list[int]]:
     """An export reads every tensor of its base, refuses a missing one, and warns of any that is left over."""
-    for name, model in {"z-image": FULL_Z_IMAGE, "flux3": FULL_FLUX3.changed(transformer={"flow_map": True})}.items():
+    messages = burnish("export", model, "--precision", "bf16", "--out", file, *options)
+    assert "no use for" not in messages, messages
+    with safe_open(file, "pt") as written:
+        shapes = {name: written.get_slice(name).get_shape() for name in written.keys()}
+    file.unlink()
+    return shapes
+
+
+def check_published(scratch: Path) -> None:
+    models = {"z-image": FULL_Z_IMAGE, "flux3": FULL_FLUX3.changed(transformer={"flow_map": True}), "anima": FULL_ANIMA,
+              "anima, 40 blocks": FULL_ANIMA.changed(transformer={"num_layers": 40}), "krea2": FULL_KREA2, "qwen21": FULL_QWEN21}
+    for name, model in chosen(models):
         folder, entries = scratch / name, {}
         for component, (kind, config) in model.networks.items():
             with torch.device("meta"):
                 network = build(kind, config)
             is_encoder = component == "text_encoder"
             (network.config.save_pretrained if is_encoder else network.save_config)(folder / component)
-            save_zeros(network, folder / component / ("model.safetensors" if is_encoder else "diffusion_pytorch_model.safetensors"))
+            shapes = {key: list(each.shape) for key, each in network.state_dict().items() if key != "lm_head.weight"}  # Burnish reads no head.
+            save_zeros(shapes, folder / component / ("model.safetensors" if is_encoder else "diffusion_pytorch_model.safetensors"))
             entries[component] = ["transformers" if is_encoder else "diffusers", kind]
             print(f"{name}, {component}: {network.num_parameters():,} parameters")
         copy_golden_tokenizers(folder, model)
         save_index(folder, model, entries)
-        file = scratch / f"{name}.safetensors"
-        messages = burnish("export", folder, "--format", "comfy", "--precision", "bf16", "--out", file)
-        assert "no use for" not in messages, messages
-        file.unlink()
+        file = scratch / "whole.safetensors"
+        save_zeros(export_whole(folder, file, "--format", "single-file"), file)
+        export_whole(file, scratch / "alone.safetensors", "--format", "comfy", f"--set=model.tokenizer={folder}", "--set=model.distilled=false")
 
 
 def check_kanji(scratch: Path) -> None:
@@ -187,6 +220,7 @@ def check_kanji(scratch: Path) -> None:
 parser = argparse.ArgumentParser(usage=__doc__)
 parser.add_argument("checks", nargs="*", default=["files", "wide", "published", "kanji"])
 parser.add_argument("--qwen", type=Path)
+parser.add_argument("--only", action="append")
 options = parser.parse_args()
 for check in options.checks:
     with tempfile.TemporaryDirectory() as folder:

@@ -13,12 +13,13 @@ import diffusers
 import numpy as np
 import torch
 from common import ROOT, Sample
+from diffusers.modular_pipelines.anima.encoders import AnimaTextEncoderStep, encode_vae_image
 from diffusers.modular_pipelines.flux3 import before_denoise, encoders
 from flow_common import generate_with_flow, load_flow_pipeline, load_lora
 from golden import CAPTIONS, TEXTS, Tensors, save
 from peft import LoraConfig, inject_adapter_in_model
 from PIL import Image
-from random_flow import QWEN_TEXTS, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_KLEIN, TINY_Z_IMAGE, Model, save_model
+from random_flow import QWEN_TEXTS, TINY_ANIMA, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_KLEIN, TINY_KREA2, TINY_QWEN21, TINY_Z_IMAGE, Model, save_model
 from transformers import AutoTokenizer, T5EncoderModel
 
 GOLDEN = ROOT / "tests/golden"
@@ -122,9 +123,66 @@ class Flux3(Klein):
         return (patches - vae.bn.running_mean[:, None, None]) / (vae.bn.running_var[:, None, None] + vae.config.batch_norm_eps).sqrt()
 
 
+class Anima:
+    """These three take one example at a time. Their Qwen tokenizer is Z-Image's, so its ids are not recorded again."""
+
+    tokens, ids = 24, None
+    adapted = {"blocks.1.self_attn.q_proj": (32, 32), "blocks.0.cross_attn.output_proj": (32, 32), "blocks.0.mlp.layer1": (48, 32), "llm_adapter.blocks.0.self_attn.q_proj": (16, 16)}
+
+    def __init__(self, pipeline: diffusers.AnimaModularPipeline):
+        self.pipeline, self.channels = pipeline, pipeline.vae.config.z_dim
+
+    def encode_text(self, texts: list[str]) -> Tensors:
+        return {str(index): self.encode_one(text) for index, text in enumerate(texts)}
+
+    def predict(self, latents: torch.Tensor, times: torch.Tensor, conditioning: Tensors) -> torch.Tensor:
+        return torch.cat([self.predict_one(*each) for each in zip(latents.split(1), (times / 1000).split(1), conditioning.values())])
+
+    def encode(self, pixels: torch.Tensor) -> torch.Tensor:
+        return encode_vae_image(pixels, self.pipeline.vae, None, "cpu", torch.float32, self.channels).squeeze(2)
+
+    def encode_one(self, text: str) -> torch.Tensor:
+        given = AnimaTextEncoderStep.encode_prompt(self.pipeline, text, prepare_unconditional_embeds=False, max_sequence_length=self.tokens)
+        return self.pipeline.text_conditioner(given["qwen_prompt_embeds"], given["t5_input_ids"], given["t5_attention_mask"], given["qwen_attention_mask"])
+
+    def predict_one(self, latents: torch.Tensor, sigma: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        return self.pipeline.transformer(latents.unsqueeze(2), sigma, text, padding_mask=torch.zeros(1, 1, 8, 8)).sample.squeeze(2)
+
+
+class Krea2(Anima):
+    tokens = 48
+    adapted = {"blocks.1.attn.wk": (24, 48), "blocks.0.attn.gate": (48, 48), "blocks.0.mlp.gate": (32, 48), "txtfusion.refiner_blocks.0.attn.wo": (8, 8), "tproj.1": (288, 48)}
+
+    def encode_one(self, text: str) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.pipeline.encode_prompt(text, max_sequence_length=self.tokens)
+
+    def predict_one(self, latents: torch.Tensor, sigma: torch.Tensor, text: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+        pipeline, (height, width), scale = self.pipeline, latents.shape[2:], self.pipeline.vae_scale_factor
+        positions = pipeline.prepare_position_ids(self.tokens, height // 2, width // 2, "cpu")
+        packed = pipeline.transformer(pipeline._pack_latents(latents, *latents.shape), text[0], sigma, positions, text[1]).sample
+        return pipeline._unpack_latents(packed, scale * height, scale * width).squeeze(2)
+
+
+class Qwen21(Anima):
+    tokens = 4096  # Its pipeline cuts no text.
+    adapted = {"transformer_blocks.1.attn.to_q": (32, 32), "transformer_blocks.0.img_mlp.gate_layer": (64, 32), "transformer_blocks.0.img_mlp.proj": (64, 32)}
+
+    def encode(self, pixels: torch.Tensor) -> torch.Tensor:
+        return super().encode(torch.cat([pixels, torch.ones_like(pixels[:, :1])], 1))
+
+    def encode_one(self, text: str) -> torch.Tensor:
+        return self.pipeline.encode_prompt(text)[0]
+
+    def predict_one(self, latents: torch.Tensor, sigma: torch.Tensor, text: torch.Tensor) -> torch.Tensor:
+        tokens = latents.flatten(2).mT
+        is_image = torch.arange(text.shape[1] + tokens.shape[1] // 4)[None] >= text.shape[1]
+        output = self.pipeline.transformer(tokens, text, sigma, [[(1, *latents.shape[2:])]], is_image).sample
+        return output[:, text.shape[1] :].mT.reshape(latents.shape)
+
+
 def record_gradients(model: Flux1 | Klein, record: Tensors, captions: list[str], prefix: str) -> None:
     """The loss of diffusers' DreamBooth examples, with no weighting."""
-    networks = {name: each for name, each in model.pipeline.components.items() if name.startswith(("transformer", "text_encoder"))}
+    networks = {name: each for name, each in model.pipeline.components.items() if name.startswith(("transformer", "text_"))}
     sigmas = record["times"].view(-1, 1, 1, 1) / 1000
     prediction = model.predict((1 - sigmas) * record["latents"] + sigmas * record["noise"], record["times"], model.encode_text(captions))
     loss = torch.nn.functional.mse_loss(prediction, record["noise"] - record["latents"])
@@ -132,8 +190,9 @@ def record_gradients(model: Flux1 | Klein, record: Tensors, captions: list[str],
     record[f"{prefix}/loss"] = loss.detach()
     for component, network in networks.items():
         for path, parameter in network.named_parameters():
-            name = f"{component}.{path.replace('.default', '').replace('.language_model', '')}"
-            if parameter.grad is not None and not name.endswith("_pad_token"):  # Burnish does not train those.
+            head = "model." if type(network).__name__ in ("Qwen3Model", "Qwen3VLModel") else ""
+            name = f"{component}.{head}{path}".replace(".default", "").replace(".language_model", "")
+            if parameter.grad is not None and not name.endswith(("_pad_token", "scale_shift_table")):  # Burnish does not train those.
                 record[f"{prefix}/gradient/{name}"] = parameter.grad[:4] if parameter.numel() > LARGEST_GRADIENT else parameter.grad
             if "lora_" in name:
                 record[f"{prefix}/start/{name}"] = parameter.detach()
@@ -155,14 +214,17 @@ def kohya_lora(model: Flux1 | Klein) -> Tensors:
     return {f"lora_unet_{name}.{part}": tensor for name, shape in shapes.items() for part, tensor in parts(*shape).items()}
 
 
-def toolkit_lora(model: ZImage | Flux3) -> Tensors:
+def toolkit_lora(model: ZImage | Flux3 | Anima) -> Tensors:
     """As ai-toolkit writes one, in names that ComfyUI reads."""
-    if isinstance(model, ZImage):
+    if isinstance(model, Anima):
+        shapes = model.adapted
+    elif isinstance(model, ZImage):
         shapes = {"layers.1.attention.to_q": (32, 32), "layers.0.attention.to_out.0": (32, 32), "layers.0.adaLN_modulation.0": (128, 32), "noise_refiner.0.feed_forward.w3": (85, 32)}
     else:
         shapes = {"single_blocks.1.q_proj": (32, 32), "single_blocks.0.mlp_in": (96, 32), "content_mode_blocks.image.0.attn_out": (32, 32), "txt_mode_blocks.0.v_proj": (32, 32)}
     parts = lambda rows, columns: {"lora_A.weight": torch.randn(2, columns) / 3, "lora_B.weight": torch.randn(rows, 2) / 3}
-    return {f"diffusion_model.{name}.{part}": tensor for name, shape in shapes.items() for part, tensor in parts(*shape).items()}
+    prefix = "transformer" if isinstance(model, Qwen21) else "diffusion_model"
+    return {f"{prefix}.{name}.{part}": tensor for name, shape in shapes.items() for part, tensor in parts(*shape).items()}
 
 
 def record_editing(folder: Path) -> None:
@@ -171,11 +233,14 @@ def record_editing(folder: Path) -> None:
         pipeline, sizes = diffusers.FluxKontextPipeline(**pipeline.components), sizes[:1]
     files = sorted((ROOT / "tests/fixtures/thin").glob("*.png"))
     references = [Image.open(file).convert("RGB").resize(size) for file, size in zip(files, sizes)]
+    if isinstance(pipeline, diffusers.QwenImage21Pipeline):
+        references[0].putalpha(Image.linear_gradient("L").resize(sizes[0]))
     record = {f"reference/{index}": torch.from_numpy(np.array(each)) for index, each in enumerate(references)}
     outputs = []
     pipeline.transformer.register_forward_hook(lambda _module, _inputs, output: outputs.append(output[0]))
     record["edited"] = torch.from_numpy(generate_with_flow(pipeline, OBLONG, references))
-    save(record | {"first tokens": outputs[0][:, :40]}, folder / "editing.safetensors")
+    first = -OBLONG.width * OBLONG.height // pipeline.vae_scale_factor**2 if isinstance(pipeline, diffusers.QwenImage21Pipeline) else 0
+    save(record | {"first tokens": outputs[0][:, first : first + 40]}, folder / "editing.safetensors")
 
 
 def record_flow(folder: Path, shapes: Model, kind: type, samples: list[Sample]) -> None:
@@ -195,19 +260,20 @@ def record_flow(folder: Path, shapes: Model, kind: type, samples: list[Sample]) 
     inject_adapter_in_model(LoraConfig(r=2, lora_alpha=3, target_modules=linear, init_lora_weights=False), model.pipeline.transformer)
     record_gradients(model, record, captions, "lora")
 
-    save(toolkit_lora(model) if isinstance(model, ZImage | Flux3) else kohya_lora(model), folder / "kohya.safetensors")
+    save(toolkit_lora(model) if isinstance(model, ZImage | Flux3 | Anima) else kohya_lora(model), folder / "kohya.safetensors")
     pipeline = load_flow_pipeline(folder / "model")
     load_lora(pipeline, folder / "kohya.safetensors")
     record["with kohya"] = torch.from_numpy(generate_with_flow(pipeline, samples[0]))
     save(record, folder / "flow.safetensors")
     inputs = {"captions": captions, "samples": [asdict(each) for each in samples], "tokens": model.tokens, "edit": asdict(OBLONG), "training_guidance": TRAINING_GUIDANCE}
     write_inputs(folder, inputs, model.ids)
-    if not isinstance(model, ZImage):
+    if kind not in (ZImage, Anima, Krea2):
         record_editing(folder)
 
 
 def write_inputs(folder: Path, inputs: dict, ids_of) -> None:
-    (folder / "inputs.json").write_text(json.dumps(inputs | {"ids": [[text, ids_of(text)] for text in ALL_TEXTS]}) + "\n")
+    ids = {"ids": [[text, ids_of(text)] for text in ALL_TEXTS]} if ids_of else {}
+    (folder / "inputs.json").write_text(json.dumps(inputs | ids) + "\n")
 
 
 @torch.no_grad()
@@ -224,6 +290,9 @@ RECORDINGS = {
     "tiny-klein": partial(record_flow, shapes=TINY_KLEIN, kind=Klein, samples=[*SAMPLES, WITH_NEGATIVE]),
     "tiny-flux3": partial(record_flow, shapes=TINY_DISTILLED_FLUX3, kind=Flux3, samples=[*SAMPLES, OBLONG]),
     "tiny-z-image": partial(record_flow, shapes=TINY_Z_IMAGE, kind=ZImage, samples=[*SAMPLES, WITH_NEGATIVE, OBLONG]),
+    "tiny-anima": partial(record_flow, shapes=TINY_ANIMA, kind=Anima, samples=[*SAMPLES, WITH_NEGATIVE, OBLONG]),
+    "tiny-krea2": partial(record_flow, shapes=TINY_KREA2, kind=Krea2, samples=[*SAMPLES, WITH_NEGATIVE, OBLONG]),
+    "tiny-qwen21": partial(record_flow, shapes=TINY_QWEN21, kind=Qwen21, samples=[*SAMPLES, WITH_NEGATIVE, OBLONG]),
     "flan-t5-small": record_t5,
 }
 

@@ -31,7 +31,7 @@ void TestSampler::drawsDiffusersImages() {
                                                    {job["width"], job["height"]}});
         const at::Tensor theirs = golden[std::to_string(index++)];
         QCOMPARE(image.size, (Size{theirs.size(1), theirs.size(0)}));
-        const double decibels = psnr(at::tensor(image.rgb, at::kByte), theirs.flatten());
+        const double decibels = psnr(levelsOf(image), theirs.flatten());
         qInfo("%s: %.1f dB", job.dump().c_str(), decibels);
         QVERIFY(decibels >= 55);
     }

@@ -89,6 +89,11 @@ inline bool allWithin(const NamedTensors& ours, const NamedTensors& theirs, doub
            isWithin(worst.first, tolerance, concat("the worst of ", theirs.size(), ", ", worst.second));
 }
 
+// With alpha, if it has that.
+inline at::Tensor levelsOf(const Image& image) {
+    return at::tensor(image.rgba.empty() ? image.rgb : image.rgba, at::kByte);
+}
+
 inline double psnr(const at::Tensor& a, const at::Tensor& b) {
     return 10 * std::log10(255.0 * 255 / (a.to(at::kDouble) - b.to(at::kDouble)).square().mean().item<double>());
 }

@@ -69,7 +69,8 @@ void TestTables::familyLoads() {
     QCOMPARE(model->fingerprints().size(), family.components.size());
     const auto keys = ModelSettings::partKeys();
     for (const ComponentSpec& component : family.components)
-        QVERIFY2(std::ranges::any_of(keys, [&](const auto& key) { return key.first == component.name; }),
+        QVERIFY2(component.isInDenoiserFile() ||
+                     std::ranges::any_of(keys, [&](const auto& key) { return key.first == component.name; }),
                  concat("It needs the key `model.", component.name, "`.").c_str());
 }
 

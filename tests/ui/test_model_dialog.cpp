@@ -141,7 +141,7 @@ void TestModelDialog::saysWhatFits() {
     QCOMPARE(recommendedFor({.memoryBytes = 64'000'000'000}), "");
 
     const std::vector<CatalogueModel> onGpu = wellKnownModels({.hasGpu = true});
-    QCOMPARE(onGpu.front().name, "Z-Image");
+    QCOMPARE(onGpu.front().name, "Qwen-Image 2.1");
     QCOMPARE(onGpu.back().name, "DDPM CIFAR-10");
     QCOMPARE(wellKnownModels({}).front().name, "DDPM CIFAR-10");
     Chooser chooser;

@@ -115,7 +115,8 @@ ModelDialog::Candidate ModelDialog::candidateFor(const std::string& typed, const
         throw badInput(concat("There is nothing at ", typed, "."),
                        "Give a file, a folder, or a Hugging Face id such as org/name.");
     const FetchPlan plan = planFetch(typed, [&] { progress(0, 0); });
-    return {{.base = typed, .licence = licenceName(plan.listing.licence), .bytes = plan.bytes()}};
+    const Licence licence = licenceOf(plan.listing.licence, plan.listing.repository);
+    return {{.base = typed, .licence = licence.name, .bytes = plan.bytes(), .licenceTerms = licence.terms}};
 }
 
 QLayout* ModelDialog::manualEntryRow(const QString& fileFilter) {
@@ -206,8 +207,9 @@ void ModelDialog::refresh() {
         details = {toQt(model.note), m_list != nullptr ? m_list->fitSentence(model) : ""};
         action = m_candidate->isPresent ? tr("Use") : tr("Download %1").arg(sizeText(model.bytes));
         if (!m_candidate->isPresent)
-            details << (model.licence.empty() ? tr("It states no licence.")
-                                              : tr("Licence: %1.").arg(toQt(model.licence)));
+            details << (model.licence.empty()
+                            ? tr("It states no licence.")
+                            : tr("Licence: %1. %2").arg(toQt(model.licence), toQt(model.licenceTerms)).trimmed());
         details.removeAll("");
     } else if (isHubIdTyped) {
         details << tr("Look up shows its licence and size, and then you can download it.");

@@ -77,13 +77,16 @@ public:
     PngWriter& operator=(const PngWriter&) = delete;
 
     std::string write(const Image& image, PngText text) {
+        const std::vector<uint8_t>& pixels = image.rgba.empty() ? image.rgb : image.rgba;
+        const int64_t channels = image.rgba.empty() ? 3 : 4;
         std::string bytes;
         const auto append = [](png_structp png, png_bytep data, size_t count) {
             static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(data), count);
         };
         png_set_write_fn(m_png, &bytes, append, [](png_structp) {});
         png_set_IHDR(m_png, m_info, static_cast<uint32_t>(image.size.width), static_cast<uint32_t>(image.size.height),
-                     8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+                     8, channels == 3 ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
+                     PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
         png_set_filter(m_png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_SUB); // These two are for speed.
         png_set_compression_strategy(m_png, Z_RLE);
         for (auto& [name, value] : text) {
@@ -93,7 +96,7 @@ public:
         }
         png_write_info(m_png, m_info);
         for (int64_t row = 0; row < image.size.height; ++row)
-            png_write_row(m_png, &image.rgb[3 * row * image.size.width]);
+            png_write_row(m_png, &pixels[channels * row * image.size.width]);
         png_write_end(m_png, nullptr);
         return bytes;
     }

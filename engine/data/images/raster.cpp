@@ -23,6 +23,24 @@ cv::Mat onWhite(const cv::Mat& rgba) {
     return rgb;
 }
 
+bool isOpaque(const cv::Mat& rgba) {
+    cv::Mat alpha;
+    cv::extractChannel(rgba, alpha, 3);
+    return cv::countNonZero(alpha != 255) == 0;
+}
+
+std::vector<uint8_t> uprightBytes(cv::Mat pixels, int orientation) {
+    if (orientation > 4)
+        pixels = pixels.t();
+    std::vector<uint8_t> bytes(pixels.total() * pixels.elemSize());
+    cv::Mat upright(pixels.size(), pixels.type(), bytes.data());
+    if (const int mirrors = (orientation - 1) % 4; mirrors == 0)
+        pixels.copyTo(upright);
+    else
+        cv::flip(pixels, upright, std::array{1, -1, 0}.at(mirrors - 1)); // Left to right, both ways, top to bottom.
+    return bytes;
+}
+
 } // namespace
 
 void Raster::setSize(int64_t width, int64_t height) {
@@ -59,21 +77,16 @@ Undecodable damaged(std::string_view detail) {
     return Undecodable{concat("is damaged (", trimmed(detail), ")")};
 }
 
-Image toImage(Raster raster) {
+Image toImage(Raster raster, Transparency transparency) {
     convertToSrgb(raster);
     cv::Mat& pixels = raster.pixels;
-    if (raster.channels == Raster::Channels::Rgba)
+    Image image{raster.orientation > 4 ? Size{pixels.rows, pixels.cols} : Size{pixels.cols, pixels.rows}};
+    if (raster.channels == Raster::Channels::Rgba) {
+        if (transparency == Transparency::Kept && !isOpaque(pixels))
+            image.rgba = uprightBytes(pixels, raster.orientation);
         pixels = onWhite(pixels);
-    if (raster.orientation > 4)
-        pixels = pixels.t();
-
-    Image image{{pixels.cols, pixels.rows}, std::vector<uint8_t>(3 * pixels.total())};
-    cv::Mat orientedSize(pixels.size(), CV_8UC3, image.rgb.data());
-    if (const int mirrors = (raster.orientation - 1) % 4; mirrors == 0)
-        pixels.copyTo(orientedSize);
-    else
-        cv::flip(pixels, orientedSize,
-                 std::array{1, -1, 0}.at(mirrors - 1)); // Left to right, both ways, top to bottom.
+    }
+    image.rgb = uprightBytes(std::move(pixels), raster.orientation);
     return image;
 }
 

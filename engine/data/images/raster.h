@@ -56,6 +56,6 @@ void convertToSrgb(Raster& raster);
 std::string profileWith(const std::array<double, 8>& chromaticities);
 
 // Applies the orientation, converts to sRGB and composites on white.
-Image toImage(Raster raster);
+Image toImage(Raster raster, Transparency transparency);
 
 } // namespace burnish

@@ -51,7 +51,53 @@ bool isVisionLanguageModel(const LazyTensors& tensors) {
                                [&](const char* module) { return hasModule(tensors, module); });
 }
 
-ComponentSpec qwenComponent(const std::string& comfyName, PublishedFile published) {
+LazyTensors qwen3VlFromFile(const LazyTensors& tensors, const ConfigFile* config) {
+    NameTable names;
+    names.add("model.visual", "visual");
+    return config != nullptr || isVisionLanguageModel(tensors) ? names.toDiffusers(tensors) : LazyTensors();
+}
+
+LazyTensors qwen3VlToFile(const LazyTensors& tensors, const ConfigFile& /*config*/) {
+    LazyTensors stored;
+    for (const auto& [path, tensor] : tensors)
+        stored[qwen3VlStoredName(path)] = tensor;
+    return stored;
+}
+
+} // namespace
+
+QwenFlowFamily::QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout,
+                               Qwen3EncoderConfig (*readConfig)(const Pipeline&), PromptTemplate promptTemplate)
+    : FlowFamily(std::move(files), settings, device, layout),
+      m_qwen(textEncoderName, pipeline(), readConfig(pipeline())),
+      m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize,
+                  std::move(promptTemplate)) {
+    add(m_qwen);
+}
+
+int64_t QwenFlowFamily::countTokens(const std::string& text) const {
+    return std::ssize(m_tokenizer.tokenize(text)) - m_tokenizer.droppedTokens();
+}
+
+QwenFlowFamily::Encoded QwenFlowFamily::encodeWithQwen(const std::vector<std::string>& texts, int64_t length) const {
+    const int64_t dropped = m_tokenizer.droppedTokens();
+    Tensors rows;
+    Shape lengths;
+    for (const std::string& text : texts) {
+        std::vector<int64_t> ids = m_tokenizer.tokenize(text, info().maxTokens);
+        lengths.push_back(std::ssize(ids));
+        ids.resize(dropped + length, m_tokenizer.padding());
+        rows.push_back(at::tensor(ids));
+    }
+    const at::Tensor states = qwen()(upload(at::stack(rows), device()), at::tensor(lengths));
+    return {toAutocastType(states.narrow(1, dropped, length)), at::tensor(lengths) - dropped};
+}
+
+void QwenFlowFamily::requireTextWidth(int64_t wanted) const {
+    requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width, wanted);
+}
+
+ComponentSpec qwen3Component(const std::string& comfyName, PublishedFile published) {
     return {
         .name = textEncoderName,
         .role = Role::TextEncoder,
@@ -72,72 +118,22 @@ ComponentSpec qwenComponent(const std::string& comfyName, PublishedFile publishe
     };
 }
 
-LazyTensors qwen3VlFromFile(const LazyTensors& tensors, const ConfigFile* config) {
-    NameTable names;
-    names.add("model.visual", "visual");
-    return config != nullptr || isVisionLanguageModel(tensors) ? names.toDiffusers(tensors) : LazyTensors();
-}
-
-std::string qwen3VlStoredName(const std::string& path) {
-    const bool isOfDecoder = path.starts_with("model.") && !path.starts_with("model.visual.");
-    return isOfDecoder ? "model.language_model" + path.substr(path.find('.')) : path;
-}
-
-LazyTensors qwen3VlToFile(const LazyTensors& tensors, const ConfigFile& /*config*/) {
-    LazyTensors stored;
-    for (const auto& [path, tensor] : tensors)
-        stored[qwen3VlStoredName(path)] = tensor;
-    return stored;
-}
-
-} // namespace
-
-QwenFlowFamily::QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-                               DecoderConfig (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking)
-    : FlowFamily(std::move(files), settings, device, layout),
-      m_qwen(textEncoderName, pipeline(), readConfig(pipeline())),
-      m_tokenizer(pipeline().tokenizers.at(textEncoderName), m_qwen.config().vocabularySize, thinking) {
-    add(m_qwen);
-}
-
-QwenFlowFamily::Encoded QwenFlowFamily::encodeWithQwen(const std::vector<std::string>& texts, int64_t length) const {
-    Tensors rows;
-    Shape lengths;
-    for (const std::string& text : texts) {
-        std::vector<int64_t> ids = m_tokenizer.tokenize(text);
-        lengths.push_back(std::min(std::ssize(ids), info().maxTokens));
-        ids.resize(length, m_tokenizer.padding());
-        rows.push_back(at::tensor(ids));
-    }
-    return {toAutocastType(m_qwen.network()(upload(at::stack(rows), device()), at::tensor(lengths))),
-            at::tensor(lengths)};
-}
-
-void QwenFlowFamily::requireTextWidth(int64_t wanted) const {
-    requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width, wanted);
-}
-
 ComponentSpec qwen3Of4B() {
-    return qwenComponent("qwen3_4b", {"Qwen3 4B encoder",
-                                      "Comfy-Org/z_image_turbo/split_files/text_encoders/qwen_3_4b.safetensors",
-                                      {"qwen_3_4b", "qwen_3_4b_fp8_mixed"},
-                                      "qwen3"});
+    return qwen3Component("qwen3_4b", {"Qwen3 4B encoder",
+                                       "Comfy-Org/z_image_turbo/split_files/text_encoders/qwen_3_4b.safetensors",
+                                       {"qwen_3_4b", "qwen_3_4b_fp8_mixed"},
+                                       "qwen3"});
 }
 
 ComponentSpec qwen3Of8B() {
-    return qwenComponent("qwen3_8b", {"Qwen3 8B encoder",
-                                      "Comfy-Org/flux2-klein-9B/split_files/text_encoders/qwen_3_8b.safetensors",
-                                      {"qwen_3_8b", "qwen_3_8b_fp8mixed"},
-                                      "qwen3"});
+    return qwen3Component("qwen3_8b", {"Qwen3 8B encoder",
+                                       "Comfy-Org/flux2-klein-9B/split_files/text_encoders/qwen_3_8b.safetensors",
+                                       {"qwen_3_8b", "qwen_3_8b_fp8mixed"},
+                                       "qwen3"});
 }
 
-ComponentSpec qwen3VlOf4B() {
-    ComponentSpec qwen = qwenComponent(
-        "qwen3vl_4b",
-        {"Qwen3-VL 4B encoder",
-         "black-forest-labs/flux-3-image-klein-comfy/text_encoders/qwen3vl_4b_int8_convrot.safetensors",
-         {"qwen3vl_4b_bf16", "qwen3vl_4b_int8_convrot", "qwen3vl_4b_fp8_scaled", "qwen3vl_4b_instruct", "qwen3vl_4b"},
-         "qwen3_vl"});
+ComponentSpec qwen3VlComponent(const std::string& comfyName, PublishedFile published) {
+    ComponentSpec qwen = qwen3Component(comfyName, std::move(published));
     qwen.classes = {"Qwen3VLForConditionalGeneration"};
     TokenizerSpec& tokenizer = qwen.tokenizer.value();
     tokenizer.className = "Qwen3VLProcessor";
@@ -150,6 +146,24 @@ ComponentSpec qwen3VlOf4B() {
     qwen.storedName = qwen3VlStoredName;
     qwen.inferConfig = inferQwen3Vl;
     return qwen;
+}
+
+ComponentSpec qwen3VlOf4B() {
+    return qwen3VlComponent(
+        "qwen3vl_4b",
+        {"Qwen3-VL 4B encoder",
+         "black-forest-labs/flux-3-image-klein-comfy/text_encoders/qwen3vl_4b_int8_convrot.safetensors",
+         {"qwen3vl_4b_bf16", "qwen3vl_4b_int8_convrot", "qwen3vl_4b_fp8_scaled", "qwen3vl_4b_instruct", "qwen3vl_4b"},
+         "qwen3_vl"});
+}
+
+std::string qwen3VlStoredName(const std::string& path) {
+    const bool isOfDecoder = path.starts_with("model.") && !path.starts_with("model.visual.");
+    return isOfDecoder ? "model.language_model" + path.substr(path.find('.')) : path;
+}
+
+std::string withoutHeadPrefix(const std::string& storedName) {
+    return storedName.starts_with("model.") ? storedName.substr(storedName.find('.') + 1) : storedName;
 }
 
 // Shapes do not tell which blocks feed DeepStack. The published towers have 24 blocks or 27.
@@ -166,9 +180,9 @@ nlohmann::json inferWholeQwen3Vl(const WeightFiles& weights) {
     return config;
 }
 
-DecoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest) {
+Qwen3EncoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest) {
     const ConfigFile& file = pipeline.parts.at(textEncoderName).config;
-    DecoderConfig config(file);
+    Qwen3EncoderConfig config(file);
     if (file.path().extension() == ".json")
         return config;
     if (config.layers < deepest && config.width >= widthOf4B)

@@ -7,13 +7,13 @@
 // Qwen3 and Qwen3-VL as text encoders.
 namespace burnish {
 
-// A flow family whose one text encoder is Qwen.
+// A flow family whose text encoder is Qwen.
 class QwenFlowFamily : public FlowFamily {
 public:
-    QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, Layout layout,
-                   DecoderConfig (*readConfig)(const Pipeline&), QwenTokenizer::Thinking thinking);
+    QwenFlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout,
+                   Qwen3EncoderConfig (*readConfig)(const Pipeline&), PromptTemplate promptTemplate);
 
-    int64_t countTokens(const std::string& text) const final { return std::ssize(m_tokenizer.tokenize(text)); }
+    int64_t countTokens(const std::string& text) const override;
 
 protected:
     struct Encoded {
@@ -21,26 +21,37 @@ protected:
         at::Tensor lengths; // [batch], on the host, without the padding.
     };
 
-    // Each text is cut to `maxTokens`, and then padded to `length`.
+    // Each text is cut to `maxTokens`, and then padded to `length`. Neither counts the template's dropped tokens.
     Encoded encodeWithQwen(const std::vector<std::string>& texts, int64_t length) const;
     void requireTextWidth(int64_t wanted) const;
 
-private:
-    std::string tokenizerFingerprint() const final { return m_tokenizer.fingerprint(); }
+    const Qwen3Encoder& qwen() const { return m_qwen.network(); }
+    const Qwen3EncoderConfig& qwenConfig() const { return m_qwen.config(); }
+    const QwenTokenizer& tokenizer() const { return m_tokenizer; }
+    std::string tokenizerFingerprint() const override { return m_tokenizer.fingerprint(); }
 
-    NetworkComponent<Qwen3Encoder, DecoderConfig> m_qwen;
+private:
+    NetworkComponent<Qwen3Encoder, Qwen3EncoderConfig> m_qwen;
     QwenTokenizer m_tokenizer;
 };
+
+// `comfyName` is ComfyUI's name for the encoder in a checkpoint.
+ComponentSpec qwen3Component(const std::string& comfyName, PublishedFile published);
+ComponentSpec qwen3VlComponent(const std::string& comfyName, PublishedFile published);
 
 ComponentSpec qwen3Of4B();
 ComponentSpec qwen3Of8B();
 ComponentSpec qwen3VlOf4B();
+
+// A tensor's name in Qwen3VLForConditionalGeneration, and from there in a class without a head, such as Qwen3VLModel.
+std::string qwen3VlStoredName(const std::string& path);
+std::string withoutHeadPrefix(const std::string& storedName);
 
 // The config of a single file that holds Qwen3-VL's vision tower too.
 nlohmann::json inferWholeQwen3Vl(const WeightFiles& weights);
 
 // A single file may leave out the layers past the `deepest` that its family reads. This counts it as whole, and refuses
 // one that was cut for another family.
-DecoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest);
+Qwen3EncoderConfig readQwenConfig(const Pipeline& pipeline, int64_t deepest);
 
 } // namespace burnish

@@ -21,9 +21,7 @@ FluxConfig::FluxConfig(const ConfigFile& file, const ConfigFile& defaults, const
     : version(fluxVersion), channels(countOr(file, defaults, "in_channels")),
       doubleBlocks(countOr(file, defaults, "num_layers")), singleBlocks(countOr(file, defaults, "num_single_layers")),
       heads(countOr(file, defaults, "num_attention_heads")), headDim(file.count("attention_head_dim", 128)),
-      hiddenWidth(
-          static_cast<int64_t>(static_cast<double>(width()) *
-                               std::clamp(file.number("mlp_ratio", defaults.number("mlp_ratio", 0)), 0.0, 64.0))),
+      hiddenWidth(file.multipleOf(width(), "mlp_ratio", defaults.number("mlp_ratio", 0))),
       textWidth(countOr(file, defaults, "joint_attention_dim")),
       pooledWidth(version.hasPooledText ? file.count("pooled_projection_dim", 768) : 0),
       timeWidth(file.count("timestep_guidance_channels", 256)),
@@ -31,8 +29,6 @@ FluxConfig::FluxConfig(const ConfigFile& file, const ConfigFile& defaults, const
       axisDims(readAxisDims(file, "axes_dims_rope", defaults.counts("axes_dims_rope"), headDim)),
       ropeTheta(file.number("rope_theta", defaults.number("rope_theta", 0))), normEpsilon(file.number("eps", 1e-6)) {
     file.requireDefaults(concat(R"({"patch_size": 1, "out_channels": )", channels, "}"));
-    if (hiddenWidth == 0)
-        throw file.unsupported("mlp_ratio", "a positive number");
 }
 
 } // namespace burnish

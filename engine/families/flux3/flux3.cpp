@@ -11,9 +11,9 @@ namespace burnish {
 namespace {
 
 // It reads the hidden states after layers 4, 8 and so on up to 32. Shallower test models use a smaller stride.
-DecoderConfig flux3QwenConfig(const Pipeline& pipeline) {
+Qwen3EncoderConfig flux3QwenConfig(const Pipeline& pipeline) {
     constexpr int64_t states = 8;
-    DecoderConfig config = readQwenConfig(pipeline, 4 * states);
+    Qwen3EncoderConfig config = readQwenConfig(pipeline, 4 * states);
     const int64_t stride = std::min<int64_t>(4, (config.layers - 1) / states);
     if (stride == 0)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "9 or more");
@@ -28,7 +28,7 @@ class Flux3Klein final : public QwenFlowFamily {
 public:
     Flux3Klein(Pipeline files, const ModelSettings& settings, at::Device device)
         : QwenFlowFamily(std::move(files), settings, device, {.packsPatches = false}, flux3QwenConfig,
-                         QwenTokenizer::Thinking::Default),
+                         PromptTemplate::chat()),
           m_transformer(transformerName, pipeline(), Flux3Config(transformerConfig(pipeline()))) {
         add(m_transformer);
         const Flux3Config& config = m_transformer.config();
@@ -165,7 +165,9 @@ FamilySpec flux3Spec() {
                        "Distilled to 16 steps. A frozen adapter keeps training from undoing that. It needs a Hugging "
                        "Face token. 1024 px.",
                        "flux-kommunity-license", 20'450 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte}},
-        .splitFileKeyword = "flux",
+        .licence = {"flux-kommunity-license", "Kommunity, limited commercial use",
+                    "It forbids commercial use above a limit on revenue. Read it before you sell a fine-tune."},
+        .splitFilePattern = "flux",
         .detect =
             [](const TensorFile& file) {
                 return hasTensor(file, flux3Transformer(), "emb_in.image.weight") ||

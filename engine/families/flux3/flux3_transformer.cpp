@@ -8,16 +8,12 @@ namespace burnish {
 Flux3Config::Flux3Config(const ConfigFile& file)
     : channels(file.count("in_channels", 128)), modeBlocks(file.count("num_layers", 5)),
       jointBlocks(file.count("num_single_layers", 28)), heads(file.count("num_attention_heads", 24)),
-      headDim(file.count("attention_head_dim", 128)),
-      hiddenWidth(
-          static_cast<int64_t>(static_cast<double>(width()) * std::clamp(file.number("mlp_ratio", 3), 0.0, 64.0))),
+      headDim(file.count("attention_head_dim", 128)), hiddenWidth(file.multipleOf(width(), "mlp_ratio", 3)),
       textWidth(file.count("joint_attention_dim", 20480)), timeWidth(file.count("timestep_channels", 256)),
       axisDims(readAxisDims(file, "axes_dims_rope", Shape(4, 32), headDim)),
       ropeTheta(file.number("rope_theta", 10000)), normEpsilon(file.number("eps", 1e-6)),
       isFlowMap(file.flag("flow_map", false)) {
     file.requireDefaults(concat(R"({"cond_in_channels": )", channels, "}"));
-    if (hiddenWidth == 0)
-        throw file.unsupported("mlp_ratio", "a positive number");
 }
 
 Flux3Transformer::Block::Block(const Weights& weights, const Flux3Config& config)

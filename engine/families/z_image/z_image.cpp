@@ -1,9 +1,9 @@
 #include "compute/host_to_device.h"
-#include "core/bare_letters.h"
 #include "families/components/flux_vae.h"
 #include "families/components/qwen.h"
 #include "families/table.h"
 #include "families/z_image/z_image_transformer.h"
+#include "models/distillation.h"
 #include "models/files/name_table.h"
 #include "models/files/original_names.h"
 #include "models/files/single_file.h"
@@ -11,11 +11,9 @@
 namespace burnish {
 namespace {
 
-constexpr const char* turboKey = "_is_distilled"; // In an export's model_index.json. diffusers ignores it.
-
 // It reads the hidden state before the last layer's.
-DecoderConfig zImageQwenConfig(const Pipeline& pipeline) {
-    DecoderConfig config = readQwenConfig(pipeline, 35);
+Qwen3EncoderConfig zImageQwenConfig(const Pipeline& pipeline) {
+    Qwen3EncoderConfig config = readQwenConfig(pipeline, 35);
     if (config.layers < 2)
         throw pipeline.parts.at(textEncoderName).config.unsupported("num_hidden_layers", "2 or more");
     config.outputLayers = {config.layers - 1};
@@ -25,11 +23,11 @@ DecoderConfig zImageQwenConfig(const Pipeline& pipeline) {
 class ZImage final : public QwenFlowFamily {
 public:
     ZImage(Pipeline files, const ModelSettings& settings, at::Device device)
-        : QwenFlowFamily(std::move(files), settings, device, {}, zImageQwenConfig, QwenTokenizer::Thinking::Default),
+        : QwenFlowFamily(std::move(files), settings, device, {}, zImageQwenConfig, PromptTemplate::chat()),
           m_transformer(transformerName, pipeline(), ZImageConfig(transformerConfig(pipeline()))) {
         add(m_transformer);
         const ZImageConfig& config = m_transformer.config();
-        const bool isTurbo = pipeline().index.flag(turboKey, false);
+        const bool isTurbo = pipeline().settings.distilled.value_or(false);
         finish({.width = config.width,
                 .tokenChannels = config.channels,
                 .preset = isTurbo ? "z-image-turbo" : pipeline().family->preset,
@@ -110,33 +108,10 @@ ComponentSpec zImageTransformer() {
     };
 }
 
-// Base and Turbo have the same tensors and configs, so only the name of a file, folder or repository tells them apart.
-std::optional<bool> isNamedTurbo(fs::path source) {
-    if (source.parent_path().filename() == "snapshots") // In Hugging Face's cache.
-        source = source.parent_path().parent_path();
-    const std::string name = bareLetters(source.filename());
-    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
-    if (has("turbo"))
-        return !has("deturbo");
-    if (name.ends_with("zimage") || has("base"))
-        return false;
-    for (const char* format : {"safetensors", "bf16", "fp", "int8", "q"})
-        if (name.starts_with(concat("zimage", format)))
-            return false;
-    return std::nullopt;
-}
-
 void finishZImage(Pipeline& pipeline) {
-    ModelSettings& settings = pipeline.settings;
-    if (!settings.distilled && settings.transformer.empty() && pipeline.index.values().contains(turboKey))
-        settings.distilled = pipeline.index.flag(turboKey, false);
-    if (!settings.distilled)
-        settings.distilled = isNamedTurbo(settings.transformer.empty() ? settings.base : settings.transformer);
     completeFlowIndex(pipeline);
-    if (settings.distilled)
-        pipeline.index = pipeline.index.with({{turboKey, *settings.distilled}});
-    else if (ZImageConfig(transformerConfig(pipeline)).width > widestMiniature)
-        pipeline.unknownDistillation = unknownDistillationError(pipeline, "Z-Image or Z-Image Turbo", 8);
+    settleDistillation(pipeline, {.baseStems = {"zimage"}, .kinds = "Z-Image or Z-Image Turbo"},
+                       ZImageConfig(transformerConfig(pipeline)).width);
 }
 
 } // namespace
@@ -156,7 +131,7 @@ FamilySpec zImageSpec() {
                       {"Tongyi-MAI/Z-Image-Turbo", "Z-Image Turbo",
                        "Generates in eight steps. A frozen adapter keeps training from undoing that. 1024 px.",
                        "apache-2.0", 32'850 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte}},
-        .splitFileKeyword = "zimage",
+        .splitFilePattern = "zimage",
         .detect = [](const TensorFile& file) { return hasTensor(file, zImageTransformer(), "cap_pad_token"); },
         .finishPipeline = finishZImage,
         .exportNames = [](const Pipeline&, Prediction) -> ExportNames {

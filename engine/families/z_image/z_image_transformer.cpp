@@ -11,12 +11,6 @@ constexpr int64_t timeFrequencies = 256;
 constexpr int64_t timeHiddenWidth = 1024;
 constexpr double qkNormEpsilon = 1e-5;
 
-// Between the orders (channel, dy, dx) and (dy, dx, channel) of a token's values. `outer` is the size of the first
-// group.
-at::Tensor transposeValues(const at::Tensor& tokens, int64_t outer) {
-    return tokens.unflatten(2, {outer, -1}).transpose(2, 3).flatten(2);
-}
-
 // For a layer without a bias. Its inputs and outputs outgrow fp16, so there each token is scaled down for the matmul,
 // and the result is in fp32.
 at::Tensor withoutOverflow(const Linear& layer, const at::Tensor& input) {

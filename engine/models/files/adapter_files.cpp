@@ -52,7 +52,8 @@ std::map<std::string, Group> peftGroupsOf(const WeightDelta& delta, const std::s
 }
 
 // PEFT matches target_modules by suffix, and rank and alpha patterns as regexes anchored at the end.
-json peftConfig(const WeightDelta& delta, const std::string& component, const LayerTable& layers) {
+json peftConfig(const WeightDelta& delta, const std::string& component, const LayerTable& layers,
+                const Pipeline& pipeline) {
     const std::map<std::string, Group> groups = peftGroupsOf(delta, component, layers);
     const Group& first = groups.begin()->second;
     json config = first.method->peftConfig(first);
@@ -61,11 +62,13 @@ json peftConfig(const WeightDelta& delta, const std::string& component, const La
                    {"rank_pattern", json::object()},
                    {"alpha_pattern", json::object()}});
     for (const auto& [layer, group] : groups) {
-        config["target_modules"] += pathOf(layer);
+        const std::string module = modulePath(layer, pipeline);
+        const std::string target = concat(".", module).ends_with("." + pathOf(layer)) ? pathOf(layer) : module;
+        config["target_modules"] += target;
         if (group.rank != first.rank)
-            config["rank_pattern"][pathOf(layer)] = group.rank;
+            config["rank_pattern"][target] = group.rank;
         if (group.alpha != first.alpha)
-            config["alpha_pattern"][pathOf(layer)] = integerIfExact(group.settledAlpha());
+            config["alpha_pattern"][target] = integerIfExact(group.settledAlpha());
     }
     return config;
 }
@@ -117,15 +120,22 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 
 void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model, Metadata metadata) {
     const Pipeline& base = model.pipeline();
-    const std::string& denoiser = base.family->denoiser().name;
     const AdapterLayout layout = base.family->denoiser().adapterNames.layout;
-    // In these layouts, diffusers takes a LoRA only with PEFT's names for its parts, and without an alpha.
-    const bool hasPeftParts =
-        layout != AdapterLayout::Kohya && componentsOf(delta).contains(denoiser) && hasOnlyLoras(delta, denoiser);
-    if (hasPeftParts) {
-        delta = withAlphasFolded(std::move(delta), denoiser);
+    // In the layouts with dots, diffusers takes a LoRA only with PEFT's names for its parts, and without an alpha.
+    std::set<std::string> withPeftParts = componentsOf(delta);
+    std::erase_if(withPeftParts, [&](const std::string& component) {
+        return layout == AdapterLayout::Kohya || !base.spec(component).isInDenoiserFile() ||
+               !hasOnlyLoras(delta, component);
+    });
+    if (!withPeftParts.empty()) {
+        const LayerTable layers = model.metaLayers();
+        auto configs = json::object();
+        for (const std::string& component : withPeftParts) {
+            delta = withAlphasFolded(std::move(delta), component);
+            configs.update(withKeysUnder(component, peftConfig(delta, component, layers, base)));
+        }
         metadata["ss_network_alpha"] = metadata["ss_network_dim"];
-        metadata[adapterConfigKey] = withKeysUnder(denoiser, peftConfig(delta, denoiser, model.metaLayers())).dump();
+        metadata[adapterConfigKey] = configs.dump();
     }
     if (layout == AdapterLayout::Kohya)
         delta = withFusedLoras(std::move(delta), base);
@@ -137,7 +147,7 @@ void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model
     for (const auto& [name, tensor] : withAlphas(delta)) {
         const std::string layer = layerOf(name);
         const std::string suffix = name.substr(layer.size());
-        if (!hasPeftParts || componentOf(layer) != denoiser)
+        if (!withPeftParts.contains(componentOf(layer)))
             tensors[kohyaName(layer) + kohyaSuffixOf(suffix)] =
                 suffix == magnitudeSuffix ? kohyaMagnitude(delta, layer) : tensor;
         else if (suffix != alphaSuffix)
@@ -153,7 +163,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
         if (!model.pipeline().spec(component).adapterNames.loadsInDiffusers)
             throw badInput(concat("diffusers would leave out the adapters of this model's ", component, "."),
                            "Export it as `peft` or `comfy`, or with --merge.");
-        const json config = peftConfig(delta, component, layers);
+        const json config = peftConfig(delta, component, layers, model.pipeline());
         if (config["peft_type"] != "LORA")
             throw badInput("diffusers loads only LoRA and DoRA by themselves.",
                            "Export it as `peft` or `comfy`, or with --merge.");
@@ -164,7 +174,7 @@ void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const 
     for (const auto& [name, tensor] : inPeftShapes(delta, layers)) {
         // PEFT appends ".weight" to a magnitude itself, but transformers does not.
         const char* ending = name.ends_with(magnitudeSuffix) ? ".weight" : "";
-        tensors[isTextEncoder(componentOf(name))
+        tensors[model.pipeline().spec(componentOf(name)).isOfTransformers()
                     ? concat(componentOf(name), ".", model.pipeline().storedPath(name), ending)
                     : name] = tensor;
     }
@@ -180,7 +190,7 @@ void writePeftAdapters(const fs::path& folder, const WeightDelta& delta, const F
         for (const auto& [name, tensor] : inPeftShapes(delta, layers))
             if (componentOf(name) == component)
                 tensors["base_model.model." + modulePath(name, model.pipeline())] = tensor;
-        json config = peftConfig(delta, component, layers);
+        json config = peftConfig(delta, component, layers, model.pipeline());
         config["base_model_name_or_path"] = metadata.at("ss_sd_model_name");
         const fs::path subfolder = isTextEncoder(component) ? folder / component : folder;
         createFolder(subfolder);

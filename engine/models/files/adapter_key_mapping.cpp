@@ -74,7 +74,11 @@ std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pip
     const ComponentSpec& component = pipeline.spec(name);
     if (component.role != Role::TextEncoder)
         return {"", name + ".", "lora_unet.", "lora_transformer.", "lycoris."};
-    const auto number = std::distance(pipeline.tokenizers.begin(), pipeline.tokenizers.find(name)) + 1;
+    if (const std::string& module = component.moduleInDenoiser; !module.empty())
+        return {name + ".", module + ".", concat("lora_unet.", module, "."), concat("lycoris.", module, ".")};
+    const auto number = std::ranges::count_if(pipeline.family->components, [&](const ComponentSpec& each) {
+        return each.isOfTransformers() && each.name <= name;
+    });
     std::vector prefixes{name + ".", concat("lora_te", number, ".")};
     if (number == 1)
         prefixes.insert(prefixes.end(), {"", "lora_te."});
@@ -91,20 +95,24 @@ NameTable denoiserNames(NameTable (*makeNames)(const ConfigFile&), const Pipelin
 
 } // namespace
 
-ToKohyaKeys::ToKohyaKeys(const Pipeline& pipeline)
-    : m_pipeline(&pipeline),
-      m_originalNames(denoiserNames(pipeline.family->denoiser().adapterNames.kohyaNames, pipeline)) {}
+ToKohyaKeys::ToKohyaKeys(const Pipeline& pipeline) : m_pipeline(&pipeline) {
+    const AdapterNames& names = pipeline.family->denoiser().adapterNames;
+    m_originalNames =
+        denoiserNames(names.layout == AdapterLayout::OriginalNames ? names.originalNames : names.kohyaNames, pipeline);
+}
 
 std::string ToKohyaKeys::operator()(const std::string& layer) const {
     const std::string path = pathOf(layer);
-    if (const ComponentSpec& denoiser = m_pipeline->family->denoiser();
-        componentOf(layer) == denoiser.name && denoiser.adapterNames.layout != AdapterLayout::Kohya)
-        return "diffusion_model." + path;
+    const ComponentSpec& denoiser = m_pipeline->family->denoiser();
+    if (componentOf(layer) == denoiser.name && denoiser.adapterNames.layout != AdapterLayout::Kohya)
+        return denoiser.adapterNames.prefix + m_originalNames.toForeign(path);
     // kohya's name is `lora_unet_` and the original layer name, even for a DiT.
     if (const std::string original = m_originalNames.toForeign(path);
         componentOf(layer) == unetName || (!isTextEncoder(componentOf(layer)) && original != path))
         return withUnderscores("lora_unet." + original);
     const ComponentSpec& component = m_pipeline->spec(componentOf(layer));
+    if (!component.moduleInDenoiser.empty())
+        return concat(denoiser.adapterNames.prefix, component.moduleInDenoiser, ".", path);
     if (component.adapterNames.kohyaPrefix.empty())
         return component.prefixes.front() + path;
     return withUnderscores(concat(component.adapterNames.kohyaPrefix, ".", m_pipeline->storedPath(layer)));

@@ -15,11 +15,16 @@ std::string pipelineClassOf(const ConfigFile& index) {
     return index.choice("_class_name", familySpecs().front().pipelineClasses.front(), {known.begin(), known.end()});
 }
 
+// Other lists are a pipeline's settings.
+bool isComponentEntry(const nlohmann::json& value) {
+    return value.is_array() && (value.empty() || !value.front().is_number());
+}
+
 // They name the repository that a component came from, which an export must not.
 ConfigFile withoutModularEntries(const ConfigFile& index) {
     auto kept = nlohmann::json::object();
     for (const auto& [key, value] : index.values().items())
-        if (!value.is_array() && !key.ends_with("_class_name"))
+        if (!isComponentEntry(value) && !key.ends_with("_class_name"))
             kept[key] = value;
     return {index.path(), kept};
 }
@@ -27,7 +32,7 @@ ConfigFile withoutModularEntries(const ConfigFile& index) {
 // diffusers prefers the subfolder beside the index to the path that an entry names.
 nlohmann::json withModularEntries(nlohmann::json index) {
     for (const auto& [name, entry] : index.items())
-        if (entry.is_array())
+        if (isComponentEntry(entry))
             entry.push_back({{"pretrained_model_name_or_path", "."}, {"subfolder", name}, {"type_hint", entry}});
     return index;
 }
@@ -39,8 +44,9 @@ void writeComponent(const fs::path& folder, const std::string& name, const Pipel
         tensors[pipeline.storedPath(concat(name, ".", path))] = tensor;
     createFolder(folder);
     writeJson(folder / "config.json", portable(pipeline.parts.at(name).config));
-    streamSafetensors(folder / (isTextEncoder(name) ? "model.safetensors" : "diffusion_pytorch_model.safetensors"),
-                      tensors, metadata);
+    streamSafetensors(
+        folder / (pipeline.spec(name).isOfTransformers() ? "model.safetensors" : "diffusion_pytorch_model.safetensors"),
+        tensors, metadata);
 }
 
 void writeTokenizer(const fs::path& folder, const TokenizerSpec& spec, const TokenizerFiles& files,
@@ -62,7 +68,7 @@ nlohmann::json publishedIndex(const FamilySpec& family) {
     index["_class_name"] = family.pipelineClasses.front();
     for (const ComponentSpec& component : family.components) {
         index[component.name] = nlohmann::json::array(
-            {component.role == Role::TextEncoder ? "transformers" : "diffusers", component.classes.front()});
+            {component.isOfTransformers() ? "transformers" : "diffusers", component.classes.front()});
         if (component.tokenizer)
             index[component.tokenizer->folder] =
                 nlohmann::json::array({"transformers", component.tokenizer->className});

@@ -59,10 +59,13 @@ std::string upgradeLegacyKey(std::string name) {
 }
 
 LazyTensors withCurrentNames(const LazyTensors& tensors) {
+    const bool isHeadless = hasModule(tensors, "embed_tokens") || hasModule(tensors, "language_model");
     LazyTensors renamed;
     for (const auto& [name, tensor] : tensors)
         if (!name.ends_with("position_ids"))
-            renamed[upgradeLegacyKey(name)] = tensor;
+            renamed[upgradeLegacyKey(
+                isHeadless && !name.starts_with("model.") && !name.starts_with("lm_head.") ? "model." + name : name)] =
+                tensor;
     return renamed;
 }
 

@@ -36,6 +36,7 @@ int64_t countModules(const LazyTensors& tensors, const std::string& list);
 
 // Updates the names that older versions of diffusers and transformers used, and drops the wrapper of a text model.
 std::string upgradeLegacyKey(std::string name);
+// Also puts a language model that was saved without its head under `model.`, where one with a head has it.
 LazyTensors withCurrentNames(const LazyTensors& tensors);
 
 } // namespace burnish

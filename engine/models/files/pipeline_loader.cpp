@@ -40,6 +40,19 @@ Pipeline::Part openReplacement(const std::string& name, const std::string& repla
     return readComponentFolder(isFolder(path / name) ? path / name : path);
 }
 
+// What lies in the denoiser's file comes with another denoiser, unless that one's file or folder lacks it.
+void replaceModulesOfDenoiser(Pipeline& pipeline, const fs::path& path) {
+    for (const ComponentSpec& component : pipeline.family->components) {
+        if (component.moduleInDenoiser.empty())
+            continue;
+        if (isFolder(path / component.name))
+            pipeline.parts.insert_or_assign(component.name, readComponentFolder(path / component.name));
+        else if (isFile(path))
+            if (const TensorFile file(path); !findComponent(component, file).empty())
+                pipeline.parts.insert_or_assign(component.name, readComponentFile(component.name, file, pipeline));
+    }
+}
+
 Error unusedKey(const Pipeline& pipeline, const std::string& key) {
     return badInput(concat("`model.", key, "` is set, but ", pipeline.source, " has no use for one."),
                     "Leave that key out.", {{"model." + key, ""}});
@@ -77,6 +90,20 @@ void requireModelTypes(const Pipeline& pipeline) {
                                        pipeline);
 }
 
+// Another family's VAE may have as many channels, in another latent space.
+void requireVaeClass(const Pipeline& pipeline) {
+    if (!pipeline.parts.contains(vaeName))
+        return;
+    const ConfigFile& config = pipeline.parts.at(vaeName).config;
+    const ComponentSpec& wanted = pipeline.spec(vaeName);
+    if (std::ranges::count(wanted.classes, config.text("_class_name", "AutoencoderKL")) > 0)
+        return;
+    if (pipeline.family->hasSplitFiles())
+        throw publishedFilesWanted(concat(config.path(), " is not that of the ", wanted.published.title, "."),
+                                   {vaeName}, pipeline);
+    throw config.unsupported("_class_name", join(wanted.classes, " or "));
+}
+
 } // namespace
 
 const ComponentSpec& Pipeline::spec(const std::string& component) const {
@@ -112,9 +139,12 @@ Pipeline openPipeline(const ModelSettings& settings) {
         if (family.findComponent(name) == nullptr)
             throw unusedKey(pipeline, name);
         pipeline.parts.insert_or_assign(name, openReplacement(name, replacement, pipeline));
+        if (name == family.denoiser().name)
+            replaceModulesOfDenoiser(pipeline, requirePart(name, replacement));
     }
     requireAllComponents(pipeline);
     requireModelTypes(pipeline);
+    requireVaeClass(pipeline);
     if (!settings.tokenizer.empty() && family.replaceableTokenizerOwner() == nullptr)
         throw unusedKey(pipeline, "tokenizer");
     resolveTokenizers(pipeline);

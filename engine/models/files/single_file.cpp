@@ -77,7 +77,7 @@ const FamilySpec& detectFamily(const TensorFile& file) {
         if (family.detect != nullptr && family.detect(file) && !findComponent(family.denoiser(), file).empty())
             return family;
     const auto isInFile = [&](const ComponentSpec& each) {
-        return each.role == Role::TextEncoder && !findComponent(each, file).empty();
+        return each.isOfTransformers() && !findComponent(each, file).empty();
     };
     for (const FamilySpec& family : familySpecs())
         if (family.hasSplitFiles() && std::ranges::any_of(family.components, isInFile))
@@ -167,10 +167,12 @@ void requireFitsSingleFile(const Pipeline& pipeline) {
 void writeSingleFile(const fs::path& path, const Pipeline& pipeline, Metadata metadata) {
     LazyTensors tensors;
     nlohmann::json configs{{"index", portable(pipeline.index)}, {"scheduler", portable(pipeline.scheduler)}};
+    const bool isCheckpoint = pipeline.parts.contains(vaeName);
     for (const auto& [name, part] : pipeline.parts) {
         const ComponentSpec& component = pipeline.spec(name);
+        const std::string module = component.moduleInDenoiser.empty() ? "" : component.moduleInDenoiser + ".";
         const LazyTensors own = pipeline.tensorsOf(name);
-        tensors.merge(prefixed(pipeline.parts.size() > 1 ? component.prefixes.front() : "",
+        tensors.merge(prefixed(isCheckpoint ? component.prefixes.front() : module,
                                component.toOriginal != nullptr ? component.toOriginal(own, part.config) : own));
         configs[name] = portable(part.config);
     }

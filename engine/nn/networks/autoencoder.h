@@ -2,8 +2,9 @@
 
 #include "nn/networks/tiny_autoencoder.h"
 #include "nn/networks/vae.h"
+#include "nn/networks/wan_vae.h"
 
-// A pipeline's `vae`, of whichever class its config names.
+// A pipeline's `vae`, of whichever class its config names. The loader has checked that its family takes that class.
 namespace burnish {
 
 struct AutoencoderConfig {
@@ -17,13 +18,20 @@ struct AutoencoderConfig {
         return std::visit([](const auto& each) { return each.latentChannels; }, own);
     }
 
-    std::variant<VaeConfig, TinyAutoencoderConfig> own;
+    bool hasAlpha() const {
+        const auto* wan = std::get_if<WanVaeConfig>(&own);
+        return wan != nullptr && wan->pixelChannels == 4;
+    }
+
+    std::variant<VaeConfig, TinyAutoencoderConfig, WanVaeConfig> own;
 
 private:
     static decltype(own) read(const ConfigFile& file) {
-        if (file.choice("_class_name", "AutoencoderKL", {"AutoencoderKL", "AutoencoderKLFlux2", "AutoencoderTiny"}) ==
-            "AutoencoderTiny")
+        const std::string name = file.text("_class_name", "AutoencoderKL");
+        if (name == "AutoencoderTiny")
             return TinyAutoencoderConfig(file);
+        if (name == "AutoencoderKLWan" || name.starts_with("AutoencoderKLQwenImage"))
+            return WanVaeConfig(file);
         return VaeConfig(file);
     }
 };
@@ -41,11 +49,13 @@ public:
     }
 
 private:
-    using Network = std::variant<Vae, TinyAutoencoder>;
+    using Network = std::variant<Vae, TinyAutoencoder, WanVae>;
 
     static Network read(const Weights& weights, const AutoencoderConfig& config) {
         if (const auto* tiny = std::get_if<TinyAutoencoderConfig>(&config.own))
             return TinyAutoencoder(weights, *tiny);
+        if (const auto* wan = std::get_if<WanVaeConfig>(&config.own))
+            return WanVae(weights, *wan);
         return Vae(weights, std::get<VaeConfig>(config.own));
     }
 

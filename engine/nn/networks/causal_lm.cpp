@@ -1,23 +1,11 @@
 #include "nn/networks/causal_lm.h"
 
-#include "compute/attention.h"
 #include "compute/host_to_device.h"
 #include "compute/precision.h"
 
 #include <ATen/ceil_div.h>
-#include <nlohmann/json.hpp>
 
 namespace burnish {
-namespace {
-
-std::vector<int64_t> readRopeSections(const ConfigFile& stored, int64_t headDim) {
-    const ConfigFile file = flattenDecoderConfig(stored);
-    if (!file.values().contains("mrope_section"))
-        return {24, 20, 20};
-    return readAxisDims(file, "mrope_section", {24, 20, 20}, headDim / 2);
-}
-
-} // namespace
 
 // The keys and values of a batch. The prompts are aligned at their ends, so a step writes one column.
 class CausalLm::KvCache {
@@ -65,31 +53,16 @@ private:
 
 CausalLm::CausalLm(const Weights& decoder, const std::optional<Weights>& head, const ConfigFile& file,
                    at::Device device)
-    : m_config(file), m_ropeSections(readRopeSections(file, m_config.headDim)), m_device(device),
-      m_tokens(decoder / "embed_tokens", m_config.vocabularySize, m_config.width),
+    : m_config(file), m_device(device), m_tokens(decoder / "embed_tokens", m_config.vocabularySize, m_config.width),
       m_finalNorm(decoder / "norm", m_config.width, m_config.normEpsilon),
       m_head(head ? Linear(*head, m_config.width, m_config.vocabularySize, Bias::Absent) : m_tokens.tiedHead()) {
     for (int64_t index = 0; index < m_config.layers; ++index)
         m_blocks.emplace_back(decoder / "layers" / index, m_config);
 }
 
-// [length, axes] -> [2, length, 1, pairs], on the device. With several axes, the pairs take them in turn (interleaved
-// M-RoPE), until the later axes have had their share.
-at::Tensor CausalLm::ropeAt(const at::Tensor& positions) const {
-    const auto tableOf = [&](int64_t axis) {
-        return ropeTable(positions.narrow(1, axis, 1), {m_config.headDim}, m_config.ropeTheta);
-    };
-    const at::Tensor table = tableOf(0);
-    for (int64_t axis = 1, axes = positions.size(1); axis < axes; ++axis) {
-        const int64_t end = axes * m_ropeSections.at(axis);
-        table.slice(3, axis, end, axes).copy_(tableOf(axis).slice(3, axis, end, axes));
-    }
-    return upload(table, m_device);
-}
-
 // Returns the last token's state, [1, 1, width].
 at::Tensor CausalLm::prefill(const LmPrompt& prompt, int64_t row, KvCache& cache) const {
-    const at::Tensor rope = ropeAt(prompt.positions);
+    const at::Tensor rope = upload(m_config.ropeAt(prompt.positions), m_device);
     const at::Tensor places = upload(prompt.imagePlaces, m_device);
     at::Tensor tokens = m_tokens(upload(prompt.ids.unsqueeze(0), m_device));
     tokens.index_copy_(1, places, prompt.imageTokens.front().to(at::kFloat));
@@ -97,8 +70,7 @@ at::Tensor CausalLm::prefill(const LmPrompt& prompt, int64_t row, KvCache& cache
         tokens =
             block.forward(tokens, rope, [&](const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
                 cache.store(layer, row, key, value);
-                return attention(query, block.repeatKvHeads(key), block.repeatKvHeads(value), m_config.heads,
-                                 Mask::Causal);
+                return block.attendCausally(query, key, value);
             });
         if (++layer < std::ssize(prompt.imageTokens))
             tokens.index_add_(1, places, prompt.imageTokens[layer].to(at::kFloat));
@@ -108,7 +80,7 @@ at::Tensor CausalLm::prefill(const LmPrompt& prompt, int64_t row, KvCache& cache
 
 // [rows, 1] on the device, and [rows, 1] on the host -> [rows, 1, width]
 at::Tensor CausalLm::decodeStep(const at::Tensor& ids, const at::Tensor& positions, KvCache& cache) const {
-    const at::Tensor rope = ropeAt(positions).unsqueeze(2);
+    const at::Tensor rope = upload(m_config.ropeAt(positions), m_device).unsqueeze(2);
     at::Tensor tokens = m_tokens(ids);
     cache.addColumn();
     for (int64_t layer = 0; layer < m_config.layers; ++layer)

@@ -40,12 +40,10 @@ public:
 private:
     class KvCache;
 
-    at::Tensor ropeAt(const at::Tensor& positions) const;
     at::Tensor prefill(const LmPrompt& prompt, int64_t row, KvCache& cache) const;
     at::Tensor decodeStep(const at::Tensor& ids, const at::Tensor& positions, KvCache& cache) const;
 
     DecoderConfig m_config;
-    std::vector<int64_t> m_ropeSections; // M-RoPE's: how many of a head's pairs follow each axis.
     at::Device m_device;
     Embedding m_tokens;
     std::vector<DecoderBlock> m_blocks;

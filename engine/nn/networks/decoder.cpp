@@ -6,12 +6,9 @@
 
 namespace burnish {
 
-ConfigFile flattenDecoderConfig(const ConfigFile& stored) {
-    return stored.flattened("text_config").flattened("rope_scaling").flattened("rope_parameters");
-}
-
 DecoderConfig::DecoderConfig(const ConfigFile& stored) {
-    const ConfigFile file = flattenDecoderConfig(stored);
+    // Each version of transformers puts RoPE's settings elsewhere.
+    const ConfigFile file = stored.flattened("text_config").flattened("rope_scaling").flattened("rope_parameters");
     file.requireDefaults(R"({"hidden_act": "silu", "attention_bias": false, "attention_dropout": 0,
                              "use_sliding_window": false, "rope_type": "default", "type": "default"})");
     hasQkNorm = file.text("model_type", "") != "llama";
@@ -24,9 +21,21 @@ DecoderConfig::DecoderConfig(const ConfigFile& stored) {
     headDim = file.count("head_dim", hasQkNorm ? 128 : width / heads);
     normEpsilon = file.number("rms_norm_eps", 1e-6);
     ropeTheta = file.number("rope_theta", hasQkNorm && file.values().contains("text_config") ? 500'000 : 10'000);
-    outputLayers = {layers};
     if (headDim % 2 != 0)
         throw file.unsupported("head_dim", "an even number");
+    ropeSections = {24, 20, 20};
+    if (file.values().contains("mrope_section"))
+        ropeSections = file.countPerLevel("mrope_section", 0, ropeSections.size());
+}
+
+at::Tensor DecoderConfig::ropeAt(const at::Tensor& positions) const {
+    const auto tableOf = [&](int64_t axis) { return ropeTable(positions.narrow(1, axis, 1), {headDim}, ropeTheta); };
+    at::Tensor table = tableOf(0);
+    for (int64_t axis = 1, axes = positions.size(1); axis < axes; ++axis) {
+        const int64_t end = axes * ropeSections.at(axis);
+        table.slice(3, axis, end, axes).copy_(tableOf(axis).slice(3, axis, end, axes));
+    }
+    return table;
 }
 
 DecoderBlock::DecoderBlock(const Weights& weights, const DecoderConfig& config)
@@ -52,15 +61,17 @@ at::Tensor DecoderBlock::rotate(const at::Tensor& tokens, const std::optional<Qk
                 : applyRope(tokens.unflatten(2, {-1, m_headDim}), rope, RopeLayout::RotateHalf).flatten(2);
 }
 
-at::Tensor DecoderBlock::repeatKvHeads(const at::Tensor& tokens) const {
-    const at::Tensor shared = tokens.unflatten(2, {-1, 1, m_headDim});
-    return shared.expand({-1, -1, -1, m_heads / shared.size(2), -1}).flatten(2);
+at::Tensor DecoderBlock::attendCausally(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) const {
+    return attention(query, repeatKvHeads(key, m_heads, m_headDim), repeatKvHeads(value, m_heads, m_headDim), m_heads,
+                     Mask::Causal);
 }
 
 at::Tensor DecoderBlock::operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask) const {
     return forward(input, rope, [&](const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
-        return attentionWithBias(query, repeatKvHeads(key), repeatKvHeads(value), m_heads, mask,
-                                 1 / std::sqrt(m_headDim));
+        if (!mask.defined())
+            return attendCausally(query, key, value);
+        return attentionWithBias(query, repeatKvHeads(key, m_heads, m_headDim),
+                                 repeatKvHeads(value, m_heads, m_headDim), m_heads, mask, 1 / std::sqrt(m_headDim));
     });
 }
 

@@ -10,6 +10,10 @@ namespace burnish {
 struct DecoderConfig {
     explicit DecoderConfig(const ConfigFile& stored);
 
+    // [length, axes] -> [2, length, 1, pairs]. With several axes, the pairs take them in turn (interleaved M-RoPE),
+    // until the later axes have had their share.
+    at::Tensor ropeAt(const at::Tensor& positions) const;
+
     int64_t vocabularySize;
     int64_t width;
     int64_t hiddenWidth;
@@ -20,13 +24,8 @@ struct DecoderConfig {
     double normEpsilon;
     double ropeTheta;
     bool hasQkNorm;
-    // These two are for its use as a text encoder.
-    std::vector<int64_t> outputLayers;      // Whose hidden states are returned: ascending, and counted from 1.
-    std::optional<int64_t> paddingPosition; // For RoPE. Without it, positions count on through the padding.
+    std::vector<int64_t> ropeSections; // M-RoPE's: how many of a head's pairs follow each axis.
 };
-
-// With the keys of `text_config` and of RoPE's settings at the top, wherever a version of transformers has put them.
-ConfigFile flattenDecoderConfig(const ConfigFile& stored);
 
 class DecoderBlock {
 public:
@@ -36,11 +35,10 @@ public:
 
     DecoderBlock(const Weights& weights, const DecoderConfig& config);
 
-    // [batch, length, width] -> the same. `mask` is added to attention's scores.
-    at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask) const;
+    // [batch, length, width] -> the same. `mask` is added to attention's scores. Without one, it is causal.
+    at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask = {}) const;
     at::Tensor forward(const at::Tensor& input, const at::Tensor& rope, const Attention& attend) const;
-    // For grouped-query attention: gives keys or values as many heads as the queries have.
-    at::Tensor repeatKvHeads(const at::Tensor& tokens) const;
+    at::Tensor attendCausally(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) const;
 
 private:
     at::Tensor rotate(const at::Tensor& tokens, const std::optional<QkNormRope>& norm, const at::Tensor& rope) const;

@@ -34,10 +34,26 @@ at::Tensor gridPositions(const std::vector<RopeAxis>& axes, at::Device device) {
     return at::stack(at::meshgrid(lines, "ij"), -1).flatten(0, -2);
 }
 
+void MultimodalPositions::addText(int64_t length) {
+    m_parts.push_back(gridPositions({{length, static_cast<double>(m_next)}}, m_device).expand({-1, 3}));
+    m_next += length;
+}
+
+void MultimodalPositions::addImage(int64_t rows, int64_t columns) {
+    const auto axisOf = [&](int64_t count) {
+        const int64_t first = m_origin == Origin::Place ? m_next : count / 2 - count;
+        return RopeAxis{count, static_cast<double>(first)};
+    };
+    m_parts.push_back(gridPositions({{.first = static_cast<double>(m_next)}, axisOf(rows), axisOf(columns)}, m_device));
+    m_next += std::max(rows, columns);
+}
+
 at::Tensor QkNormRope::operator()(const at::Tensor& tokens, const at::Tensor& rope) const {
-    const at::Tensor& weight = m_layer->weight.tensor;
-    const at::Tensor heads = tokens.unflatten(2, {-1, weight.size(0)});
-    return NanTrace::record(m_layer->name, rmsNormRope(heads, weight, m_epsilon, rope, m_pairing).flatten(2));
+    const at::Tensor heads = tokens.unflatten(2, {-1, m_norm.m_layer->weight.tensor.size(0)});
+    if (!rope.defined())
+        return m_norm.scaled(heads).flatten(2);
+    return NanTrace::record(m_norm.m_layer->name,
+                            rmsNormRope(heads, m_norm.weight(), m_norm.m_epsilon, rope, m_pairing).flatten(2));
 }
 
 } // namespace burnish

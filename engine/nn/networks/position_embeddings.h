@@ -25,6 +25,26 @@ struct RopeAxis {
 // [tokens, axes]: the positions of a grid of tokens, with the last axis running fastest.
 at::Tensor gridPositions(const std::vector<RopeAxis>& axes, at::Device device);
 
+// The three axes of M-RoPE (Wang et al. 2024), for text and images in turn. Text counts along all three. An image's
+// tokens share the first, and what follows it counts on by its longer side.
+class MultimodalPositions {
+public:
+    // An image's rows and columns count from its place in the text, or from its centre.
+    enum class Origin : std::uint8_t { Place, Centre };
+
+    MultimodalPositions(Origin origin, at::Device device) : m_origin(origin), m_device(device) {}
+
+    void addText(int64_t length);
+    void addImage(int64_t rows, int64_t columns);
+    at::Tensor all() const { return at::cat(m_parts); } // [tokens, 3]
+
+private:
+    Origin m_origin;
+    at::Device m_device;
+    int64_t m_next = 0;
+    Tensors m_parts;
+};
+
 // diffusers' TimestepEmbedding: two linear layers with SiLU between them.
 class EmbeddingMlp {
 public:
@@ -41,15 +61,15 @@ private:
 // QK norm (RMSNorm on each head of the queries or keys), followed by RoPE.
 class QkNormRope {
 public:
-    QkNormRope(const Weights& weights, int64_t headDim, double epsilon, RopeLayout pairing)
-        : m_layer(weights.layer(LayerKind::Norm, {headDim}, Bias::Absent)), m_epsilon(epsilon), m_pairing(pairing) {}
+    QkNormRope(const Weights& weights, int64_t headDim, double epsilon, RopeLayout pairing,
+               NormWeight kind = NormWeight::Plain)
+        : m_norm(weights, headDim, epsilon, kind), m_pairing(pairing) {}
 
-    // Of [batch, length, heads * headDim].
+    // Of [batch, length, heads * headDim]. Without `rope`, it is the norm alone.
     at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& rope) const;
 
 private:
-    std::shared_ptr<LayerHandle> m_layer;
-    double m_epsilon;
+    RmsNorm m_norm;
     RopeLayout m_pairing;
 };
 

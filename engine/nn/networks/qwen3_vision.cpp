@@ -19,6 +19,10 @@ VitConfig readQwenVisionConfig(const ConfigFile& file) {
 
 } // namespace
 
+int64_t visionPixelsPerToken(const ConfigFile& visionConfig) {
+    return readQwenVisionConfig(visionConfig).patchSide * visionConfig.count("spatial_merge_size", 2);
+}
+
 Qwen3Vision::Merger::Merger(const Weights& weights, int64_t width, int64_t side, int64_t outWidth, Norm norm)
     : m_side(side), m_place(norm),
       m_norm(weights / "norm", norm == Norm::AfterMerge ? side * side * width : width, 1e-6),
@@ -47,7 +51,7 @@ Qwen3Vision::Qwen3Vision(const Weights& weights, const ConfigFile& file)
 }
 
 Tensors Qwen3Vision::operator()(const at::Tensor& pixels) const {
-    const at::Tensor patches = at::conv2d(pixels, m_patchWeight, m_patchBias, m_config.patchSide);
+    const at::Tensor patches = burnish::conv2d(pixels, {m_patchWeight}, m_patchBias, m_config.patchSide, 0);
     const int64_t rows = patches.size(2);
     const int64_t columns = patches.size(3);
     const at::Tensor trained = toChannelsFirst(m_positions.view({1, m_config.gridSide, m_config.gridSide, -1}));

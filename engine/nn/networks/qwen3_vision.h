@@ -5,6 +5,8 @@
 
 namespace burnish {
 
+int64_t visionPixelsPerToken(const ConfigFile& visionConfig); // Along a side.
+
 // Qwen3-VL's vision tower (Bai et al. 2025), for still images of any shape.
 class Qwen3Vision {
 public:

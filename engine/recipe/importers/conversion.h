@@ -75,8 +75,8 @@ private:
 };
 
 inline constexpr const char* supportedFamiliesRemedy =
-    "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For FLUX "
-    "or Z-Image, choose the model and start from its preset.";
+    "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For other "
+    "families, choose the model and start from its preset.";
 inline constexpr const char* supportedMethodsRemedy =
     "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
 inline constexpr const char* importWeightsRemedy = "To continue from its weights, give that file to `burnish import`.";

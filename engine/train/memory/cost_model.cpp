@@ -55,6 +55,15 @@ Prompt longestTextOf(const Recipe& recipe) {
     return {longest};
 }
 
+// With the largest references, where the text encoder reads them.
+Prompt largestPromptOf(const Family& model, const Recipe& recipe) {
+    Prompt prompt = longestTextOf(recipe);
+    const int64_t side = settled(recipe.resolution);
+    if (model.info().textReadsReferences)
+        prompt.references = blankImages(largestReferences(recipe, {side, side}, model.info().sizeMultiple));
+    return prompt;
+}
+
 // Text encodings held in RAM: for val_loss, the samples, this batch and the next.
 uint64_t textEncodingsHeld(const Recipe& recipe) {
     const PreviewSettings& preview = recipe.preview;
@@ -141,6 +150,8 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
             example.references.push_back(at::zeros(model.info().latentShape(size)));
         if (!m_metaModel.trains(Role::TextEncoder))
             example.text = m_text;
+        else
+            example.referenceImages = largestPromptOf(model, recipe).references;
         if (objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
             for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
                 bucket.parameters->gradients();
@@ -165,7 +176,7 @@ const CostModel::Pass& CostModel::encodingPass(const Recipe& recipe) {
     const int64_t side = settled(recipe.resolution);
     return pass(MemoryPhase::Encoding, {side, encodingTileOf(recipe)}, [&] {
         const at::NoGradGuard noGradients;
-        encodePrompt(*m_metaModel.model, longestTextOf(recipe), recipe.precision);
+        encodePrompt(*m_metaModel.model, largestPromptOf(*m_metaModel.model, recipe), recipe.precision);
         encodeInTiles(*m_metaModel.model, at::empty({1, 3, side, side}, at::kMeta), encodingTileOf(recipe));
     });
 }
@@ -198,7 +209,7 @@ const CostModel::Pass& CostModel::decodingPass(const Recipe& recipe) {
         const at::NoGradGuard noGradients;
         const Family& model = *m_metaModel.model;
         if (m_metaModel.trains(Role::TextEncoder))
-            encodePrompt(model, longestTextOf(recipe), recipe.precision);
+            encodePrompt(model, largestPromptOf(model, recipe), recipe.precision);
         for (const auto& [width, height] : largestSampleReferences(recipe, model.info().sizeMultiple))
             encodeInTiles(model, at::empty({1, 3, height, width}, at::kMeta), samplingTileOf(recipe));
         decodeSample(model, at::empty(model.info().latentShape(size), at::kMeta), recipe.precision,

@@ -21,9 +21,12 @@ std::vector<Example> largestBatch(const RunPlan& plan, const LoadedModel& model,
     Example example =
         makeExample(*model.family, at::zeros(info.latentShape(size)), plan.recipe.largestExample.caption, {});
     const int64_t side = settled(plan.recipe.resolution);
-    for (const Size reference : largestReferences(plan.recipe, {side, side}, info.sizeMultiple))
+    const std::vector<Size> references = largestReferences(plan.recipe, {side, side}, info.sizeMultiple);
+    for (const Size reference : references)
         example.references.push_back(at::zeros(info.latentShape(reference)));
     example.text = loader.frozenText(example.caption);
+    if (!example.text && info.textReadsReferences)
+        example.referenceImages = blankImages(references);
     const int64_t imagesPerWorker = (plan.recipe.imagesPerStep() + plan.numerics.workers - 1) / plan.numerics.workers;
     // A second micro-batch needs more than the first, whose gradients are still allocated.
     return {static_cast<size_t>(std::min(imagesPerWorker, 2 * settled(plan.recipe.microBatch))), example};
@@ -54,13 +57,13 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
             channel.reportProgress("Trying a sample");
             SampleSettings settings = sampleSettingsOf(plan.recipe, {}, 0);
             settings.size = plan.recipe.preview.largestSize();
-            for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
-                (prompt.isNegative ? settings.negative : settings.prompt) = prompt.text;
             settings.steps = 1;
-            for (const Size size : largestSampleReferences(plan.recipe, model.family->info().sizeMultiple))
-                settings.references.push_back({size, std::vector<uint8_t>(3 * size.area())});
-            generateImage(
-                *model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, loader.prompts());
+            settings.references = blankImages(largestSampleReferences(plan.recipe, model.family->info().sizeMultiple));
+            const std::array requests = promptsOf(*model.family, settings);
+            EncodedPrompts standIns;
+            for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
+                standIns[requests.at(prompt.isNegative ? 1 : 0)] = encoded;
+            generateImage(*model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, standIns);
         }
     } catch (const Interruption&) {
         throw;

@@ -32,10 +32,11 @@ private:
     void field(StepMessage& message) { serialise(message.step, message.lrFactor, message.batch); }
     void field(PlainLayersMessage& message) { serialise(message.layers); }
     void field(LossScaler& scaler) { serialise(scaler.scale, scaler.goodSteps); }
-    void field(Image& image) { serialise(image.size, image.rgb); }
+    void field(Image& image) { serialise(image.size, image.rgb, image.rgba); }
+    void field(Prompt& prompt) { serialise(prompt.text, prompt.isNegative, prompt.references); }
     void field(Example& each) {
         serialise(each.latents, each.noise, each.time, each.caption, each.text, each.cropInfo, each.mask,
-                  each.isRegularisation, each.rngKey, each.references);
+                  each.isRegularisation, each.rngKey, each.references, each.referenceImages);
     }
 
     // These two return what they write, or else what they read.

@@ -40,9 +40,9 @@ flux-distilled: &distilled
   groups:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
-# These take FLUX.2 klein's values too.
-z-image: *klein
 z-image-turbo: *distilled
+# Any other preset takes FLUX.2 klein base's values.
+other: *klein
 # Likewise, but without the references' own layers.
 flux3:
   steps: 5000

@@ -25,15 +25,15 @@ flux1: &flux
   preview: *samples
 flux2: *flux
 flux-distilled: *flux
-# FLUX.3's presets have rank 32 already, and it is ai-toolkit's default for Z-Image.
-flux3: &flux3 {steps: 2000, preview: *samples}
-flux3-distilled: *flux3
+# It is ai-toolkit's default for Z-Image too.
 z-image: &z-image
   steps: 2000
   groups:
     - {name: blocks, method: lora, match: "transformer.layers.*", rank: 32, lr: 1.0e-4}
   preview: *samples
 z-image-turbo: *z-image
+# Any other preset keeps its LoRA.
+other: {steps: 2000, preview: *samples}
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm:
   groups:

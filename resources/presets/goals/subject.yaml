@@ -23,14 +23,8 @@ sdxl:
     - {name: attention, method: lora, match: "unet.*.attentions.*", rank: 16, lr: 1.0e-4}
   loss: {min_snr: 5}
   preview: *samples
-# The flow models' own presets are meant for a subject.
-flux1: {preview: *samples}
-flux2: {preview: *samples}
-flux-distilled: {preview: *samples}
-flux3: {preview: *samples}
-flux3-distilled: {preview: *samples}
-z-image: {preview: *samples}
-z-image-turbo: {preview: *samples}
+# Any other preset is meant for a subject already.
+other: {preview: *samples}
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm: {}
 flux-miniature:
