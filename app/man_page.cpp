@@ -17,7 +17,7 @@ burnish \- fine-tune diffusion models
 .I COMMAND
 .RI [ OPTION ...]
 .SH DESCRIPTION
-Burnish fine-tunes Stable Diffusion, FLUX and Z-Image on folders of images.
+Burnish fine-tunes diffusion models on folders of images.
 With no command it opens the studio, and in that the images, model, recipe or run at each
 .IR PATH .
 The commands need no display.

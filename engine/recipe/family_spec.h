@@ -55,9 +55,9 @@ enum class AdapterLayout : std::uint8_t {
 
 // How other tools name a component's layers in an adapter file.
 struct AdapterNames {
-    std::string kohyaPrefix; // If empty, layers use their single-file names, as ComfyUI expects.
+    std::string kohyaPrefix; // A text encoder without one has `prefix` and dots, as ComfyUI expects.
     AdapterLayout layout = AdapterLayout::Kohya;
-    std::string prefix = "diffusion_model."; // In the layouts with dots.
+    std::string prefix = "diffusion_model."; // Before a name with dots.
     bool loadsInDiffusers = true;
     bool peftUsesStoredNames = false;
     bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.

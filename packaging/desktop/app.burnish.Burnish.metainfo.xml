@@ -7,7 +7,7 @@
   <project_license>GPL-3.0-or-later</project_license>
   <description>
     <p>
-      Burnish is a studio for fine-tuning Stable Diffusion, FLUX and Z-Image. Drop a folder of images on the window, press
+      Burnish is a studio for fine-tuning diffusion models. Drop a folder of images on the window, press
       Start, and watch the loss fall and the samples come to resemble their targets.
     </p>
     <p>

@@ -1,7 +1,9 @@
 #include "core/hub_cache.h"
 #include "formats/comfy_quant.h"
 #include "formats/json_file.h"
+#include "hub/model_catalogue.h"
 #include "models/files/delta_reader.h"
+#include "models/layer_groups.h"
 #include "support/exchange.h"
 #include "support/local_hub.h"
 #include "support/program.h"
@@ -26,6 +28,8 @@ private Q_SLOTS:
     void findsComfyUisFiles();
     void tellsKleinsApartOrAsks();
     void tellsZImagesApartOrAsks();
+    void tellsKrea2sApartOrAsks();
+    void animasFileHoldsItsTextAdapter();
     void tellsKontextByItsName();
     void readsFlux3WithFusedAttention();
     void schnellReads256Tokens();
@@ -34,6 +38,7 @@ private Q_SLOTS:
     void readsFp8();
     void namesTheFileToGet();
     void tellsTheLicenceBeforeDownloading();
+    void tellsWhatALicenceForbids();
 
 private:
     static constexpr const char* recording = "flow.safetensors";
@@ -213,7 +218,7 @@ void TestFlowFiles::findsComfyUisFiles_data() {
     QTest::newRow("tiny-klein") << "qwen3_4b" << "qwen_3_4b" << "flux2-vae";
     QTest::newRow("tiny-flux3") << "qwen3vl_4b" << "qwen3vl_4b_bf16" << "flux2-vae";
     QTest::newRow("tiny-z-image") << "qwen3_4b" << "qwen_3_4b" << "ae";
-    QTest::newRow("tiny-anima") << "qwen3_06b" << "qwen_3_06b_base" << "qwen_image_vae";
+    QTest::newRow("tiny-krea2") << "qwen3vl_4b" << "qwen3vl_4b_fp8_scaled" << "qwen_image_vae";
 }
 
 void TestFlowFiles::findsComfyUisFiles() {
@@ -318,6 +323,56 @@ void TestFlowFiles::tellsZImagesApartOrAsks() {
     const fs::path turbo = scratch.copy(tinyModel("tiny-z-image"), "turbo");
     const fs::path file = exported({.source = turbo, .format = SingleFile, .out = scratch / "base.safetensors"});
     QCOMPARE(openPipeline({.base = file, .tokenizer = turbo}).settings.distilled, true);
+}
+
+void TestFlowFiles::tellsKrea2sApartOrAsks() {
+    const Scratch scratch;
+    const std::string base = tinyModel("tiny-krea2");
+    const auto isTurbo = [&](const std::string& stem) {
+        const fs::path file = exported({.source = base, .format = Comfy, .out = scratch / (stem + ".safetensors")});
+        return openPipeline({.base = base, .transformer = file}).settings.distilled;
+    };
+    QCOMPARE(isTurbo("raw"), false);
+    QCOMPARE(isTurbo("krea2_raw_int8_convrot"), false);
+    QCOMPARE(isTurbo("krea2_turbo_fp8_scaled"), true);
+    QCOMPARE(isTurbo("drawings_v2"), std::nullopt);
+
+    const auto turbo = openModel({.base = base, .distilled = true}, at::kMeta);
+    QCOMPARE(turbo->schedule().plan("euler", 2, {32, 32}).steps.back().time, 1000 * shiftTimestep(0.5, std::exp(1.15)));
+}
+
+// As it is published, under `net.` and with no config, and here with one block more than the folder's.
+void TestFlowFiles::animasFileHoldsItsTextAdapter() {
+    const std::string base = tinyModel("tiny-anima");
+    const Scratch comfy;
+    const fs::path checkpoint = exported({.source = base, .format = SingleFile, .out = comfy / "whole.safetensors"});
+    savePart(checkpoint, "first_stage_model.", comfy / "models/vae/qwen_image_vae.safetensors");
+    savePart(checkpoint, "cond_stage_model.qwen3_06b.transformer.",
+             comfy / "models/text_encoders/qwen_3_06b_base.safetensors");
+    comfy.copy(tinyModel("tiny-anima") / "tokenizer", "comfy/text_encoders/qwen25_tokenizer");
+    LazyTensors tensors = under("model.diffusion_model.", TensorFile(checkpoint).weights);
+    const auto save = [&](const char* name) {
+        const fs::path file = comfy / "models/diffusion_models" / name;
+        createFolder(file.parent_path());
+        streamSafetensors(file, prefixed("net.", tensors), {});
+        return file;
+    };
+    QVERIFY(water({.model = save("anima-base-v1.0.safetensors")}).equal(water({.model = base})));
+
+    tensors.merge(prefixed("blocks.2.", under("blocks.1.", tensors)));
+    tensors["llm_adapter.out_proj.bias"] = LazyTensor::zeros({4}, at::kFloat);
+    const fs::path deeper = save("deeper.safetensors");
+    const auto model = loadedModel({.base = deeper});
+    QCOMPARE(describe(model->warnings()), "");
+    QVERIFY(model->layers().contains("transformer.transformer_blocks.2.attn1.to_q"));
+    QVERIFY(model->fingerprints() == loadedModel({.base = base, .transformer = deeper})->fingerprints());
+
+    for (const char* goal : {"auto", "subject", "style", "full"}) {
+        RecipeDraft draft;
+        draft.addAssignment(concat("goal=", goal));
+        QVERIFY(!anyTrains(matchGroups(draft.resolve("anima").groups, model->trainableLayers()),
+                           model->layersOf(Role::TextEncoder)));
+    }
 }
 
 void TestFlowFiles::tellsKontextByItsName() {
@@ -485,6 +540,22 @@ void TestFlowFiles::tellsTheLicenceBeforeDownloading() {
     hub.publish("org/qwen", filesIn(tinyModel("tiny-klein") / "tokenizer"));
     QVERIFY(water({.model = "org/tiny-klein", .assignments = {"model.tokenizer=org/qwen/tokenizer.json"}})
                 .equal(water({.model = tinyModel("tiny-klein")})));
+}
+
+// The local hub calls every licence Apache 2.0, as a repackager's card might.
+void TestFlowFiles::tellsWhatALicenceForbids() {
+    LocalHub hub;
+    hub.publish("Qwen/Qwen-Image-2.1", filesIn(tinyModel("tiny-qwen21")));
+    std::string told;
+    fetchModel(
+        "Qwen/Qwen-Image-2.1", [](uint64_t, uint64_t) {}, [&](const Notice& notice) { told += describe(notice); });
+    VERIFY_CONTAINS(told, "Its licence: Qwen Research, non-commercial. It forbids commercial use");
+    VERIFY_CONTAINS(licenceOf("krea-2-community-license", "someone/fine-tune").terms, "$1 million");
+    VERIFY_CONTAINS(licenceOf("other", "circlestone-labs/Anima").terms, "forbids commercial use");
+    QCOMPARE(licenceOf("apache-2.0", "black-forest-labs/FLUX.1-schnell").terms, "");
+    for (const CatalogueModel& model : wellKnownModels({}))
+        QVERIFY2(model.licenceTerms.empty() == (model.licence.find("commercial") == std::string::npos),
+                 model.name.c_str());
 }
 
 REGISTER_SUITE(TestFlowFiles)

@@ -47,7 +47,7 @@ MODELS = {
     "z-image": TINY_Z_IMAGE,
     "anima": TINY_ANIMA,
     "krea2": TINY_KREA2,
-    "krea2 turbo": replace(TINY_KREA2, settings=TINY_KREA2.settings | {"is_distilled": True}),
+    "krea2 turbo": replace(TINY_KREA2, settings={"is_distilled": True}),
     "qwen21": TINY_QWEN21,
     "qwen21 turbo": replace(TINY_QWEN21, **QWEN21_TURBO),
 }
@@ -141,7 +141,7 @@ def check_files(scratch: Path) -> None:
         samples = SAMPLES + [replace(SAMPLES[1], negative="one")] * (name not in ("dev", "kontext"))
         if "sample_sigmas" in shapes.settings:  # diffusers takes all of those, whatever it is asked.
             samples = [replace(each, steps=8) for each in samples]
-        groups = f"groups=[{{name: a, match: {ADAPTED.get(name, ['transformer.*_blocks.*'])}, rank: 4, alpha: 8, lr: 0.05}}]"
+        groups = f"groups=[{{name: a, match: {ADAPTED.get(name, ['transformer.*_blocks.*'])}, rank: 4, alpha: 8, lr: {0.01 if 'qwen21' in name else 0.05}}}]"
         check_lora(model, samples, model.parent, REFERENCES.get(name, 0), "resolution=32", "steps=10", groups)
         check_single_file(model, samples[:2], model.parent)
 

@@ -112,7 +112,8 @@ def generate_with_burnish(sample: Sample, scratch: Path, *source: object) -> np.
 
 
 def read_image(path: Path) -> np.ndarray:
-    return np.array(Image.open(path).convert("RGB"))
+    image = Image.open(path)
+    return np.array(image if image.mode == "RGBA" else image.convert("RGB"))
 
 
 def psnr(a: np.ndarray, b: np.ndarray) -> float:

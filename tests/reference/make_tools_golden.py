@@ -31,6 +31,9 @@ LAYERS = {  # A1111 takes a UNet to have two layers in each block, and the tiny 
     "klein": [*FLUX, "transformer.*_modulation*", "text_encoder.*layers.0.*"],
     "z-image": ["transformer.layers.1.*", "transformer.*_refiner.0.attention.*", "transformer.all_*", "transformer.cap_embedder.*", "*.t_embedder.mlp.2", "text_encoder.*layers.0.*"],
     "flux3": ["transformer.*_blocks.*0.*", "transformer.*embedder*", "transformer.*_modulations.*", "transformer.proj_out"],
+    "anima": ["transformer.*_blocks.1.*", "transformer.*_embed.*", "transformer.*_out*", "text_conditioner.blocks.0.*", "text_encoder.*layers.0.*"],
+    "krea2": ["transformer.*_blocks.0.*", "transformer.*_in*", "transformer.time_*", "transformer.final_layer.*"],
+    "qwen21": ["transformer.*_blocks.1.*", "transformer.*_in*", "transformer.time_*", "transformer.modulation.*", "transformer.*_out*"],
 }
 METHODS = {  # With the size of its parts' values, at which it changes a weight by a few percent.
     "lora": ("method: lora", 0.05),
@@ -41,7 +44,7 @@ METHODS = {  # With the size of its parts' values, at which it changes a weight 
     "embedding": ("method: embedding, token: zxy, vectors: 2", 0.1),
 }
 TEXTS = ["wow!", "!", "a cat! on a mat!!! really?!", "hello ! world"]
-ENCODERS = {"clip_l": "text_encoder", "clip_h": "text_encoder", "qwen3_4b": "text_encoder", "clip_g": "text_encoder_2", "t5xxl": "text_encoder_2"}
+ENCODERS = {"clip_l": "text_encoder", "clip_h": "text_encoder", "qwen3_4b": "text_encoder", "qwen3_06b": "text_encoder", "clip_g": "text_encoder_2", "t5xxl": "text_encoder_2"}
 
 
 def wave(name: str, count: int) -> torch.Tensor:

@@ -79,6 +79,10 @@ class Comfy:
             "z-image": (models.ZImage, comfy.model_base.Lumina2, comfy.text_encoders.z_image.te(), None),
             # FLUX.3 is newer than this checkout. Where q, k and v are apart, it has only the key map that all models have.
             "flux3": (models.Flux2, comfy.model_base.BaseModel, flux.klein_te(), None),
+            "anima": (models.Anima, comfy.model_base.Anima, comfy.text_encoders.anima.te(), None),
+            # These two are newer as well. Krea 2's exports need only that key map, and `apply` adds Qwen-Image 2.1's one rule.
+            "krea2": (models.Flux2, comfy.model_base.BaseModel, flux.klein_te(), None),
+            "qwen21": (models.QwenImage, comfy.model_base.QwenImage, flux.klein_te(), None),
         }
 
     def patcher(self, model: torch.nn.Module):
@@ -94,6 +98,11 @@ class Comfy:
         text = tree(config_class.process_clip_state_dict(config_class, dict(base)))
 
         key_map = self.comfy.lora.model_lora_keys_clip(text_class(device="meta"), self.comfy.lora.model_lora_keys_unet(model, {}))
+        for name, weight in model.state_dict().items():
+            if name.endswith(".img_mlp.gate_up.weight"):  # Today's ComfyUI patches each half by diffusers' name for it.
+                for index, half in enumerate(("gate_layer", "proj")):
+                    layer = name.replace("diffusion_model.", "transformer.").replace("gate_up.weight", half)
+                    key_map[layer] = (name, (0, index * len(weight) // 2, len(weight) // 2))
         patches = self.comfy.lora.load_lora(self.comfy.lora_convert.convert_lora(load_file(lora)), key_map)
         denoiser, encoders = self.patcher(model), self.patcher(text)
         assert len(denoiser.add_patches(patches) + encoders.add_patches(patches)) == len(patches)

@@ -100,12 +100,12 @@ TINY_ANIMA = FULL_ANIMA.changed(
     text_encoder=TINY_QWEN | {"num_hidden_layers": 2},
     text_conditioner={"source_dim": 8, "target_dim": 4, "model_dim": 16, "num_layers": 2, "num_attention_heads": 2, "mlp_ratio": 1.5},
 )
-TINY_KREA2 = replace(FULL_KREA2, settings={"is_distilled": False, "text_encoder_select_layers": [1, 3, 4]}).changed(
+TINY_KREA2 = FULL_KREA2.changed(
     transformer=TINY_BLOCKS | {"num_attention_heads": 4, "num_key_value_heads": 2, "attention_head_dim": 12, "axes_dims_rope": (4, 4, 4), "intermediate_size": 32,
-                               "timestep_embed_dim": 32, "text_hidden_dim": 8, "num_text_layers": 3, "text_num_attention_heads": 2, "text_num_key_value_heads": 2,
+                               "timestep_embed_dim": 32, "text_hidden_dim": 8, "text_num_attention_heads": 2, "text_num_key_value_heads": 2,
                                "text_intermediate_size": 12, "num_layerwise_text_blocks": 1, "num_refiner_text_blocks": 1},
     vae=TINY_WAN_VAE,
-    text_encoder=TINY_FLUX3.networks["text_encoder"][1] | {"text_config": QWEN3_VL_4B["text_config"] | TINY_QWEN | {"num_hidden_layers": 5}},
+    text_encoder=TINY_FLUX3.networks["text_encoder"][1] | {"text_config": QWEN3_VL_4B["text_config"] | TINY_QWEN | {"num_hidden_layers": 36}},
 )
 TINY_QWEN21 = FULL_QWEN21.changed(
     transformer=TINY_BLOCKS | {"in_channels": 8, "out_channels": 8, "context_in_dim": 8, "mlp_ratio": 2, "axes_dims_rope": (4, 6, 6)},

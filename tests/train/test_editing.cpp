@@ -68,7 +68,7 @@ void TestEditing::aPassHoldsOnlyEqualShapes() {
 
 void TestEditing::everyEditingFamilyMixesShapesInABatch_data() {
     QTest::addColumn<std::string>("model");
-    for (const char* model : {"tiny-klein", "tiny-flux3"})
+    for (const char* model : {"tiny-klein", "tiny-flux3", "tiny-qwen21"})
         QTest::newRow(model) << std::string(model);
 }
 

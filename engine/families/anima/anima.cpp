@@ -168,12 +168,20 @@ ComponentSpec animaTextAdapter() {
         .moduleInDenoiser = textAdapterModule,
         .markers = {"embed", "blocks.0.norm_cross_attn"},
         .published = {"text adapter of Anima", transformer.published.hubId},
+        .adapterNames = {.prefix = concat(transformer.adapterNames.prefix, textAdapterModule, ".")},
         .inferConfig = inferTextAdapter,
     };
     for (const std::string& prefix : transformer.prefixes)
         adapter.prefixes.push_back(concat(prefix, textAdapterModule, "."));
     adapter.prefixes.push_back(concat(textAdapterModule, "."));
     return adapter;
+}
+
+// In a checkpoint of Anima, ComfyUI looks for these two under Stable Diffusion's prefixes.
+ComponentSpec animaVae() {
+    ComponentSpec vae = qwenImageVae();
+    vae.prefixes.insert(vae.prefixes.begin(), "first_stage_model.");
+    return vae;
 }
 
 ComponentSpec animaTextEncoder() {
@@ -183,6 +191,7 @@ ComponentSpec animaTextEncoder() {
                                      {"qwen_3_06b_base"},
                                      "qwen3"});
     qwen.classes.insert(qwen.classes.begin(), "Qwen3Model");
+    qwen.prefixes.insert(qwen.prefixes.begin(), "cond_stage_model.qwen3_06b.transformer.");
     qwen.adapterNames.peftUsesStoredNames = true;
     qwen.storedName = withoutHeadPrefix;
     return qwen;
@@ -207,7 +216,7 @@ FamilySpec animaSpec() {
         .indexExtras = flowIndexExtras,
         .isModularOnly = true,
         .scheduler = R"({"_class_name": "FlowMatchEulerDiscreteScheduler", "shift": 3.0})",
-        .components = {animaTransformer(), qwenImageVae(), animaTextEncoder(), animaTextAdapter()},
+        .components = {animaTransformer(), animaVae(), animaTextEncoder(), animaTextAdapter()},
         .preset = "anima",
         .recipeKeys = {"model.text_tokens"},
         .catalogue = {{"circlestone-labs/Anima-Base-v1.0-Diffusers", "Anima",

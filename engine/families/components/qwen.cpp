@@ -98,6 +98,7 @@ void QwenFlowFamily::requireTextWidth(int64_t wanted) const {
 }
 
 ComponentSpec qwen3Component(const std::string& comfyName, PublishedFile published) {
+    const std::string prefix = concat("text_encoders.", comfyName, ".transformer.");
     return {
         .name = textEncoderName,
         .role = Role::TextEncoder,
@@ -108,10 +109,10 @@ ComponentSpec qwen3Component(const std::string& comfyName, PublishedFile publish
                                    .comfyFolder = "comfy/text_encoders/qwen25_tokenizer",
                                    .hubId = qwenTokenizerId,
                                    .extraFiles = {{"chat_template.jinja", QwenTokenizer::chatTemplate()}}},
-        .prefixes = {concat("text_encoders.", comfyName, ".transformer.")},
+        .prefixes = {prefix},
         .markers = {"model.layers.0.self_attn.q_norm"},
         .published = std::move(published),
-        .adapterNames = {.loadsInDiffusers = false},
+        .adapterNames = {.prefix = prefix, .loadsInDiffusers = false},
         .toDiffusers = [](const LazyTensors& tensors,
                           const ConfigFile*) { return isVisionLanguageModel(tensors) ? LazyTensors() : tensors; },
         .inferConfig = inferQwen3,

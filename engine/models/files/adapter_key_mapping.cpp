@@ -85,7 +85,7 @@ std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pip
     if (!component.adapterNames.kohyaPrefix.empty())
         prefixes.push_back(component.adapterNames.kohyaPrefix + ".");
     if (pipeline.family->hasSplitFiles())
-        prefixes.push_back(component.prefixes.front());
+        std::ranges::copy(component.prefixes, std::back_inserter(prefixes));
     return prefixes;
 }
 
@@ -111,10 +111,8 @@ std::string ToKohyaKeys::operator()(const std::string& layer) const {
         componentOf(layer) == unetName || (!isTextEncoder(componentOf(layer)) && original != path))
         return withUnderscores("lora_unet." + original);
     const ComponentSpec& component = m_pipeline->spec(componentOf(layer));
-    if (!component.moduleInDenoiser.empty())
-        return concat(denoiser.adapterNames.prefix, component.moduleInDenoiser, ".", path);
     if (component.adapterNames.kohyaPrefix.empty())
-        return component.prefixes.front() + path;
+        return component.adapterNames.prefix + path;
     return withUnderscores(concat(component.adapterNames.kohyaPrefix, ".", m_pipeline->storedPath(layer)));
 }
 
