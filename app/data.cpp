@@ -158,9 +158,10 @@ Dataset scan(const ResolvedRecipe& setup, const fs::path& dump) {
     if (recipe.data.empty())
         throw badInput("The recipe has no images.", "Give a folder under `data`.");
     Terminal terminal;
-    Dataset dataset = scanAndDump(recipe, dump, [&](int64_t done, int64_t total) {
+    const auto onProgress = [&](int64_t done, int64_t total) {
         terminal.show(StageReached{"Checking images", done, total});
-    });
+    };
+    Dataset dataset = scanAndDump(recipe, dump, onProgress, setup.transparency);
     if (const std::optional<Error> refusal = refusalOf(dataset, setup))
         dataset.findings.notes.push_back("No run can start. " + refusal->withRemedy());
     dataset.dropLeftOut();

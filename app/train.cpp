@@ -86,7 +86,8 @@ void applyOptions(RecipeDraft& draft, const std::string& model, const std::vecto
 }
 
 RecipeDraft draftOf(const TrainArguments& arguments) {
-    if (isFolder(arguments.source))
+    const bool isPreset = !isFile(arguments.source) && isFile(presetFile(arguments.source));
+    if (isFolder(arguments.source) && !isPreset)
         throw badInput(arguments.source + " is a folder, not a recipe.",
                        isRun(arguments.source) ? "To continue that run, use `burnish resume`."
                                                : "Give a folder of images with --data.");
@@ -97,8 +98,7 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
                        "Make one from it: burnish import CONFIG --out recipe.yaml");
     RecipeDraft draft;
     if (!arguments.source.empty())
-        draft.addFile(!isFile(arguments.source) && isFile(presetFile(arguments.source)) ? presetFile(arguments.source)
-                                                                                        : fs::path(arguments.source));
+        draft.addFile(isPreset ? presetFile(arguments.source) : fs::path(arguments.source));
     if (!arguments.data.empty())
         draft.addData({arguments.data.begin(), arguments.data.end()});
     applyOptions(draft, arguments.model, arguments.assignments);

@@ -25,13 +25,34 @@ inline QString toSentence(const std::string& message) {
     return toQt(message).replace(quoted, "“\\1”");
 }
 
-inline QImage toQt(const Image& image) {
+// To save. It keeps any transparency.
+inline QImage toQtWithAlpha(const Image& image) {
     const auto width = static_cast<int>(image.size.width);
     const auto height = static_cast<int>(image.size.height);
     if (!image.rgba.empty())
         return QImage(image.rgba.data(), width, height, QImage::Format_RGBA8888).convertToFormat(QImage::Format_ARGB32);
     return QImage(image.rgb.data(), width, height, 3L * width, QImage::Format_RGB888)
         .convertToFormat(QImage::Format_RGB32);
+}
+
+// To show: opaque, with a checkerboard behind what is transparent.
+inline QImage onCheckerboard(const QImage& image) {
+    if (!image.hasAlphaChannel())
+        return image;
+    const int side = std::max(4, std::max(image.width(), image.height()) / 32);
+    QImage shown(image.size(), QImage::Format_RGB32);
+    shown.fill(Qt::white);
+    QPainter painter(&shown);
+    for (int top = 0; top < image.height(); top += side)
+        for (int left = top / side % 2 * side; left < image.width(); left += 2 * side)
+            painter.fillRect(left, top, side, side, Qt::lightGray);
+    painter.drawImage(0, 0, image);
+    painter.end();
+    return shown;
+}
+
+inline QImage toQt(const Image& image) {
+    return onCheckerboard(toQtWithAlpha(image));
 }
 
 inline Image fromQt(const QImage& image) {

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <opencv2/imgproc.hpp>
 
 namespace burnish {
 namespace {
@@ -35,6 +36,14 @@ Crop standaloneCropOf(Size size, int64_t step) {
     if (scale < 1 || scaled.width > size.width || scaled.height > size.height)
         return cropToCover(size, scaled);
     return {(size.width - scaled.width) / 2, (size.height - scaled.height) / 2, scaled, scaled};
+}
+
+std::vector<uint8_t> rgbaOf(const Image& image) {
+    if (!image.rgba.empty())
+        return image.rgba;
+    cv::Mat opaque;
+    cv::cvtColor(cv::Mat(image.rgb).reshape(3), opaque, cv::COLOR_RGB2RGBA);
+    return {opaque.datastart, opaque.dataend};
 }
 
 DataFile referenceFile(const fs::path& file) {
@@ -107,11 +116,18 @@ Image sideBySide(std::span<const Image> images, int64_t height) {
         width += gap + scaled.width;
     }
     Image row{{width, height}, std::vector<uint8_t>(3 * width * height, grey)};
-    for (int64_t left = 0; const auto& [size, rgb, rgba] : fitted) {
-        for (int64_t line = 0; line < height; ++line)
-            std::copy_n(rgb.begin() + 3 * line * size.width, 3 * size.width,
-                        row.rgb.begin() + 3 * (line * width + left));
-        left += size.width + gap;
+    if (std::ranges::any_of(fitted, [](const Image& each) { return !each.rgba.empty(); }))
+        row.rgba = rgbaOf(row);
+    for (int64_t left = 0; const Image& image : fitted) {
+        const auto paste = [&](const std::vector<uint8_t>& from, std::vector<uint8_t>& to, int64_t channels) {
+            for (int64_t line = 0; line < height; ++line)
+                std::copy_n(from.begin() + channels * line * image.size.width, channels * image.size.width,
+                            to.begin() + channels * (line * width + left));
+        };
+        paste(image.rgb, row.rgb, 3);
+        if (!row.rgba.empty())
+            paste(rgbaOf(image), row.rgba, 4);
+        left += image.size.width + gap;
     }
     return row;
 }

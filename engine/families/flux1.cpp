@@ -80,9 +80,7 @@ public:
     }
 
 private:
-    std::string tokenizerFingerprint() const override {
-        return m_clip.tokenizer.fingerprint() + m_tokenizer.fingerprint();
-    }
+    std::string textFingerprint() const override { return m_clip.tokenizer.fingerprint() + m_tokenizer.fingerprint(); }
     at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
     NetworkComponent<FluxTransformer, FluxConfig> m_transformer;

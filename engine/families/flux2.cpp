@@ -169,6 +169,8 @@ FamilySpec flux2Spec() {
         .catalogue = {{"black-forest-labs/FLUX.2-klein-base-4B", "FLUX.2 klein base 4B",
                        "Today's kind of model, made to be fine-tuned, and small enough for a 16 GB card. 1024 px.",
                        "apache-2.0", 15'980 * CatalogueModel::megabyte, 14 * CatalogueModel::gibibyte, false, true}},
+        .licence = {"flux-non-commercial-license", "FLUX, non-commercial", // Of the 9B models.
+                    "It forbids commercial use of the model, and of what is trained from it."},
         .splitFilePattern = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, kleinTransformer()); },
         .readFileSettings = readKleinSettings,

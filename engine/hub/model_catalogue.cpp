@@ -53,7 +53,7 @@ std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware) {
                 if (model.suitsCpu == suitsCpu)
                     models.push_back(withLicenceInWords(model));
     if (!hardware.hasGpu)
-        std::ranges::sort(models, {}, &CatalogueModel::bytes);
+        std::ranges::stable_sort(models, {}, &CatalogueModel::bytes);
     return models;
 }
 

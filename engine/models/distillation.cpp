@@ -32,6 +32,8 @@ void settleDistillation(Pipeline& pipeline, const TurboNames& names, int64_t wid
     if (!settings.distilled)
         settings.distilled =
             isNamedTurbo(settings.transformer.empty() ? settings.base : settings.transformer, names.baseStems);
+    if (!settings.distilled && names.kinds == nullptr)
+        settings.distilled = false;
     if (settings.distilled)
         pipeline.index = pipeline.index.with({{names.indexKey, *settings.distilled}});
     else if (width > widestMiniature)

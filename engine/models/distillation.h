@@ -6,9 +6,9 @@
 namespace burnish {
 
 struct TurboNames {
-    const char* indexKey = "_is_distilled"; // A flag in model_index.json. diffusers ignores this default.
+    const char* indexKey = "_is_distilled"; // Its flag in model_index.json. diffusers ignores a key with an underscore.
     std::vector<std::string> baseStems; // What the base model's files are called before their format, in bare letters.
-    const char* kinds = "";             // For a message: "A or A Turbo".
+    const char* kinds = nullptr; // "A or A Turbo", to ask about a name that tells neither. If null, that is base.
 };
 
 // For FamilySpec::finishPipeline: settles `model.distilled`, and puts it in the index, so that an export keeps it. A

@@ -61,8 +61,7 @@ void FlowFamily::validateSettings(bool embedsGuidance) {
 
 std::string FlowFamily::cacheKey(Role role) const {
     return concat(FamilyBase::cacheKey(role),
-                  role == Role::TextEncoder ? concat(pipeline().family->id, tokenizerFingerprint(), m_info.maxTokens)
-                                            : "");
+                  role == Role::TextEncoder ? concat(pipeline().family->id, textFingerprint(), m_info.maxTokens) : "");
 }
 
 void FlowFamily::requireFit(const Component& component, const char* what, int64_t given, int64_t wanted) const {

@@ -74,7 +74,8 @@ protected:
     at::Tensor toAutocastType(const at::Tensor& states) const;
 
 private:
-    virtual std::string tokenizerFingerprint() const = 0;
+    // All that decides a text's encoding besides the encoders' weights and configs, such as the tokenizer.
+    virtual std::string textFingerprint() const = 0;
     virtual at::Tensor forward(const FlowInputs& inputs) const = 0;
 
     at::Tensor forwardLatents(const at::Tensor& noisy, const at::Tensor& times, const Conditioning& conditioning,

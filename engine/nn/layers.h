@@ -154,12 +154,13 @@ private:
     std::shared_ptr<LayerHandle> m_layer;
 };
 
-// Every block runs through here: the one place for what applies to all of them, such as gradient checkpointing.
+// Every block runs through here: the one place for what applies to all of them, such as gradient checkpointing. A block
+// must outlive the backward pass, but a temporary one, such as a block with some arguments bound, is kept until then.
 template <class Block, class... Inputs>
-at::Tensor runBlock(const Block& block, const Inputs&... inputs) {
-    const auto run = [&block](const Tensors& given) {
+at::Tensor runBlock(Block&& block, const Inputs&... inputs) {
+    const auto run = [kept = std::tuple<Block>(std::forward<Block>(block))](const Tensors& given) {
         return [&]<size_t... index>(std::index_sequence<index...>) {
-            return block(given[index]...);
+            return std::get<0>(kept)(given[index]...);
         }(std::index_sequence_for<Inputs...>());
     };
     return GradientCheckpointing::run(run, {inputs...});

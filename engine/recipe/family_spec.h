@@ -74,8 +74,7 @@ struct ComponentSpec {
     std::vector<std::string> classes; // In diffusers or transformers, the published one first.
     std::optional<TokenizerSpec> tokenizer;
     std::vector<std::string> prefixes; // In a single file. It is read from any, and written to the first.
-    // Set for one of diffusers' that is a module of this name in the denoiser's single file and adapters. It is
-    // replaced with the denoiser, and has no setting of its own.
+    // Its name inside the denoiser's single file, if it lies there. `model.transformer` then replaces it too.
     std::string moduleInDenoiser;
     std::vector<std::string> markers; // Modules that identify it, by their diffusers names.
     PublishedFile published;

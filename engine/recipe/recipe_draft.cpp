@@ -179,7 +179,9 @@ Recipe RecipeDraft::defaults(const std::string& preset) const {
         const std::string goal = toJson(asked).at("goal");
         const Value presets = valueOf({.kind = Kind::File, .origin = presetFile("goals/" + goal)});
         const YAML::Node own = presets.node()[preset];
-        readKey(recipeKeys(), recipe, "", presets.child(own ? own : presets.node()["other"], ""));
+        readKey(
+            recipeKeys(), recipe, "",
+            presets.child(own ? own : presets.node()[recipe.preview.guidance > 1 ? "with CFG" : "without CFG"], ""));
     }
     if (resolveOnly("data").teachesEditing()) { // Scenes are no instructions, so pairs are sampled in their place.
         recipe.preview.images = std::max(recipe.preview.images, 1 + std::ssize(recipe.preview.scenes));

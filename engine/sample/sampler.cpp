@@ -32,9 +32,12 @@ std::map<std::string, std::string> SampleSettings::asText() const {
     return text;
 }
 
-std::array<Prompt, 2> promptsOf(const Family& model, const SampleSettings& settings) {
+std::vector<Prompt> promptsOf(const Family& model, const SampleSettings& settings) {
     const std::vector<Image> references = model.info().textReadsReferences ? settings.references : std::vector<Image>();
-    return {{{settings.prompt, false, references}, {settings.negative, true, references}}};
+    std::vector<Prompt> prompts{{settings.prompt, false, references}};
+    if (settings.guidance > 1)
+        prompts.push_back({settings.negative, true, references});
+    return prompts;
 }
 
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision) {
@@ -51,7 +54,7 @@ std::optional<Error> refusalOfReferences(size_t count, int64_t maxReferences, co
                            maxReferences == 0 ? " cannot edit images." : concat(" takes at most ", maxReferences, ".")),
                     concat(maxReferences == 0 ? "Do without references" : "Give fewer",
                            ", or choose another model that edits: ", listEditingFamilies(),
-                           ". A single file counts as Kontext if `kontext` is in its name."));
+                           ". A single file of FLUX.1 counts as Kontext if `kontext` is in its name."));
 }
 
 at::Tensor decodeSample(const Family& model, const at::Tensor& latents, Precision precision, int64_t tileSide) {
@@ -89,9 +92,9 @@ Image generateImage(const Family& model, const SampleSettings& settings, const S
         }
         return conditioning;
     };
-    const std::array requests = promptsOf(model, settings);
+    const std::vector<Prompt> requests = promptsOf(model, settings);
     Conditioning prompt = encode(requests[0]);
-    const Conditioning negative = encode(requests[1]);
+    const Conditioning negative = requests.size() > 1 ? encode(requests[1]) : Conditioning();
     for (size_t index = 0; index < settings.references.size(); ++index) {
         enter("encoding the references");
         prompt[referenceKey(index)] = encodeInTiles(model, settings.references[index], settings.tileSide);

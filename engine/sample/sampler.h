@@ -27,8 +27,8 @@ using SamplingObserver = std::function<void(std::string_view stage, int64_t step
 
 using EncodedPrompts = std::map<Prompt, Conditioning>;
 
-// The prompt of these settings, and then their negative prompt.
-std::array<Prompt, 2> promptsOf(const Family& model, const SampleSettings& settings);
+// The prompt of these settings, and then their negative prompt if CFG is on.
+std::vector<Prompt> promptsOf(const Family& model, const SampleSettings& settings);
 Conditioning encodePrompt(const Family& model, const Prompt& prompt, Precision precision);
 
 // Empty if a model that takes `maxReferences` can be given `count`. `owner` is what has them, as a sentence's subject.

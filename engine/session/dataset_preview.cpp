@@ -44,7 +44,8 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_
             {[model](const std::string& text) { return model->countTokens(text); },
              [model](int64_t tokens) { return model->info().chunksFor(tokens); }, model->info().maxTokens},
             model->info().maxReferences,
-            model->pipeline().family};
+            model->pipeline().family,
+            model->info().transparency};
 }
 
 std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& resolved) {
@@ -56,8 +57,8 @@ std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& res
     return dataset.refusal();
 }
 
-Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
-                    const std::function<void(int64_t, int64_t)>& onProgress) {
+Dataset scanAndDump(const Recipe& recipe, const fs::path& dump, const std::function<void(int64_t, int64_t)>& onProgress,
+                    Transparency transparency) {
     const Buckets buckets(recipe);
     ScanOptions options{.onProgress = onProgress};
     if (!dump.empty()) {
@@ -70,11 +71,13 @@ Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
             if (sourceFolder == realDump || sourceFolder == withoutLinks(path.parent_path()))
                 throw dumpInsideDataset(dump);
             createFolder(path.parent_path());
-            File(path, File::Mode::Replace).write(0, encodePng(prepared, {{"prompt", image.caption()}}));
+            const Crop crop = cropOf(image, buckets);
+            const Image given = transparency == Transparency::Kept ? prepareImage(image, crop, transparency) : prepared;
+            File(path, File::Mode::Replace).write(0, encodePng(given, {{"prompt", image.caption()}}));
             for (size_t index = 0; const DatasetImage& reference : image.references)
                 File(fs::path(path).replace_extension(concat("reference-", index++, ".png")), File::Mode::Replace)
-                    .write(0, encodePng(prepareImage(
-                                  reference, referenceCropOf(reference, image, cropOf(image, buckets), buckets))));
+                    .write(0, encodePng(prepareImage(reference, referenceCropOf(reference, image, crop, buckets),
+                                                     transparency)));
         };
     }
     Dataset dataset = scanDataset(recipe.data, options);

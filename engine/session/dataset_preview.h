@@ -23,6 +23,7 @@ struct ResolvedRecipe {
     TokenCounter tokens;
     int64_t maxReferences = 0; // The model's.
     const FamilySpec* family = nullptr;
+    Transparency transparency = Transparency::OnWhite; // The model's.
 };
 
 // Checks the model's configs, but loads no weights.
@@ -33,8 +34,8 @@ ResolvedRecipe resolveWithTokenizer(const RecipeDraft& draft, const std::shared_
 std::optional<Error> refusalOf(const Dataset& dataset, const ResolvedRecipe& resolved);
 
 // Scans the recipe's data. With a `dump` folder, writes each image and its references there as the model gets them.
-Dataset scanAndDump(const Recipe& recipe, const fs::path& dump,
-                    const std::function<void(int64_t, int64_t)>& onProgress);
+Dataset scanAndDump(const Recipe& recipe, const fs::path& dump, const std::function<void(int64_t, int64_t)>& onProgress,
+                    Transparency transparency = Transparency::OnWhite);
 
 // The image's path within its source, prefixed with the source's index if there are several.
 std::string reportedName(const DatasetImage& image, const Recipe& recipe);

@@ -92,6 +92,8 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
     }
     if (m_plan.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
         captions.emplace_back(); // A resume may turn caption dropout on.
+    if (m_model.info().textReadsReferences && m_plan.recipe.teachesEditing() && m_textGroups.empty())
+        captions.push_back({m_plan.recipe.largestExample.caption}); // The memory probe takes it without references.
     std::string report = m_encodings.prepare(views, captions, workers);
     if (m_textGroups.empty())
         preparePrompts();
@@ -117,7 +119,8 @@ void DataLoader::preparePrompts() {
         std::ranges::for_each(
             promptsOf(m_model, sampleSettingsOf(recipe, samples[index].prompt, index, std::move(references))), encode);
     }
-    encode({settings.negative, true}); // For prompts that are added later.
+    if (settings.guidance > 1)
+        encode({settings.negative, true}); // For prompts that are added later.
 }
 
 std::optional<Conditioning> DataLoader::frozenText(const std::string& caption) {

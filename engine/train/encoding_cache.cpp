@@ -147,8 +147,7 @@ Conditioning EncodingCache::text(const Caption& caption) {
 Conditioning EncodingCache::prompt(const Prompt& prompt) {
     if (!prompt.isNegative && prompt.references.empty())
         return text({prompt.text});
-    // Models that share a text encoder may encode a negative prompt differently, and a sample's references are no
-    // views.
+    // Models that share a text encoder may encode a negative prompt differently, and a sample's references have no key.
     Conditioning uncached = encodePrompt(m_model, prompt, m_plan.recipe.precision);
     for (auto& [name, tensor] : uncached)
         tensor = tensor.cpu();

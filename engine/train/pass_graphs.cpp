@@ -9,7 +9,6 @@
 namespace burnish {
 namespace {
 
-constexpr size_t mostGraphs = 64; // Each takes some of the driver's memory.
 constexpr const char* gradientSuffix = ".grad";
 
 std::string keyOf(const NamedTensors& inputs) {

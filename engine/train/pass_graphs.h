@@ -13,6 +13,8 @@ bool canReplay(const Recipe& recipe);
 // mismatch or an error, all passes are plain, with the same results.
 class PassGraphs {
 public:
+    static constexpr size_t mostGraphs = 64; // Each takes some of the driver's memory.
+
     // It reads nothing that changes but its inputs and the weights, and adds to the parameters' gradients.
     using Pass = std::function<NamedTensors(const NamedTensors& inputs)>;
 

@@ -65,10 +65,10 @@ def steps(program: list, job: str, model: Path, batch: int, count: int, *more: s
 def count_operators() -> None:
     model = random_model("narrow-sdxl")
     theirs = int(measure([sys.executable, PEER, "operators", model]).output)
-    print(f"{'operators':10}{'peer':19}{theirs:8}", flush=True)
+    print(f"{'operators':11}{'peer':19}{theirs:8}", flush=True)
     for optimizer in ("adamw", "adamw8bit"):
         ours, _ = json.loads(measure([STEP, "lora", model, "standin", "bf16", 1, 1, f"optimizer={optimizer}"]).output)
-        print(f"{'operators':10}{f'Burnish, {optimizer}':19}{ours:8}  {ours / theirs:.2f} of the peer's", flush=True)
+        print(f"{'operators':11}{f'Burnish, {optimizer}':19}{ours:8}  {ours / theirs:.2f} of the peer's", flush=True)
 
 
 def time_whole_job() -> None:
@@ -82,7 +82,7 @@ def time_whole_job() -> None:
         in_steps = sum(json.loads(line).get("seconds", 0) for line in Path(folder, "run/metrics.jsonl").open())
     forecast = plan["steps"] * plan["step_seconds"] + plan["overhead_seconds"]
     for name, seconds, overhead in (("Burnish", total, total - in_steps), ("its forecast", forecast, plan["overhead_seconds"])):
-        print(f"{'job':10}{name:19}{seconds:8.0f} s, of which {overhead / seconds:.0%} is not in steps", flush=True)
+        print(f"{'job':11}{name:19}{seconds:8.0f} s, of which {overhead / seconds:.0%} is not in steps", flush=True)
 
 
 def train(model: Path, *settings: str) -> Result:
@@ -140,9 +140,9 @@ def compare(job: str, sides: dict[str, Callable[[], Result]]) -> None:
     for name, seconds in times.items():
         ratios = [f"{median(times[peer]) / median(seconds):.2f}x the {peer}" for peer in times if "peer" in peer and "peer" not in name]
         peak = max(each.peak_bytes for each in results[name]) / GIB
-        print(f"{job:10}{name:19}{median(seconds):8.3f} s ({min(seconds):.3f} to {max(seconds):.3f}){peak:7.2f} GiB  {'; '.join(ratios)}", flush=True)
+        print(f"{job:11}{name:19}{median(seconds):8.3f} s ({min(seconds):.3f} to {max(seconds):.3f}){peak:7.2f} GiB  {'; '.join(ratios)}", flush=True)
         if " GiB" in name:
-            print(f"{'':10}{results[name][0].messages}", flush=True)
+            print(f"{'':11}{results[name][0].messages}", flush=True)
 
 
 JOBS = ["lora", "full", "sample", *FLOW_JOBS, "mini", "picture", "operators"]

@@ -146,7 +146,6 @@ void TestFastStep::everyFamilyKeepsToItsBudget() {
         const Budget& budget = budgets.at(family.id);
         const StandInWork work =
             Stepper({tiny(budget.model), budget.lora, "memory.unload_encoders=false"}).workOfAStep();
-        qInfo("%s: %ld operators, %ld kB", family.id.c_str(), work.operators, work.elementwiseBytes / 1000);
         QCOMPARE_LE(work.operators, budget.operators);
         QCOMPARE_LE(work.elementwiseBytes / 1000, budget.elementwiseKilobytes);
     }

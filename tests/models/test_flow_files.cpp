@@ -359,6 +359,8 @@ void TestFlowFiles::animasFileHoldsItsTextAdapter() {
     };
     QVERIFY(water({.model = save("anima-base-v1.0.safetensors")}).equal(water({.model = base})));
 
+    QCOMPARE(openPipeline({.base = save("anima-turbo-v1.0.safetensors")}).settings.distilled, true);
+
     tensors.merge(prefixed("blocks.2.", under("blocks.1.", tensors)));
     tensors["llm_adapter.out_proj.bias"] = LazyTensor::zeros({4}, at::kFloat);
     const fs::path deeper = save("deeper.safetensors");
@@ -426,6 +428,8 @@ void TestFlowFiles::fullFineTunesTakePublishedRates() {
     draft.addAssignment("goal=full");
     for (const auto& [preset, rate] : {std::pair{"flux1", 1e-5}, {"flux2", 1e-6}, {"flux-distilled", 1e-6}})
         QCOMPARE(draft.resolve(preset).groups.at(0).learningRate, rate);
+    QCOMPARE(draft.resolve("krea2").captions.dropout, 0.1);
+    QCOMPARE(draft.resolve("krea2-turbo").captions.dropout, 0);
 }
 
 void TestFlowFiles::otherCommandsNeedNoChange() {
@@ -485,6 +489,9 @@ void TestFlowFiles::namesTheFileToGet() {
     const std::vector<std::pair<ModelSettings, const char*>> cases{
         {{.base = alone}, "holds no VAE of FLUX.1 and no CLIP-L encoder and no T5-XXL encoder"},
         {{.base = klein + "/text_encoder/model.safetensors"}, "is a text encoder, and not a model"},
+        {{.base = klein + "/vae/diffusion_pytorch_model.safetensors"}, "is a VAE, and not a model"},
+        {{.base = tinyModel("tiny-anima") / "transformer/diffusion_pytorch_model.safetensors"},
+         "Get anima-base-v1.0.safetensors, the transformer of Anima, and name it with `model.transformer`"},
         {{.base = alone}, "Get ae.safetensors"},
         {{.base = alone}, "the hub id Comfy-Org/z_image_turbo/split_files/vae/ae.safetensors"},
         {{.base = flux1, .vae = scratch / "typo.safetensors"}, "but nothing is there. Get ae.safetensors"},

@@ -1,4 +1,7 @@
 #include "data/image_file.h"
+#include "data/references.h"
+#include "formats/tensor_file.h"
+#include "session/dataset_preview.h"
 #include "support/edit_run.h"
 #include "support/exchange.h"
 #include "support/resized_model.h"
@@ -15,6 +18,7 @@ private Q_SLOTS:
     void hiddenColoursReachNoModel();
     void referencesReachTheTextEncoderOnEveryPath();
     void editResumesExactlyFromAColdCache();
+    void findsComfyUisFiles();
     void turboHasItsOwnSigmas();
     void presetHasTheHelperAdapter();
 };
@@ -64,6 +68,12 @@ void TestQwenImage21::trainsOnTransparency() {
     QCOMPARE(readImage(transparent.folder.target(0)).image.rgba.back(), 0);
     QCOMPARE(std::ssize(readImage(transparent.folder.sample(1, 0)).image.rgba), 4 * 32 * 32);
 
+    const fs::path dump = transparent.scratch / "dump";
+    const ResolvedRecipe resolved = resolveWithTokenizer(transparent.request.draft);
+    scanAndDump(resolved.recipe, dump, [](int64_t, int64_t) {}, resolved.transparency);
+    QVERIFY(readImage(dump / "a.png.png").image == readImage(transparent.folder.target(0)).image);
+    QCOMPARE(sideBySide(std::array{onWhiteOnly(cutOut(0)), readImage(dump / "a.png.png").image}, 32).rgba.back(), 0);
+
     OneImageRun masked(cutOut(0), {qwen21(), "loss.unmasked=1"}); // There, alpha means what to learn.
     masked.request.draft.addAssignment("data.0.masks=alpha");
     QCOMPARE(masked.losses(), opaque);
@@ -102,6 +112,26 @@ void TestQwenImage21::editResumesExactlyFromAColdCache() {
     QCOMPARE(interrupted.resume(), "");
     QVERIFY(interrupted.stateAt(4) == straight.stateAt(4));
     QVERIFY(contentOf(interrupted.folder.editSheet(4, 1)) == contentOf(straight.folder.editSheet(4, 1)));
+}
+
+// Each keeps its config, since shapes cannot tell a tiny vision tower's, or a tiny VAE's statistics.
+void TestQwenImage21::findsComfyUisFiles() {
+    const fs::path base = tinyModel("tiny-qwen21");
+    const Scratch comfy;
+    const TensorFile whole(
+        exported({.source = base, .format = ExportFormat::SingleFile, .out = comfy / "whole.safetensors"}));
+    fs::path file;
+    for (const auto& [prefix, name] :
+         {std::pair{"vae.", "vae/qwen_image_2.1_vae_bf16"},
+          {"text_encoders.qwen3vl_8b.transformer.", "text_encoders/qwen3vl_8b_int8_convrot"},
+          {"model.diffusion_model.", "diffusion_models/qwen_image_2.1_bf16"}}) {
+        file = comfy / concat("models/", name, ".safetensors");
+        createFolder(file.parent_path());
+        streamSafetensors(file, under(prefix, whole.weights), whole.metadata);
+    }
+    comfy.copy(base / "processor", "comfy/text_encoders/qwen25_tokenizer");
+    QCOMPARE(whole.weights.at("vae.decoder.upsamples.0.upsamples.0.residual.2.weight").shape, (Shape{12, 12, 1, 3, 3}));
+    QVERIFY(water({.model = file}).equal(water({.model = base})));
 }
 
 void TestQwenImage21::turboHasItsOwnSigmas() {

@@ -99,7 +99,7 @@ class Comfy:
 
         key_map = self.comfy.lora.model_lora_keys_clip(text_class(device="meta"), self.comfy.lora.model_lora_keys_unet(model, {}))
         for name, weight in model.state_dict().items():
-            if name.endswith(".img_mlp.gate_up.weight"):  # Today's ComfyUI patches each half by diffusers' name for it.
+            if name.endswith(".img_mlp.gate_up.weight"):  # As comfy/lora.py does at commit 00c4a16.
                 for index, half in enumerate(("gate_layer", "proj")):
                     layer = name.replace("diffusion_model.", "transformer.").replace("gate_up.weight", half)
                     key_map[layer] = (name, (0, index * len(weight) // 2, len(weight) // 2))

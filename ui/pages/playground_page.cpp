@@ -58,10 +58,12 @@ QWidget* PlaygroundPage::sheetCard() {
 QWidget* PlaygroundPage::viewerCard() {
     m_pin->setToolTip(tr("Pins the checkpoint, so that it is never pruned, and notes the strength on it"));
     connect(m_save, &QPushButton::clicked, this,
-            [this] { save(m_viewer->image(), m_runName->text() + " " + m_title->text()); });
+            [this] { save(m_sheet.imageAt(m_table->currentIndex()), m_runName->text() + " " + m_title->text()); });
     connect(m_pin, &QPushButton::clicked, this, &PlaygroundPage::pinWinner);
-    connect(m_export, &QPushButton::clicked, this,
-            [this] { emit exportRequested(m_sheet.checkpointOf(m_table->currentIndex()).folder, m_viewer->image()); });
+    connect(m_export, &QPushButton::clicked, this, [this] {
+        emit exportRequested(m_sheet.checkpointOf(m_table->currentIndex()).folder,
+                             m_sheet.imageAt(m_table->currentIndex()));
+    });
     QWidget* arrows =
         widgetWithLayout(row({choiceButton({tr("Previous"), "previousImage", [this] { selectNeighbour(-1); }}),
                               choiceButton({tr("Next"), "nextImage", [this] { selectNeighbour(1); }})},
@@ -135,7 +137,7 @@ void PlaygroundPage::showSheet() {
     m_saveSheet->setEnabled(m_sheet.generatedCount() > 0);
 
     const QModelIndex current = m_table->currentIndex();
-    m_viewer->setImages(m_sheet.imageAt(current));
+    m_viewer->setImages(m_sheet.shownAt(current));
     m_viewer->setReference(paddedLike(m_sheet.referenceAt(current), m_viewer->image().size()));
     m_viewer->setTitles(m_viewer->reference().isNull() ? QString() : tr("Result"), {});
     m_runName->setText(m_sheet.isInGrid(current) ? m_sheet.checkpointOf(current).runName : tr("No image yet"));

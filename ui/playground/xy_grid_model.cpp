@@ -39,6 +39,7 @@ void XyGridModel::generate(XyGrid grid, QSize viewSize) {
                     ? std::ranges::max(std::views::iota(1, count + 1), {}, tileSide)
                     : m_grid.checkpointCount();
     m_images.clear();
+    m_shown.clear();
     m_references.clear();
     m_failure.reset();
     endResetModel();
@@ -77,7 +78,7 @@ void XyGridModel::generateNext() {
              isPrivate = m_grid.isPrivate(toQt(request.prompt))](const BackgroundJob::Progress& progress) {
                 const std::scoped_lock lock(session->mutex);
                 const ImageFile generated = session->inference.generate(request, [&](const Event&) { progress(0, 0); });
-                QImage image = toQt(generated.image);
+                QImage image = toQtWithAlpha(generated.image);
                 for (const auto& [key, text] : generated.text)
                     if (!isPrivate || key != "prompt")
                         image.setText(toQt(key), toQt(text));
@@ -87,6 +88,7 @@ void XyGridModel::generateNext() {
             },
             [this, reference](const std::pair<QImage, QImage>& images) {
                 m_images.push_back(images.first);
+                m_shown.push_back(onCheckerboard(images.first));
                 m_references.emplace(reference, images.second);
                 emit dataChanged(index(0, 0), index(rowCount() - 1, m_columns - 1));
                 generateNext();
@@ -102,6 +104,10 @@ int XyGridModel::numberOf(const QModelIndex& index) const {
 
 QImage XyGridModel::imageAt(const QModelIndex& index) const {
     return index.isValid() && numberOf(index) < generatedCount() ? m_images[numberOf(index)] : QImage();
+}
+
+QImage XyGridModel::shownAt(const QModelIndex& index) const {
+    return imageAt(index).isNull() ? QImage() : m_shown[numberOf(index)];
 }
 
 QImage XyGridModel::referenceAt(const QModelIndex& index) const {
@@ -156,7 +162,7 @@ QImage XyGridModel::asImage() const {
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < m_columns; ++column) {
             const QRect frame(origin + QPoint(column * cell.width(), row * cell.height()), tile);
-            painter.drawImage(frame.topLeft(), imageAt(index(row, column)));
+            painter.drawImage(frame.topLeft(), shownAt(index(row, column)));
             painter.drawText(QRect(frame.bottomLeft(), QSize(tile.width(), line)), Qt::TextSingleLine,
                              captionOf(numberOf(index(row, column)), variations));
             if (row == 0 && !isWrapped())
@@ -183,7 +189,7 @@ QVariant XyGridModel::data(const QModelIndex& index, int role) const {
     if (!isInGrid(index))
         return {};
     if (role == Qt::DecorationRole)
-        return imageAt(index);
+        return shownAt(index);
     if (role == Qt::DisplayRole)
         return captionOf(numberOf(index), m_variationLabels);
     const QString title = checkpointOf(index).runName + '\n' + titleOf(index);

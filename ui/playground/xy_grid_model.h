@@ -27,7 +27,8 @@ public:
     bool isGenerating() const { return m_generating.isRunning(); }
     int generatedCount() const { return static_cast<int>(m_images.size()); }
     const std::optional<Error>& failure() const { return m_failure; }
-    QImage imageAt(const QModelIndex& index) const;     // With its settings as text. Null until it is generated.
+    QImage imageAt(const QModelIndex& index) const; // To save, with its settings as text. Null until it is generated.
+    QImage shownAt(const QModelIndex& index) const;
     QImage referenceAt(const QModelIndex& index) const; // The first that it edits. Null if there is none.
     // False for the spare cells at the end of a wrapped grid, which the next two do not take.
     bool isInGrid(const QModelIndex& index) const { return index.isValid() && numberOf(index) < m_grid.imageCount(); }
@@ -61,6 +62,7 @@ private:
     QStringList m_checkpointLabels;
     QStringList m_variationLabels;
     std::vector<QImage> m_images;
+    std::vector<QImage> m_shown; // The same, on a checkerboard where they are transparent.
     std::map<fs::path, QImage> m_references;
     std::optional<Error> m_failure;
     std::shared_ptr<SharedSession> m_session;

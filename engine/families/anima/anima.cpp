@@ -5,6 +5,7 @@
 #include "families/components/qwen.h"
 #include "families/components/wan_vae.h"
 #include "families/table.h"
+#include "models/distillation.h"
 #include "models/files/name_table.h"
 #include "models/files/single_file.h"
 #include "nn/tokenizers/t5_tokenizer.h"
@@ -31,10 +32,12 @@ public:
         add(m_transformer);
         add(m_textAdapter);
         const CosmosConfig& config = m_transformer.config();
+        const bool isTurbo = pipeline().settings.distilled.value_or(false);
         finish({.width = config.width(),
                 .tokenChannels = config.channels,
-                .preset = pipeline().family->preset,
-                .tokensPerChunk = 1});
+                .preset = isTurbo ? "anima-turbo" : pipeline().family->preset,
+                .tokensPerChunk = 1,
+                .needsTrainingAdapter = isTurbo});
         requireTextWidth(m_textAdapter.config().sourceWidth);
         requireFit(m_textAdapter, "values for a token", m_textAdapter.config().outWidth, config.textWidth);
     }
@@ -59,8 +62,8 @@ private:
         return m_textAdapter.network()(upload(at::tensor(ids).unsqueeze(0), device()), states);
     }
 
-    std::string tokenizerFingerprint() const override {
-        return QwenFlowFamily::tokenizerFingerprint() + m_t5Tokenizer.fingerprint();
+    std::string textFingerprint() const override {
+        return QwenFlowFamily::textFingerprint() + m_t5Tokenizer.fingerprint();
     }
     at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
@@ -192,6 +195,7 @@ ComponentSpec animaTextEncoder() {
                                      "qwen3"});
     qwen.classes.insert(qwen.classes.begin(), "Qwen3Model");
     qwen.prefixes.insert(qwen.prefixes.begin(), "cond_stage_model.qwen3_06b.transformer.");
+    qwen.tokenizer.value().hubId = "Qwen/Qwen3-0.6B/tokenizer.json";
     qwen.adapterNames.peftUsesStoredNames = true;
     qwen.storedName = withoutHeadPrefix;
     return qwen;
@@ -199,6 +203,7 @@ ComponentSpec animaTextEncoder() {
 
 void finishAnima(Pipeline& pipeline) {
     completeFlowIndex(pipeline);
+    settleDistillation(pipeline, {}, CosmosConfig(transformerConfig(pipeline)).width());
     pipeline.index = pipeline.index.with({{"_blocks_class_name", "AnimaAutoBlocks"}});
 }
 
@@ -218,15 +223,16 @@ FamilySpec animaSpec() {
         .scheduler = R"({"_class_name": "FlowMatchEulerDiscreteScheduler", "shift": 3.0})",
         .components = {animaTransformer(), animaVae(), animaTextEncoder(), animaTextAdapter()},
         .preset = "anima",
-        .recipeKeys = {"model.text_tokens"},
+        .recipeKeys = {"model.text_tokens", "model.distilled"},
         .catalogue = {{"circlestone-labs/Anima-Base-v1.0-Diffusers", "Anima",
                        "Small, for anime and illustration. It reads booru tags and sentences. 1024 px.", licence.hubId,
                        5'640 * CatalogueModel::megabyte, 6 * CatalogueModel::gibibyte}},
         .licence = licence,
-        .splitFilePattern = "anima(?!l|t|gine)",
+        .splitFilePattern = "anima(?!l|te|tion|gine)",
         .detect =
             [](const TensorFile& file) {
-                return hasTensor(file, animaTextAdapter(), "blocks.0.norm_cross_attn.weight");
+                return hasTensor(file, animaTransformer(), "x_embedder.proj.1.weight") ||
+                       hasTensor(file, animaTransformer(), "patch_embed.proj.weight");
             },
         .finishPipeline = finishAnima,
         .exportNames = [](const Pipeline&, Prediction) -> ExportNames {

@@ -93,6 +93,10 @@ QwenFlowFamily::Encoded QwenFlowFamily::encodeWithQwen(const std::vector<std::st
     return {toAutocastType(states.narrow(1, dropped, length)), at::tensor(lengths) - dropped};
 }
 
+std::string QwenFlowFamily::textFingerprint() const {
+    return m_tokenizer.fingerprint() + join(m_qwen.config().outputLayers, " ");
+}
+
 void QwenFlowFamily::requireTextWidth(int64_t wanted) const {
     requireFit(m_qwen, "values for a token", std::ssize(m_qwen.config().outputLayers) * m_qwen.config().width, wanted);
 }

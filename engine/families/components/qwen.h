@@ -28,7 +28,7 @@ protected:
     const Qwen3Encoder& qwen() const { return m_qwen.network(); }
     const Qwen3EncoderConfig& qwenConfig() const { return m_qwen.config(); }
     const QwenTokenizer& tokenizer() const { return m_tokenizer; }
-    std::string tokenizerFingerprint() const override { return m_tokenizer.fingerprint(); }
+    std::string textFingerprint() const override;
 
 private:
     NetworkComponent<Qwen3Encoder, Qwen3EncoderConfig> m_qwen;

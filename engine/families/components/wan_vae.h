@@ -1,11 +1,13 @@
 #pragma once
 
-#include "recipe/family_spec.h"
+#include "models/files/single_file.h"
 
-// The VAEs of Qwen-Image and Qwen-Image 2.1. Their single files keep the names of Wan's code.
+// VAEs of Wan's design in single files, which keep the names of Wan's code.
 namespace burnish {
 
+// The part of such a VAE's config that its tensor shapes determine.
+nlohmann::json inferWanVae(const WeightFiles& weights, const char* className);
+
 ComponentSpec qwenImageVae();
-ComponentSpec qwenImage21Vae();
 
 } // namespace burnish

@@ -204,7 +204,7 @@ FamilySpec krea2Spec() {
                        "Face token. 1024 px.",
                        licence.hubId, 35'680 * CatalogueModel::megabyte, 12 * CatalogueModel::gibibyte},
                       {"krea/Krea-2-Turbo", "Krea 2 Turbo",
-                       "Generates in eight steps. A frozen adapter keeps training from undoing that. 1024 px.",
+                       "Generates in eight steps. Prefer to train on Raw, whose LoRAs work here too. 1024 px.",
                        licence.hubId, 35'680 * CatalogueModel::megabyte, 12 * CatalogueModel::gibibyte}},
         .licence = licence,
         .splitFilePattern = "krea2",

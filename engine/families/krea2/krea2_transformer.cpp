@@ -40,7 +40,7 @@ Krea2Transformer::Block::Block(const Weights& weights, const Krea2Config::Block&
         m_modulationBias = (weights / "scale_shift_table").constant({6, config.width}).flatten();
 }
 
-at::Tensor Krea2Transformer::Block::attend(const at::Tensor& normed, const at::Tensor& rope) const {
+at::Tensor Krea2Transformer::Block::selfAttention(const at::Tensor& normed, const at::Tensor& rope) const {
     const Tensors parts = m_projections(normed);
     const int64_t headDim = normed.size(2) / m_heads;
     const at::Tensor output =
@@ -55,7 +55,7 @@ at::Tensor Krea2Transformer::Block::mlp(const at::Tensor& normed) const {
 }
 
 at::Tensor Krea2Transformer::Block::operator()(const at::Tensor& input) const {
-    const at::Tensor tokens = input + attend(m_attentionNorm.scaled(input), {});
+    const at::Tensor tokens = input + selfAttention(m_attentionNorm.scaled(input), {});
     return tokens + clampToFp16(mlp(m_mlpNorm.scaled(tokens)));
 }
 
@@ -64,7 +64,7 @@ at::Tensor Krea2Transformer::Block::operator()(const at::Tensor& input, const at
     const Tensors parts = (modulation + m_modulationBias).chunk(6, 2); // Twice a scale, a shift and a gate.
     const at::ScalarType type = input.scalar_type();
     const at::Tensor tokens =
-        addGated(input, parts[2].to(type), attend(m_attentionNorm.scaled(input, parts[0] + 1, parts[1]), rope));
+        addGated(input, parts[2].to(type), selfAttention(m_attentionNorm.scaled(input, parts[0] + 1, parts[1]), rope));
     return addGated(tokens, parts[5].to(type), mlp(m_mlpNorm.scaled(tokens, parts[3] + 1, parts[4])));
 }
 
@@ -73,7 +73,7 @@ Krea2Transformer::Krea2Transformer(const Weights& weights, const Krea2Config& co
       m_timeIn(weights / "time_embed.linear_1", config.timeWidth, config.block.width),
       m_timeOut(weights / "time_embed.linear_2", config.block.width, config.block.width),
       m_modulation(weights / "time_mod_proj", config.block.width, 6 * config.block.width),
-      m_stateMixer(weights / "text_fusion.projector", config.textStates, 1, Bias::Absent),
+      m_projector(weights / "text_fusion.projector", config.textStates, 1, Bias::Absent),
       m_textNorm(weights / "txt_in.norm", config.textBlock.width, config.block.normEpsilon, NormWeight::ZeroCentred),
       m_textIn(weights / "txt_in.linear_1", config.textBlock.width, config.block.width),
       m_textOut(weights / "txt_in.linear_2", config.block.width, config.block.width),
@@ -98,7 +98,7 @@ at::Tensor Krea2Transformer::fuseText(const at::Tensor& states) const {
     at::Tensor tokens = widenFp16(states).reshape({-1, m_config.textStates, m_config.textBlock.width});
     for (const Block& block : m_layerwiseBlocks)
         tokens = runBlock(block, tokens);
-    tokens = widenFp16(m_stateMixer(tokens.transpose(1, 2))).view({states.size(0), states.size(1), -1});
+    tokens = widenFp16(m_projector(tokens.transpose(1, 2))).view({states.size(0), states.size(1), -1});
     for (const Block& block : m_refinerBlocks)
         tokens = runBlock(block, tokens);
     return m_textOut(at::gelu(m_textIn(m_textNorm.scaled(tokens)), "tanh"));

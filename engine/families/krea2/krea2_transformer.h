@@ -49,7 +49,7 @@ private:
         at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& modulation) const;
 
     private:
-        at::Tensor attend(const at::Tensor& normed, const at::Tensor& rope) const;
+        at::Tensor selfAttention(const at::Tensor& normed, const at::Tensor& rope) const;
         at::Tensor mlp(const at::Tensor& normed) const;
 
         at::Tensor m_modulationBias; // Undefined without modulation.
@@ -72,7 +72,7 @@ private:
     Linear m_timeOut;
     Linear m_modulation;
     std::vector<Block> m_layerwiseBlocks;
-    Linear m_stateMixer;
+    Linear m_projector;
     std::vector<Block> m_refinerBlocks;
     RmsNorm m_textNorm;
     Linear m_textIn;

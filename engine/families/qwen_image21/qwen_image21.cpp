@@ -2,8 +2,8 @@
 #include "compute/image_tensor.h"
 #include "core/text.h"
 #include "families/components/qwen.h"
-#include "families/components/wan_vae.h"
 #include "families/qwen_image21/qwen_image21_transformer.h"
+#include "families/qwen_image21/qwen_image21_vae.h"
 #include "families/table.h"
 #include "models/distillation.h"
 #include "models/files/diffusers_folder.h"
@@ -171,9 +171,11 @@ ComponentSpec qwenImage21TextEncoder() {
 // Turbo differs in its sigmas, and in a scheduler that leaves them as they are. Only a folder comes with those.
 void finishQwenImage21(Pipeline& pipeline) {
     completeFlowIndex(pipeline);
-    const TurboNames names{.baseStems = {"qwenimage21"}, .kinds = "Qwen-Image 2.1 or its Turbo"};
-    if (isFolder(pipeline.source) && !pipeline.index.values().contains(names.indexKey))
-        pipeline.index = pipeline.index.with({{names.indexKey, hasOwnSigmas(pipeline)}});
+    TurboNames names{.baseStems = {"qwenimage21"}};
+    if (isFile(pipeline.source) || !pipeline.settings.transformer.empty())
+        names.kinds = "Qwen-Image 2.1 or its Turbo";
+    if (hasOwnSigmas(pipeline))
+        pipeline.index = pipeline.index.with({{names.indexKey, true}});
     settleDistillation(pipeline, names, QwenImage21Config(transformerConfig(pipeline)).width());
     const bool isTurbo = pipeline.settings.distilled.value_or(false);
     if (isTurbo == hasOwnSigmas(pipeline))
@@ -206,7 +208,11 @@ FamilySpec qwenImage21Spec() {
         .recipeKeys = {"model.text_tokens", "model.distilled"},
         .catalogue = {{"Qwen/Qwen-Image-2.1", "Qwen-Image 2.1",
                        "Generates and edits, with lettering and transparency. A frozen adapter keeps its training "
-                       "steady. 1024 px.",
+                       "steady. It trains at 704 px.",
+                       licence.hubId, 33'130 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte},
+                      {"Qwen/Qwen-Image-2.1-Turbo", "Qwen-Image 2.1 Turbo",
+                       "Generates and edits in eight steps. A frozen adapter keeps training from undoing that. It "
+                       "trains at 704 px.",
                        licence.hubId, 33'130 * CatalogueModel::megabyte, 10 * CatalogueModel::gibibyte}},
         .licence = licence,
         .splitFilePattern = "qwenimage21",

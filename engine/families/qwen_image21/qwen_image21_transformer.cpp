@@ -36,24 +36,23 @@ QwenImage21Transformer::Block::Block(const Weights& weights, const QwenImage21Co
 
 // No call takes a mask, which would rule out flash attention. Each image attends to all up to its own end, and the text
 // takes its rows from one causal call on the prefix.
-at::Tensor QwenImage21Transformer::Block::attend(const at::Tensor& normed, const at::Tensor& rope,
-                                                 const std::vector<Span>& spans) const {
+at::Tensor QwenImage21Transformer::Block::selfAttention(const at::Tensor& normed, const at::Tensor& rope,
+                                                        const std::vector<Span>& spans) const {
     const Tensors qkv = m_queryKeyValue(normed);
     const at::Tensor query = m_queryNorm(qkv[0], rope);
     const at::Tensor key = m_keyNorm(qkv[1], rope);
-    const auto attendTo = [&](int64_t start, int64_t end, Mask mask) {
+    const auto attentionOver = [&](int64_t start, int64_t end, Mask mask) {
         return attention(query.slice(1, start, end), key.slice(1, 0, end), qkv[2].slice(1, 0, end), m_heads, mask);
     };
-    const at::Tensor causal = attendTo(0, spans.back().start, Mask::Causal);
+    const at::Tensor causal = attentionOver(0, spans.back().start, Mask::Causal);
     Tensors outputs;
     for (const auto& [start, length, isImage] : spans)
-        outputs.push_back(isImage ? attendTo(start, start + length, Mask::None) : causal.narrow(1, start, length));
+        outputs.push_back(isImage ? attentionOver(start, start + length, Mask::None) : causal.narrow(1, start, length));
     return m_out(catTokens(outputs));
 }
 
-at::Tensor QwenImage21Transformer::Block::operator()(const at::Tensor& input, const at::Tensor& rope,
-                                                     const at::Tensor& modulation,
-                                                     const std::vector<Span>& spans) const {
+at::Tensor QwenImage21Transformer::Block::operator()(const std::vector<Span>& spans, const at::Tensor& input,
+                                                     const at::Tensor& rope, const at::Tensor& modulation) const {
     const Shape lengths{spans.back().start, spans.back().length};
     // For the prefix and then the image, twice a scale and a gate.
     const Tensors factors = modulation.flatten(1).unsqueeze(1).chunk(8, 2);
@@ -67,7 +66,7 @@ at::Tensor QwenImage21Transformer::Block::operator()(const at::Tensor& input, co
         const Tensors changes = change.split_with_sizes(lengths, 1);
         parts = {addGated(parts[0], factors[gate], changes[0]), addGated(parts[1], factors[4 + gate], changes[1])};
     };
-    add(1, attend(normed(0), rope, spans));
+    add(1, selfAttention(normed(0), rope, spans));
     const Tensors hidden = m_mlpIn(normed(2));
     add(3, m_mlpOut(clampToFp16(swiglu(hidden[0], hidden[1]))));
     return catTokens(parts);
@@ -120,9 +119,7 @@ at::Tensor QwenImage21Transformer::operator()(const FlowInputs& inputs) const {
     const at::Tensor modulation =
         at::cat({factors[0], factors[1].tanh(), factors[2], factors[3].tanh()}, 2).to(tokens.scalar_type());
     for (const Block& block : m_blocks)
-        tokens = GradientCheckpointing::run(
-            [&block, spans](const Tensors& given) { return block(given[0], given[1], given[2], spans); },
-            {tokens, rope, modulation});
+        tokens = runBlock(std::bind_front(std::cref(block), spans), tokens, rope, modulation);
 
     const at::Tensor scale = m_lastScale(times.slice(1, 1));
     tokens = modulate(tokens.slice(1, spans.back().start), at::zeros(scale.sizes(), scale.options()), scale,

@@ -44,11 +44,12 @@ private:
     public:
         Block(const Weights& weights, const QwenImage21Config& config);
         // The last span is the noisy image. `modulation` is [batch, 2, 4 * width]: the prefix's, and the image's.
-        at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& modulation,
-                              const std::vector<Span>& spans) const;
+        at::Tensor operator()(const std::vector<Span>& spans, const at::Tensor& input, const at::Tensor& rope,
+                              const at::Tensor& modulation) const;
 
     private:
-        at::Tensor attend(const at::Tensor& normed, const at::Tensor& rope, const std::vector<Span>& spans) const;
+        at::Tensor selfAttention(const at::Tensor& normed, const at::Tensor& rope,
+                                 const std::vector<Span>& spans) const;
 
         JointLinear m_queryKeyValue;
         QkNormRope m_queryNorm;

@@ -117,7 +117,9 @@ ModelSettings withMovedFiles(ModelSettings settings, const Pipeline& base) {
 Error publishedFilesWanted(std::string problem, const std::vector<std::string>& names, const Pipeline& pipeline) {
     std::vector<std::string> remedies;
     WantedSettings wanted;
-    for (const std::string& name : names) {
+    for (const std::string& component : names) {
+        const std::string& name =
+            pipeline.spec(component).isInDenoiserFile() ? pipeline.family->denoiser().name : component;
         const PublishedFile& file = pipeline.spec(name).published;
         remedies.push_back(concat("Get ", fs::path(file.hubId).filename(), ", the ", file.title,
                                   ", and name it with `model.", name,

@@ -66,7 +66,7 @@ void requireAllComponents(const Pipeline& pipeline) {
     if (missing.empty())
         return;
     const std::string& name = missing.front();
-    if (isFile(pipeline.source / indexName))
+    if (hasIndex(pipeline.source))
         throw badInput(concat(pipeline.source / name / "config.json", " is missing."),
                        "Download or copy the whole folder again.");
     const auto titleOf = [&](const std::string& each) { return pipeline.spec(each).published.title; };

@@ -76,14 +76,14 @@ const FamilySpec& detectFamily(const TensorFile& file) {
     for (const FamilySpec& family : familySpecs())
         if (family.detect != nullptr && family.detect(file) && !findComponent(family.denoiser(), file).empty())
             return family;
-    const auto isInFile = [&](const ComponentSpec& each) {
-        return each.isOfTransformers() && !findComponent(each, file).empty();
-    };
     for (const FamilySpec& family : familySpecs())
-        if (family.hasSplitFiles() && std::ranges::any_of(family.components, isInFile))
-            throw badInput(concat(file.path, " is a text encoder, and not a model."),
-                           "Give the transformer's file as the model. This one is then found near it, or can be named "
-                           "with `model.text_encoder`.");
+        for (const ComponentSpec& component : family.components)
+            if (family.hasSplitFiles() && !component.isInDenoiserFile() && !findComponent(component, file).empty())
+                throw badInput(concat(file.path, " is a ", component.role == Role::Autoencoder ? "VAE" : "text encoder",
+                                      ", and not a model."),
+                               concat("Give the transformer's file as the model. This one is then found near it, or "
+                                      "can be named with `model.",
+                                      component.role == Role::Autoencoder ? vaeName : textEncoderName, "`."));
     throw badInput(concat(file.path, " holds no UNet or transformer of a model family that Burnish knows."),
                    "If it is a LoRA, use `burnish sample --lora` or `burnish import`. `burnish inspect` shows what it "
                    "holds.");

@@ -70,7 +70,7 @@ at::Tensor CausalLm::prefill(const LmPrompt& prompt, int64_t row, KvCache& cache
         tokens =
             block.forward(tokens, rope, [&](const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
                 cache.store(layer, row, key, value);
-                return block.attendCausally(query, key, value);
+                return block.causalAttention(query, key, value);
             });
         if (++layer < std::ssize(prompt.imageTokens))
             tokens.index_add_(1, places, prompt.imageTokens[layer].to(at::kFloat));

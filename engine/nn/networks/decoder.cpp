@@ -61,7 +61,8 @@ at::Tensor DecoderBlock::rotate(const at::Tensor& tokens, const std::optional<Qk
                 : applyRope(tokens.unflatten(2, {-1, m_headDim}), rope, RopeLayout::RotateHalf).flatten(2);
 }
 
-at::Tensor DecoderBlock::attendCausally(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) const {
+at::Tensor DecoderBlock::causalAttention(const at::Tensor& query, const at::Tensor& key,
+                                         const at::Tensor& value) const {
     return attention(query, repeatKvHeads(key, m_heads, m_headDim), repeatKvHeads(value, m_heads, m_headDim), m_heads,
                      Mask::Causal);
 }
@@ -69,7 +70,7 @@ at::Tensor DecoderBlock::attendCausally(const at::Tensor& query, const at::Tenso
 at::Tensor DecoderBlock::operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask) const {
     return forward(input, rope, [&](const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
         if (!mask.defined())
-            return attendCausally(query, key, value);
+            return causalAttention(query, key, value);
         return attentionWithBias(query, repeatKvHeads(key, m_heads, m_headDim),
                                  repeatKvHeads(value, m_heads, m_headDim), m_heads, mask, 1 / std::sqrt(m_headDim));
     });

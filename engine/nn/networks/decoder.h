@@ -38,7 +38,7 @@ public:
     // [batch, length, width] -> the same. `mask` is added to attention's scores. Without one, it is causal.
     at::Tensor operator()(const at::Tensor& input, const at::Tensor& rope, const at::Tensor& mask = {}) const;
     at::Tensor forward(const at::Tensor& input, const at::Tensor& rope, const Attention& attend) const;
-    at::Tensor attendCausally(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) const;
+    at::Tensor causalAttention(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) const;
 
 private:
     at::Tensor rotate(const at::Tensor& tokens, const std::optional<QkNormRope>& norm, const at::Tensor& rope) const;

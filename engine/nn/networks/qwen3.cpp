@@ -42,23 +42,23 @@ Tensors Qwen3Encoder::readWithImages(const Tensors& texts, const Tensors& images
     const NoFp16 noFp16(device);
     MultimodalPositions positions(MultimodalPositions::Origin::Place, at::kCPU);
     Tensors spans;
-    std::vector<Tensors> seen; // By image, the vision tower's outputs.
+    std::vector<Tensors> visionOutputs; // By image.
     for (size_t index = 0; index < texts.size(); ++index) {
         spans.push_back(m_tokens(texts[index]));
         positions.addText(texts[index].size(1));
         if (index == images.size())
             break;
         const int64_t side = m_vision.value().pixelsPerToken();
-        spans.push_back(seen.emplace_back(m_vision.value()(images[index])).front().to(at::kFloat));
+        spans.push_back(visionOutputs.emplace_back(m_vision.value()(images[index])).front().to(at::kFloat));
         positions.addImage(images[index].size(2) / side, images[index].size(3) / side);
     }
 
     Tensors deepStack;
-    for (size_t level = 1; level < seen.at(0).size(); ++level) {
+    for (size_t level = 1; level < visionOutputs.at(0).size(); ++level) {
         Tensors added;
         for (size_t index = 0; index < spans.size(); ++index)
             added.push_back(index % 2 == 0 ? at::zeros(spans[index].sizes(), device)
-                                           : seen[index / 2][level].to(at::kFloat));
+                                           : visionOutputs[index / 2][level].to(at::kFloat));
         deepStack.push_back(catTokens(added));
     }
     const at::Tensor states =

@@ -9,10 +9,12 @@
 #include "sample/sampler.h"
 #include "train/objective.h"
 #include "train/optimizer_step.h"
+#include "train/pass_graphs.h"
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <ATen/core/grad_mode.h>
+#include <numeric>
 
 namespace burnish {
 namespace {
@@ -59,8 +61,14 @@ Prompt longestTextOf(const Recipe& recipe) {
 Prompt largestPromptOf(const Family& model, const Recipe& recipe) {
     Prompt prompt = longestTextOf(recipe);
     const int64_t side = settled(recipe.resolution);
-    if (model.info().textReadsReferences)
-        prompt.references = blankImages(largestReferences(recipe, {side, side}, model.info().sizeMultiple));
+    if (!model.info().textReadsReferences)
+        return prompt;
+    const auto areaOf = [](const std::vector<Size>& sizes) {
+        return std::transform_reduce(sizes.begin(), sizes.end(), int64_t{0}, std::plus(), std::mem_fn(&Size::area));
+    };
+    const int64_t step = model.info().sizeMultiple;
+    prompt.references = blankImages(std::ranges::max(largestReferences(recipe, {side, side}, step),
+                                                     largestSampleReferences(recipe, step), {}, areaOf));
     return prompt;
 }
 
@@ -146,12 +154,13 @@ const CostModel::Pass& CostModel::trainingPass(const Recipe& recipe) {
         const Family& model = *m_metaModel.model;
         const at::Tensor blank = at::zeros(model.info().latentShape({side, side}));
         Example example{.latents = blank, .noise = blank, .caption = recipe.largestExample.caption};
-        for (const Size size : largestReferences(recipe, {side, side}, model.info().sizeMultiple))
+        const std::vector<Size> references = largestReferences(recipe, {side, side}, model.info().sizeMultiple);
+        for (const Size size : references)
             example.references.push_back(at::zeros(model.info().latentShape(size)));
         if (!m_metaModel.trains(Role::TextEncoder))
             example.text = m_text;
-        else
-            example.referenceImages = largestPromptOf(model, recipe).references;
+        else if (model.info().textReadsReferences)
+            example.referenceImages = blankImages(references);
         if (objective.microBatch < m_images) // Accumulation keeps the gradients allocated.
             for (const TrainedParameters::Bucket& bucket : m_trained->buckets())
                 bucket.parameters->gradients();
@@ -337,8 +346,15 @@ uint64_t CostModel::hostBytes(const Recipe& recipe) {
     return BlockSwap::hostBytesFor(weights(recipe).offloadedBytes);
 }
 
+// The graphs keep a copy of the text for each length that it may have.
 uint64_t CostModel::graphBytes(const Recipe& recipe) {
-    return withSlack(trainingPass(recipe).bytes) + sizeof(float) * m_trainedValues;
+    const Family& model = *m_metaModel.model;
+    const auto lengths = std::min<uint64_t>(PassGraphs::mostGraphs,
+                                            model.info().chunksFor(model.countTokens(recipe.largestExample.caption)));
+    uint64_t textBytes = 0;
+    for (const auto& [name, tensor] : m_text)
+        textBytes += lengths * settled(recipe.microBatch) * tensor.nbytes();
+    return withSlack(trainingPass(recipe).bytes) + sizeof(float) * m_trainedValues + textBytes;
 }
 
 int64_t CostModel::checkpointableBlocks(Recipe recipe) {

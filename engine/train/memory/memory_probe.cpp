@@ -59,10 +59,11 @@ void probeMemory(const RunPlan& plan, const LoadedModel& model, const SavedState
             settings.size = plan.recipe.preview.largestSize();
             settings.steps = 1;
             settings.references = blankImages(largestSampleReferences(plan.recipe, model.family->info().sizeMultiple));
-            const std::array requests = promptsOf(*model.family, settings);
             EncodedPrompts standIns;
-            for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
-                standIns[requests.at(prompt.isNegative ? 1 : 0)] = encoded;
+            for (const Prompt& wanted : promptsOf(*model.family, settings))
+                for (const auto& [prompt, encoded] : loader.prompts()) // Any cached prompt will do.
+                    if (prompt.isNegative == wanted.isNegative)
+                        standIns[wanted] = encoded;
             generateImage(*model.family, settings, [&](std::string_view, int64_t) { channel.poll(); }, standIns);
         }
     } catch (const Interruption&) {

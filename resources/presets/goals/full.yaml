@@ -40,10 +40,10 @@ flux-distilled: &distilled
   groups:
     - {name: transformer, method: full, match: "transformer.*", lr: 1.0e-6}
   preview: {every_steps: 500}
-z-image-turbo: *distilled
-# Any other preset takes FLUX.2 klein base's values.
-other: *klein
-# Likewise, but without the references' own layers.
+# Any other preset takes FLUX.2 klein's values, by whether its samples use CFG.
+with CFG: *klein
+without CFG: *distilled
+# FLUX.3 takes them too, but without the references' own layers.
 flux3:
   steps: 5000
   batch_size: 2

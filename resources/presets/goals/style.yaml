@@ -25,7 +25,7 @@ flux1: &flux
   preview: *samples
 flux2: *flux
 flux-distilled: *flux
-# It is ai-toolkit's default for Z-Image too.
+# Rank 32 is ai-toolkit's default for Z-Image.
 z-image: &z-image
   steps: 2000
   groups:
@@ -33,7 +33,8 @@ z-image: &z-image
   preview: *samples
 z-image-turbo: *z-image
 # Any other preset keeps its LoRA.
-other: {steps: 2000, preview: *samples}
+with CFG: &other {steps: 2000, preview: *samples}
+without CFG: *other
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm:
   groups:

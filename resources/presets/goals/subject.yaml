@@ -24,7 +24,8 @@ sdxl:
   loss: {min_snr: 5}
   preview: *samples
 # Any other preset is meant for a subject already.
-other: {preview: *samples}
+with CFG: {preview: *samples}
+without CFG: {preview: *samples}
 # No tool publishes values for the small models, so these are Burnish's own.
 ddpm: {}
 flux-miniature:
