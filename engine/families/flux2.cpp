@@ -46,13 +46,16 @@ double fittedShift(double tokens, int64_t steps) {
                                   : std::lerp(inTenSteps, inTwoHundred, static_cast<double>(steps - 10) / 190));
 }
 
+FlowSchedule::Sampling kleinSampling(const Pipeline& /*pipeline*/) {
+    return {.shiftFor = fittedShift};
+}
+
 // Its VAE packs the patches itself.
 class Flux2Klein final : public QwenFlowFamily {
 public:
     Flux2Klein(Pipeline files, const ModelSettings& settings, at::Device device)
-        : QwenFlowFamily(std::move(files), settings, device,
-                         {.packsPatches = false, .sampling = {.shiftFor = fittedShift}}, kleinQwenConfig,
-                         PromptTemplate::chatWithoutThinking()),
+        : QwenFlowFamily(std::move(files), settings, device, {.packsPatches = false, .sampling = kleinSampling},
+                         kleinQwenConfig, PromptTemplate::chatWithoutThinking()),
           m_transformer(transformerName, pipeline(), FluxConfig(transformerConfig(pipeline()), flux2Version)) {
         const FluxConfig& config = m_transformer.config();
         if (config.embedsGuidance)

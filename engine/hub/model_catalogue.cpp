@@ -53,7 +53,7 @@ std::vector<CatalogueModel> wellKnownModels(const Hardware& hardware) {
                 if (model.suitsCpu == suitsCpu)
                     models.push_back(withLicenceInWords(model));
     if (!hardware.hasGpu)
-        std::ranges::stable_sort(models, {}, &CatalogueModel::bytes);
+        std::ranges::sort(models, {}, [](const CatalogueModel& model) { return std::tie(model.bytes, model.name); });
     return models;
 }
 

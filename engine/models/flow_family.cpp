@@ -13,7 +13,7 @@ namespace burnish {
 FlowFamily::FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout)
     : FamilyBase(std::move(files), device), m_trainingGuidance(settings.trainingGuidance),
       m_patchSide(layout.packsPatches ? 2 : 1), m_vae(vaeName, pipeline()),
-      m_schedule(pipeline().scheduler, m_patchSide * m_vae.config().pixelsPerLatent(), layout.sampling) {
+      m_schedule(pipeline().scheduler, m_patchSide * m_vae.config().pixelsPerLatent(), layout.sampling(pipeline())) {
     add(m_vae);
 }
 

@@ -31,7 +31,7 @@ class FlowFamily : public FamilyBase {
 public:
     struct Layout {
         bool packsPatches = true; // A token is 2 x 2 latents. Otherwise it is one.
-        FlowSchedule::Sampling sampling;
+        FlowSchedule::Sampling (*sampling)(const Pipeline&) = [](const Pipeline&) { return FlowSchedule::Sampling(); };
     };
 
     FlowFamily(Pipeline files, const ModelSettings& settings, at::Device device, const Layout& layout);

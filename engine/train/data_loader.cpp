@@ -10,9 +10,10 @@ namespace {
 
 // Which crops and captions of one image the run will use.
 struct UsedVariants {
-    std::set<std::pair<Size, size_t>> crops; // Each with its bucket.
-    std::set<std::tuple<size_t, Size, size_t>>
-        captions; // Each with a bucket and a crop, if it is encoded with references.
+    using CropVariant = std::pair<Size, size_t>; // With its bucket.
+
+    std::set<CropVariant> crops;
+    std::set<std::pair<size_t, CropVariant>> captions; // Each with its crop, if it is encoded with references.
 };
 
 // SDXL's size and crop conditioning. The corner is measured in the resized and flipped image.
@@ -61,6 +62,7 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
 
     std::vector<EncodingCache::View> views;
     std::vector<EncodingCache::Caption> captions;
+    const bool encodesReferences = m_model.info().textReadsReferences && m_plan.recipe.teachesEditing();
     bool textIsUnchanged = true;
     Position position = m_plan.startPosition;
     for (int64_t step = m_plan.startStep + 1;
@@ -75,12 +77,11 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
             UsedVariants& used = usedVariants[item.image];
             const Variant variant = chooseVariant(image, settings, rngKeyAt(step, index));
             const auto crop = [&] { return cropOf(image, item.bucket, variant.crop); };
-            if (used.crops.emplace(item.bucket, variant.crop).second)
+            const UsedVariants::CropVariant cropVariant(item.bucket, variant.crop);
+            if (used.crops.insert(cropVariant).second)
                 std::ranges::copy(viewsOf(image, crop(), m_buckets), std::back_inserter(views));
-            const bool dependsOnCrop = m_model.info().textReadsReferences && !image.references.empty();
             if (textIsUnchanged &&
-                used.captions
-                    .emplace(variant.caption, dependsOnCrop ? item.bucket : Size(), dependsOnCrop ? variant.crop : 0)
+                used.captions.emplace(variant.caption, encodesReferences ? cropVariant : UsedVariants::CropVariant())
                     .second)
                 captions.push_back(captionAt(captionOf(image, settings, variant.caption), image, crop()));
         }
@@ -92,7 +93,7 @@ std::string DataLoader::fillCache(int64_t lastStep, WorkerGroup& workers) {
     }
     if (m_plan.recipe.memory.unloadEncoders.value_or(false) && m_textGroups.empty())
         captions.emplace_back(); // A resume may turn caption dropout on.
-    if (m_model.info().textReadsReferences && m_plan.recipe.teachesEditing() && m_textGroups.empty())
+    if (encodesReferences && m_textGroups.empty())
         captions.push_back({m_plan.recipe.largestExample.caption}); // The memory probe takes it without references.
     std::string report = m_encodings.prepare(views, captions, workers);
     if (m_textGroups.empty())

@@ -148,8 +148,8 @@ void TestQwenImage21::turboHasItsOwnSigmas() {
     };
     const char* turbo = "qwen_image_2.1_turbo_int8_convrot.safetensors";
     QCOMPARE(timesWith(turbo, 8),
-             (std::vector<float>{1000, 978.453, 954.18, 926.626, 895.08, 845.148, 704.534, 414.568}));
-    QCOMPARE(timesWith(turbo, 4), (std::vector<float>{1000, 954.18, 895.08, 704.534}));
+             (std::vector<float>{1000, 978.453F, 954.18F, 926.626F, 895.08F, 845.148F, 704.534F, 414.568F}));
+    QCOMPARE(timesWith(turbo, 4), (std::vector<float>{1000, 954.18F, 895.08F, 704.534F}));
     QCOMPARE(timesWith("qwen_image_2.1_bf16.safetensors", 8).back(), 20.0F);
     QCOMPARE(timesWith("qwen_image_2.1_bf16.safetensors", 1), std::vector<float>{1000});
 }

@@ -195,7 +195,7 @@ def check_published(scratch: Path) -> None:
             print(f"{name}, {component}: {network.num_parameters():,} parameters")
         copy_golden_tokenizers(folder, model)
         save_index(folder, model, entries)
-        file = scratch / "whole.safetensors"
+        file = scratch / f"{name}.safetensors"
         save_zeros(export_whole(folder, file, "--format", "single-file"), file)
         export_whole(file, scratch / "alone.safetensors", "--format", "comfy", f"--set=model.tokenizer={folder}", "--set=model.distilled=false")
 

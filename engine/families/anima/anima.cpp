@@ -62,9 +62,7 @@ private:
         return m_textAdapter.network()(upload(at::tensor(ids).unsqueeze(0), device()), states);
     }
 
-    std::string textFingerprint() const override {
-        return QwenFlowFamily::textFingerprint() + m_t5Tokenizer.fingerprint();
-    }
+    std::string textFingerprint() const override { return tokenizer().fingerprint() + m_t5Tokenizer.fingerprint(); }
     at::Tensor forward(const FlowInputs& inputs) const override { return m_transformer.network()(inputs); }
 
     NetworkComponent<CosmosTransformer, CosmosConfig> m_transformer;

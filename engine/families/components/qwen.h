@@ -28,9 +28,10 @@ protected:
     const Qwen3Encoder& qwen() const { return m_qwen.network(); }
     const Qwen3EncoderConfig& qwenConfig() const { return m_qwen.config(); }
     const QwenTokenizer& tokenizer() const { return m_tokenizer; }
-    std::string textFingerprint() const override;
 
 private:
+    std::string textFingerprint() const override;
+
     NetworkComponent<Qwen3Encoder, Qwen3EncoderConfig> m_qwen;
     QwenTokenizer m_tokenizer;
 };

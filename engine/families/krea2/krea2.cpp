@@ -34,16 +34,18 @@ PromptTemplate krea2Template() {
             .keepsEnd = true};
 }
 
-double krea2TurboShift(double /*tokens*/, int64_t /*steps*/) {
-    return std::exp(1.15);
+// Turbo's shift does not follow the image's size.
+FlowSchedule::Sampling krea2Sampling(const Pipeline& pipeline) {
+    if (!pipeline.settings.distilled.value_or(false))
+        return {};
+    return {.shiftFor = [](double /*tokens*/, int64_t /*steps*/) { return std::exp(1.15); }};
 }
 
 class Krea2 final : public QwenFlowFamily {
 public:
-    Krea2(const Pipeline& files, const ModelSettings& settings, at::Device device)
-        : QwenFlowFamily(files, settings, device,
-                         {.sampling = {files.settings.distilled.value_or(false) ? krea2TurboShift : nullptr}},
-                         krea2QwenConfig, krea2Template()),
+    Krea2(Pipeline files, const ModelSettings& settings, at::Device device)
+        : QwenFlowFamily(std::move(files), settings, device, {.sampling = krea2Sampling}, krea2QwenConfig,
+                         krea2Template()),
           m_transformer(transformerName, pipeline(), Krea2Config(transformerConfig(pipeline()))) {
         add(m_transformer);
         pipeline().index.requireDefaults(R"({"patch_size": 2})");

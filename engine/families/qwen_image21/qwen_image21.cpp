@@ -41,8 +41,8 @@ Qwen3EncoderConfig qwenImage21EncoderConfig(const Pipeline& pipeline) {
 
 class QwenImage21 final : public QwenFlowFamily {
 public:
-    QwenImage21(const Pipeline& files, const ModelSettings& settings, at::Device device)
-        : QwenFlowFamily(files, settings, device, {.packsPatches = false, .sampling = qwenImage21Sampling(files)},
+    QwenImage21(Pipeline files, const ModelSettings& settings, at::Device device)
+        : QwenFlowFamily(std::move(files), settings, device, {.packsPatches = false, .sampling = qwenImage21Sampling},
                          qwenImage21EncoderConfig,
                          {qwenImage21System, qwenUserTurn, qwenAssistantTurn, /*keepsEnd=*/true}),
           m_transformer(transformerName, pipeline(), QwenImage21Config(transformerConfig(pipeline()))) {
