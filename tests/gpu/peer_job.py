@@ -113,7 +113,7 @@ def load_pipeline(folder: Path, dtype: torch.dtype) -> diffusers.DiffusionPipeli
         return load_modular_pipeline(folder, dtype)
     if not (folder / "processor").exists():
         return diffusers.DiffusionPipeline.from_pretrained(folder, dtype=dtype)
-    networks = {name: diffusers.AutoModel.from_pretrained(folder, subfolder=name, dtype=dtype) for name in ("transformer", "vae")}
+    networks = {name: diffusers.AutoModel.from_pretrained(str(folder), subfolder=name, dtype=dtype) for name in ("transformer", "vae")}
     return diffusers.QwenImage21Pipeline(scheduler=diffusers.FlowMatchEulerDiscreteScheduler.from_pretrained(folder / "scheduler"),
                                          text_encoder=Qwen3VLForConditionalGeneration.from_pretrained(folder / "text_encoder", dtype=dtype),
                                          processor=TextProcessor.from_pretrained(folder / "processor"), **networks)

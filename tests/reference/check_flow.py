@@ -29,7 +29,6 @@ from PIL import Image
 from random_flow import FULL_FLUX1, FULL_FLUX3, FULL_KLEIN, FULL_Z_IMAGE, SCHEDULER, TINY_DISTILLED_FLUX3, TINY_FLUX1, TINY_FLUX3, TINY_KLEIN, TINY_Z_IMAGE
 from random_flow import FULL_ANIMA, FULL_KREA2, FULL_QWEN21, QWEN21_TURBO, TINY_ANIMA, TINY_KREA2, TINY_QWEN21
 from random_flow import Model, build, copy_golden_tokenizers, save_index, save_model, save_qwen_tokenizer, shortened
-from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from transformers import Qwen2Tokenizer
 
@@ -173,10 +172,10 @@ def export_whole(model: Path, file: Path, *options: str) -> dict[str, list[int]]
     """An export reads every tensor of its base, refuses a missing one, and warns of any that is left over."""
     messages = burnish("export", model, "--precision", "bf16", "--out", file, *options)
     assert "no use for" not in messages, messages
-    with safe_open(file, "pt") as written:
-        shapes = {name: written.get_slice(name).get_shape() for name in written.keys()}
+    with file.open("rb") as stream:  # safetensors would map all of it.
+        header = json.loads(stream.read(*struct.unpack("<Q", stream.read(8))))
     file.unlink()
-    return shapes
+    return {name: entry["shape"] for name, entry in header.items() if name != "__metadata__"}
 
 
 def check_published(scratch: Path) -> None:
