@@ -53,11 +53,16 @@ def memory_plan(folder: Path) -> dict[str, Any]:
     return {**recipe["memory"], "optimizer": recipe["optimizer"]["name"], "precision": recipe["precision"], "matmul": recipe["matmul"], "deterministic": recipe["deterministic"]}
 
 
-def job_figures(job: Measurement, folder: Path, steps: int) -> dict[str, Any]:
+def checked_steps(folder: Path, steps: int) -> list[dict[str, Any]]:
     lines = read_steps(folder)
     require(len(lines) == steps, f"It made {len(lines)} steps of {steps}.")
     require(not any("fault" in line for line in lines), "A step was skipped for a fault.")
     require(all(math.isfinite(line["loss"] or math.nan) for line in lines if "skipped" not in line), "A step's loss is not finite.")
+    return lines
+
+
+def job_figures(job: Measurement, folder: Path, steps: int) -> dict[str, Any]:
+    lines = checked_steps(folder, steps)
     return {
         "step_seconds": median(line["seconds"] for line in lines[1:]),
         "first_step_at_seconds": job.milestone_seconds or job.seconds,

@@ -4,7 +4,7 @@ import shutil
 from itertools import takewhile
 from pathlib import Path
 
-from jobs import as_options, last_checkpoint, psnr, read_steps
+from jobs import as_options, checked_steps, last_checkpoint, psnr
 from models import random_model
 from parts import PartRun, require
 
@@ -54,7 +54,7 @@ def relative_error(found: list[float], expected: list[float]) -> float:
 
 
 def compare_steps(run: PartRun, on_device: Path, on_cpu: Path, precision: str) -> None:
-    found, expected = read_steps(on_device), read_steps(on_cpu)
+    found, expected = checked_steps(on_device, STEPS), checked_steps(on_cpu, STEPS)
     applied = len(list(takewhile(lambda step: "skipped" not in step, found)))
     # At its first scale, the loss scaler skips any step with a gradient above 1, and the two runs part there.
     require(applied >= (2 if precision == "fp16" else STEPS), "A step was skipped.")
