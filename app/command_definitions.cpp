@@ -37,6 +37,15 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
     command.add_option("--stop-at", arguments.stopAt, "Save and stop at this step")
         ->check(CLI::Range(int64_t{1}, maxSteps));
     command.add_option("--devices", arguments.device, concat(devicesHelp, "; or several, as in cuda:0,cuda:1"));
+    CLI::Option* host =
+        command.add_option("--host", arguments.host, "Train on this machine over SSH, with the run mirrored here")
+            ->type_name("[USER@]HOST");
+    command.add_option("--host-folder", arguments.hostFolder, "Burnish's folder there (default: ~/burnish-remote)")
+        ->needs(host);
+    command.add_flag("--install", arguments.remote.installs, "Put this Burnish and its CUDA libraries there if needed");
+    command.add_flag("--send-token", arguments.remote.sendsToken, "Let it download with your Hugging Face token");
+    command.add_flag("--fetch-checkpoints", arguments.remote.fetchesAll,
+                     "Bring a full fine-tune's checkpoints home as they appear, and not only at the end");
 }
 
 void addRecipeOptions(CLI::App& command, TrainArguments& arguments) {
@@ -88,6 +97,20 @@ CLI::App* describeWorker(CLI::App& app, WorkerArguments& arguments) {
     command->add_option("DEVICES", arguments.devices)->required();
     command->add_option("STORE", arguments.store)->required()->check(CLI::ExistingPath);
     return command;
+}
+
+CLI::App* describeHostCommand(CLI::App& app, const char* name, HostArguments& arguments) {
+    CLI::App* command = app.add_subcommand(name)->group("");
+    command->add_option("FOLDER", arguments.folder)->required()->check(CLI::ExistingDirectory);
+    return command;
+}
+
+CLI::App* describeAgent(CLI::App& app, HostArguments& arguments) {
+    return describeHostCommand(app, "agent", arguments);
+}
+
+CLI::App* describeJob(CLI::App& app, HostArguments& arguments) {
+    return describeHostCommand(app, "job", arguments);
 }
 
 CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
@@ -359,6 +382,8 @@ CommandHandlers describeCommands(CLI::App& app, CLI::Option* paths) {
     add(describePlanning, runPlan);
     add(describeResume, runResume);
     add(describeWorker, runWorker);
+    add(describeAgent, runAgent);
+    add(describeJob, runHostJob);
     add(describeSample, runSample);
     add(describeData, runData);
     add(describeCaption, runCaption);

@@ -4,6 +4,7 @@
 #include "data/kanji_example_dataset.h"
 #include "interop/export.h"
 #include "recipe/recipe_draft.h"
+#include "remote/remote_run.h"
 #include "session/caption_session.h"
 #include "session/inference_session.h"
 #include "session/merge_job.h"
@@ -31,6 +32,14 @@ struct TrainArguments {
     int64_t stopAt = 0;
     std::string device;
     bool weightsOnly = false;
+    std::optional<std::string> host;
+    std::string hostFolder;
+    RemoteOptions remote; // Without its machine.
+};
+
+// For the hidden `agent` and `job` commands, which run on a machine that trains for another.
+struct HostArguments {
+    std::string folder;
 };
 
 // For the hidden `worker` command, which a multi-device run spawns.
@@ -138,6 +147,10 @@ int runStudio(const std::vector<std::string>& paths, char* programName);
 int runTrain(const TrainArguments& arguments);
 int runPlan(const PlanArguments& arguments);
 int runResume(const TrainArguments& arguments);
+int runAgent(const HostArguments& arguments);
+int runHostJob(const HostArguments& arguments);
+// As ssh's SSH_ASKPASS: asks in a dialog, and prints the answer.
+int runAskpass(const std::string& prompt, char* programName);
 int runWorker(const WorkerArguments& arguments);
 [[noreturn]] void serveAsWorker(const Launch& launch, const std::string& devices);
 int runSample(const SampleRequest& request);

@@ -3,8 +3,8 @@
 #include "core/text.h"
 #include "runs/run_folder.h"
 #include "session/display_text.h"
-#include "session/run_follower.h"
 #include "session/run_review.h"
+#include "session/run_tail.h"
 
 #include <iostream>
 #include <map>

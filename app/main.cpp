@@ -3,6 +3,7 @@
 #include "app/escaped_stream.h"
 #include "app/terminal.h"
 #include "core/installation.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "train/exception_to_error.h"
 
@@ -37,6 +38,8 @@ const char* hintFor(const CLI::App& command) {
 }
 
 int run(int argc, char** argv) {
+    if (argc == 2 && !environmentVariable(askpassVariable).empty())
+        return runAskpass(argv[1], argv[0]);
     CLI::App app("Burnish fine-tunes diffusion models. With no command, it opens the studio.", "burnish");
     app.set_version_flag("--version", concat("Burnish ", version()));
     app.require_subcommand(0, 1);

@@ -8,4 +8,8 @@ int runStudio(const std::vector<std::string>& /*paths*/, char* /*programName*/) 
                    "Give a command, which needs no display (see --help), or build with -DBURNISH_WINDOW=ON.");
 }
 
+int runAskpass(const std::string& /*prompt*/, char* programName) {
+    return runStudio({}, programName);
+}
+
 } // namespace burnish

@@ -2,6 +2,7 @@
 #include "app/output.h"
 #include "app/progress.h"
 #include "compute/cuda_loader.h"
+#include "core/hub_cache.h"
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "hub/model_headers.h"
@@ -65,11 +66,10 @@ void addImages(PlanReport& report, const Notify& notify, const StageProgress& on
 // The user has not asked for the preset's adapter, so the plan does without one that is out of reach.
 void addAdapters(ModelHeaders& headers, const ModelPlan& plan, const Notify& notify,
                  const CancelCheck& checkCancelled) {
-    const std::vector<FrozenAdapterSettings>& adapters = plan.resolved.recipe.model.adapters;
-    for (size_t index = 0; index < adapters.size(); ++index) {
-        const std::string& source = adapters[index].path;
+    for (const FrozenAdapterSettings& adapter : plan.resolved.recipe.model.adapters) {
+        const std::string& source = adapter.path;
         try {
-            headers.addAdapter(index, source, checkCancelled);
+            headers.addAdapter(source, checkCancelled);
         } catch (const Error&) {
             if (std::ranges::count(plan.defaults.model.adapters, source, &FrozenAdapterSettings::path) == 0)
                 throw;
@@ -82,14 +82,10 @@ void addAdapters(ModelHeaders& headers, const ModelPlan& plan, const Notify& not
 PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, const StageProgress& onProgress) {
     const uint64_t vramBytes = arguments.gpuMemory ? parseVramBytes(*arguments.gpuMemory) : 0;
     loadGpuSupport();
-    RecipeDraft draft = draftOf(arguments.training);
+    const RecipeDraft draft = draftOf(arguments.training);
     const auto checkCancelled = [&] { onProgress("Reading the model's headers", 0, 0); };
     ModelHeaders headers(draft.model(), checkCancelled);
-    const auto useHeaders = [&] {
-        for (const auto& [key, path] : headers.paths())
-            draft.addLiteral(key, path, "The model's headers");
-    };
-    useHeaders();
+    std::optional<CacheOverlay> overlay(headers.paths());
     try {
         PlanReport report{.model = planModel(draft)};
         if (report.model.problem)
@@ -97,7 +93,7 @@ PlanReport makeReport(const PlanArguments& arguments, const Notify& notify, cons
         for (const std::string& warning : report.model.warnings)
             notify(notices::ReportLine{warning});
         addAdapters(headers, report.model, notify, checkCancelled);
-        useHeaders();
+        overlay.emplace(headers.paths());
         report.downloadBytes = headers.downloadBytes();
         addImages(report, notify, onProgress);
         const LargestExample largest = report.length ? report.length->largestExample : LargestExample();

@@ -5,6 +5,7 @@
 #include "ui/desktop.h"
 #include "ui/main_window.h"
 #include "ui/qt_conversions.h"
+#include "ui/remote/ssh_prompt_dialog.h"
 #include "ui/theme.h"
 
 #include <QApplication>
@@ -61,6 +62,20 @@ AppPaths defaultPaths() {
 }
 
 } // namespace
+
+int runAskpass(const std::string& prompt, char* programName) {
+    int argumentCount = 1;
+    const std::unique_ptr<QApplication> application = openDisplay(argumentCount, &programName);
+    chooseLanguage(*application);
+    const Preferences forItsTheme(defaultPaths().preferences);
+    applyTheme();
+    int exitCode = exitFailure;
+    sshPromptDialog(toQt(prompt), [&](const QString& answer) {
+        std::puts(answer.toLocal8Bit()); // As it is: std::cout would escape it.
+        exitCode = 0;
+    })->exec();
+    return exitCode;
+}
 
 int runStudio(const std::vector<std::string>& paths, char* programName) {
     int argumentCount = 1;

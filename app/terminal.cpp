@@ -128,6 +128,10 @@ void Terminal::apply(const RunMoved& move) {
     print(describe(move));
 }
 
+void Terminal::apply(const RunDetached& detached) {
+    print(describe(detached) + " `burnish resume` follows it again, and Ctrl-C stops it.");
+}
+
 void Terminal::apply(const RunEnded& ending) {
     if (m_hasTrained && (m_review.valLoss() || !m_review.verdict().advice.empty()))
         print((m_review.verdict().advice.empty() ? "" : "warning: ") + describe(m_review.verdict()));

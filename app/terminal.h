@@ -33,6 +33,7 @@ private:
     void apply(const CheckpointSaved& checkpoint);
     void apply(const SaveFailed& failed);
     void apply(const RunMoved& move);
+    void apply(const RunDetached& detached);
     void apply(const RunEnded& ending);
     void apply(const SampleReady& sample);
     void apply(const RunPaused&) { print("Paused from a window."); }

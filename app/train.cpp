@@ -21,8 +21,11 @@ public:
         return ended.byAnotherWorker ? exitSignalBase + SIGTERM : 0;
     }
 
+    // A closed terminal leaves a run on another machine as it is.
+    bool leaves() const { return m_isDetached && deferredSignal() == SIGHUP && !m_stopping; }
+
     void poll(Session& session, Terminal& terminal) {
-        if (deferredSignal() != 0 && !std::exchange(m_stopping, true)) {
+        if (deferredSignal() != 0 && !leaves() && !std::exchange(m_stopping, true)) {
             session.request(Request::Stop);
             terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
         }
@@ -33,7 +36,8 @@ public:
     }
 
     void onEvent(const Event& event, Session& session) {
-        if (std::holds_alternative<CheckpointSaved>(event))
+        m_isDetached |= std::holds_alternative<RunDetached>(event);
+        if (std::holds_alternative<CheckpointSaved>(event) || std::holds_alternative<RunContinued>(event))
             m_failing = m_lastTry = false;
         if (std::holds_alternative<SaveFailed>(event)) {
             m_failing = true;
@@ -44,20 +48,29 @@ public:
 
 private:
     int m_signalsSeen = 0;
+    bool m_isDetached = false;
     bool m_stopping = false;
     bool m_failing = false;
     bool m_lastTry = false;
 };
 
-int runInTerminal(TrainRequest request) {
-    request.launch = launchFromEnvironment();
+RemoteOptions remoteOptionsOf(const TrainArguments& arguments) {
+    RemoteOptions options = arguments.remote;
+    if (arguments.host)
+        options.machine = {SshAddress::parse(*arguments.host), arguments.hostFolder};
+    return options;
+}
+
+int runInTerminal(TrainRequest request, const RemoteOptions& remote) {
+    if (!remote.machine)
+        request.launch = launchFromEnvironment();
     if (request.launch && request.launch->rank > 0)
         serveAsWorker(*request.launch, request.devices);
     deferSignals();
     Terminal terminal;
-    Session session(std::move(request));
+    Session session(std::bind_front(trainAnywhere, std::move(request), remote));
     SignalRelay relay;
-    while (true) {
+    while (!relay.leaves()) {
         relay.poll(session, terminal);
         for (const Event& event : session.takeEvents()) {
             terminal.show(event);
@@ -69,6 +82,7 @@ int runInTerminal(TrainRequest request) {
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(40));
     }
+    return exitSignalBase + SIGHUP;
 }
 
 TrainRequest requestFrom(const TrainArguments& arguments, RecipeDraft draft) {
@@ -108,7 +122,11 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
 int runTrain(const TrainArguments& arguments) {
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
-    return runInTerminal(requestFrom(arguments, draftOf(arguments)));
+    const RemoteOptions remote = remoteOptionsOf(arguments);
+    if (!remote.machine && (remote.installs || remote.sendsToken || remote.fetchesAll))
+        throw badInput("--install, --send-token and --fetch-checkpoints are for a run on another machine.",
+                       "Name that machine with --host.");
+    return runInTerminal(requestFrom(arguments, draftOf(arguments)), remote);
 }
 
 int runResume(const TrainArguments& arguments) {
@@ -120,7 +138,7 @@ int runResume(const TrainArguments& arguments) {
     request.from = resolvePath(arguments.source);
     request.weightsOnly = arguments.weightsOnly;
     try {
-        return runInTerminal(request);
+        return runInTerminal(request, remoteOptionsOf(arguments));
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Incompatible)
             throw;

@@ -43,6 +43,7 @@ engine_folder(nn TENSORS LINKS PkgConfig::unicode "${SENTENCEPIECE_LIBRARY}")
 foreach(folder models families optim sample caption runs interop train session)
     engine_folder(${folder} TENSORS)
 endforeach()
+engine_folder(remote TENSORS LINKS Qt6::Core)
 
 # The fused kernels' formulas: vectorised for the host, and as a string for NVRTC.
 set_source_files_properties(compute/fused/host_kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON

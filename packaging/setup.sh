@@ -9,8 +9,9 @@ system_packages=(
     nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
     libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
     libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev libsentencepiece-dev kanjidic-xml
-    iproute2 locales
+    iproute2 locales openssh-client rsync
 )
+test_packages=(openssh-server)
 window_packages=(dbus-daemon fonts-inter libqcustomplot-dev)
 packing_packages=(dpkg-dev patchelf pigz)
 bench_packages=(libtcmalloc-minimal4 python3-dev python3-venv)

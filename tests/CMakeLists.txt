@@ -37,7 +37,7 @@ function(test_program name kind)
 endfunction()
 
 test_kind(engine HEADERS <ATen/ATen.h> <QtTest> <nlohmann/json.hpp> LINKS engine_options LibTorch::cpu Qt6::Gui)
-test_program(app engine app manual)
+test_program(app engine app manual remote)
 test_program(compute engine compute)
 test_program(data engine data hub)
 test_program(formats engine core formats recipe)
@@ -45,7 +45,7 @@ test_program(models engine caption models sample)
 test_program(runs engine runs)
 test_program(train engine train)
 # CTest starts the longest first, but has no timings on its first run.
-set_tests_properties(test_commands test_tables test_resume test_saving test_workers PROPERTIES COST 100)
+set_tests_properties(test_commands test_remote_runs test_tables test_resume test_saving test_workers PROPERTIES COST 100)
 # These two compare with the references on several threads, as users train.
 set_tests_properties(test_step test_techniques PROPERTIES ENVIRONMENT_MODIFICATION OMP_NUM_THREADS=set:2 PROCESSORS 2)
 
@@ -56,10 +56,11 @@ target_link_libraries(stand_in_device PRIVATE engine_options LibTorch::cpu)
 target_precompile_headers(stand_in_device REUSE_FROM tensor_headers)
 target_link_libraries(compute_tests PRIVATE stand_in_device)
 
+add_library(full_disk MODULE support/full_disk.cpp)
 add_library(fake_nvml MODULE support/fake_nvml.cpp)
 add_library(fake_driver SHARED support/fake_driver.cpp)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
-add_dependencies(app_tests burnish fake_driver)
+add_dependencies(app_tests burnish fake_driver full_disk)
 add_dependencies(models_tests burnish)
 add_dependencies(train_tests burnish)
 

@@ -51,7 +51,7 @@ QToolButton* railButton(QAction* page) {
 
 MainWindow::MainWindow(AppPaths appPaths)
     : m_workspace(std::move(appPaths)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_gpuOffer(new ErrorBanner("gpu-")), m_pageHost(widgetWithLayout(column({}, 0))),
+      m_offers(new ErrorBanner("gpu-")), m_pageHost(widgetWithLayout(column({}, 0))),
       m_runDialogs(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.appPaths.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);
@@ -106,7 +106,7 @@ void MainWindow::layOut() {
     addPage(m_checkpointsPage, tr("Checkpoints"), "checkpoints");
     addPage(m_playgroundPage, tr("Playground"), "playground");
 
-    setStyleClass(m_gpuOffer, "offer");
+    setStyleClass(m_offers, "offer");
     m_runBar = new RunBar(m_workspace);
     auto* devices = new DevicePicker(m_workspace.preferences, m_workspace.controller);
     auto* status = new StatusBar(devices);
@@ -114,10 +114,16 @@ void MainWindow::layOut() {
     connect(devices, &DevicePicker::failed, m_banner, &ErrorBanner::showError);
     connect(devices, &DevicePicker::cudaLibrariesMissing, this, &MainWindow::offerGpu);
     connect(devices, &DevicePicker::cudaInstallRequested, this, &MainWindow::setUpGpu);
+    connect(&m_runDialogs, &RunDialogs::installRequested, devices,
+            [this, devices] { devices->openMachineDialog(m_workspace.controller.place().remote); });
+    connect(&m_workspace.machineRelease, &MachineRelease::announced, this,
+            [this](const QString& title, const QString& details) {
+                m_offers->showError(failure(title.toStdString(), details.toStdString()));
+            });
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(widgetWithLayout(
-        row({rail, Grow{column({m_runBar, m_gpuOffer, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
+        row({rail, Grow{column({m_runBar, m_offers, m_questions, m_banner, Grow{m_pageHost}}, 0)}}, 0)));
     const auto left = std::ranges::find(m_pageActions, m_workspace.preferences.page(), &QObject::objectName);
     showPage(left == m_pageActions.end() ? m_dataPage : m_pages.at(left - m_pageActions.begin()));
 }
@@ -235,15 +241,15 @@ void MainWindow::offerImport(const fs::path& file, const std::string& model) {
 
 void MainWindow::offerGpu(const CudaLibraries& libraries) {
     const QString size = toQt(formatBytes(libraries.downloadBytes()));
-    m_gpuOffer->ask(failure(tr("This machine has an NVIDIA driver, but Burnish cannot use its GPU yet.").toStdString(),
-                            tr("It needs NVIDIA's CUDA libraries, which are downloaded once.").toStdString()),
-                    {{tr("Download %1").arg(size), "fetchCuda", [=, this] { setUpGpu(libraries); }},
-                     {tr("Not now"), "notNow", [this] { m_gpuOffer->hide(); }}});
+    m_offers->ask(failure(tr("This machine has an NVIDIA driver, but Burnish cannot use its GPU yet.").toStdString(),
+                          tr("It needs NVIDIA's CUDA libraries, which are downloaded once.").toStdString()),
+                  {{tr("Download %1").arg(size), "fetchCuda", [=, this] { setUpGpu(libraries); }},
+                   {tr("Not now"), "notNow", [this] { m_offers->hide(); }}});
 }
 
 // The dialog is modeless, since the download can take an hour.
 void MainWindow::setUpGpu(const CudaLibraries& libraries) {
-    m_gpuOffer->hide();
+    m_offers->hide();
     if (auto* shown = findChild<CudaDialog*>()) {
         shown->raise();
         return;
@@ -311,7 +317,7 @@ void MainWindow::perform(RunView::Command command, const fs::path& runOrCheckpoi
 void MainWindow::showRun() {
     if (m_workspace.controller.isTraining())
         m_playgroundPage->releaseModel();
-    if (m_workspace.queue.isTraining())
+    if (m_workspace.queue.drivesController())
         return;
     m_banner->hide();
     showPage(m_trainPage);
@@ -348,7 +354,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(m_runDialogs.mayClose());
     if (event->isAccepted()) {
         m_workspace.setup.flushYaml();
-        m_workspace.queue.setRunning(false);
+        m_workspace.queue.leave();
         m_workspace.preferences.saveLayout(*this);
     }
 }

@@ -61,7 +61,7 @@ private:
     Workspace m_workspace;
     ErrorBanner* m_banner;
     ErrorBanner* m_questions;
-    ErrorBanner* m_gpuOffer;
+    ErrorBanner* m_offers;
     QWidget* m_pageHost; // Not a QStackedWidget, which would lay out every page's text at each switch.
     QList<QWidget*> m_pages;
     QList<QAction*> m_pageActions;

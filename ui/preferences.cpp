@@ -53,6 +53,30 @@ void Preferences::showTheme() const {
     setDarkTheme(theme() == ThemeChoice::System ? m_values.value("systemDark").toBool() : theme() == ThemeChoice::Dark);
 }
 
+TrainingPlace Preferences::place() const {
+    return {SavedMachine::fromMap(m_values.value("machine").toMap()), textOf("devices")};
+}
+
+void Preferences::setPlace(const TrainingPlace& place) {
+    set("machine", place.remote ? place.remote->toMap() : QVariantMap());
+    set("devices", toQt(place.devices));
+}
+
+std::vector<SavedMachine> Preferences::machines() const {
+    std::vector<SavedMachine> machines;
+    for (const QVariant& each : m_values.value("machines").toList())
+        if (std::optional<SavedMachine> saved = SavedMachine::fromMap(each.toMap()))
+            machines.push_back(*std::move(saved));
+    return machines;
+}
+
+void Preferences::setMachines(const std::vector<SavedMachine>& machines) {
+    QVariantList maps;
+    for (const SavedMachine& each : machines)
+        maps << each.toMap();
+    set("machines", maps);
+}
+
 void Preferences::addRecent(const fs::path& path) {
     QStringList paths = QStringList(toQt(path)) + recent();
     paths.removeDuplicates();

@@ -3,6 +3,7 @@
 #include "session/recipe_editor.h"
 #include "ui/charts/run_charts_model.h"
 #include "ui/qt_conversions.h"
+#include "ui/remote/saved_machine.h"
 
 #include <QThreadPool>
 
@@ -26,8 +27,11 @@ public:
     // Stored, so that the next launch has the right theme before D-Bus replies.
     void setSystemDark(bool dark);
 
-    QString devices() const { return m_values.value("devices").toString(); } // As for --devices.
-    void setDevices(const QString& devices) { set("devices", devices); }
+    // Its devices may be gone.
+    TrainingPlace place() const;
+    void setPlace(const TrainingPlace& place);
+    std::vector<SavedMachine> machines() const;
+    void setMachines(const std::vector<SavedMachine>& machines);
 
     // Both are empty until they are chosen.
     fs::path runsFolder() const { return textOf("runsFolder"); }

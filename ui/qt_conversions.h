@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 #include "core/image.h"
+#include "runs/run_folder.h"
 
 #include <QBuffer>
 #include <QFile>
@@ -86,6 +87,11 @@ inline QString toFileName(QString text) {
 // For a checkpoint that is listed under its run. Unlike RunFolder::containing, it does no I/O.
 inline fs::path runOf(const fs::path& checkpoint) {
     return checkpoint.parent_path().parent_path();
+}
+
+// A run's folder, given that or one of its checkpoints. It does no I/O either.
+inline fs::path runFolderOf(const fs::path& path) {
+    return path.parent_path() == RunFolder{runOf(path)}.checkpointsFolder() ? runOf(path) : path;
 }
 
 // A run's name with its timestamp shortened to HH:MM.

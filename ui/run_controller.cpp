@@ -1,5 +1,8 @@
 #include "ui/run_controller.h"
 
+#include "remote/remote_run.h"
+#include "ui/qt_conversions.h"
+
 #include <QDeadlineTimer>
 #include <QThread>
 #include <QThreadPool>
@@ -14,29 +17,44 @@ constexpr size_t stepsPerChunk = 500;
 
 } // namespace
 
+void leaveInBackground(std::unique_ptr<Session> session) {
+    session->detach();
+    QThreadPool::globalInstance()->start([owned = session.release()] { delete owned; });
+}
+
 RunController::RunController() {
     connect(&m_delivery, &QTimer::timeout, this, &RunController::deliverEvents);
 }
 
-void RunController::start(TrainRequest request) {
+void RunController::start(TrainRequest request, bool isQueued) {
     assert(!isTraining());
     request.interactive = true;
-    request.devices = m_devices;
+    request.devices = m_place.devices;
+    RemoteOptions remote{.prompts = Prompts::InDialog, .isQueued = isQueued};
+    if (m_place.remote)
+        remote.machine = m_place.remote->machine;
     m_request = request;
-    begin(std::make_unique<Session>(std::move(request)), RunState::Running);
+    m_folder = runFolderOf(request.from);
+    m_goesAway = m_place.remote.has_value();
+    m_endsWhenDetached = isQueued;
+    begin(std::make_unique<Session>(std::bind_front(trainAnywhere, std::move(request), remote)), RunState::Running);
 }
 
 void RunController::follow(const fs::path& run) {
     assert(!isTraining());
     m_request.reset();
-    begin(std::make_unique<Session>(RunFolder{run}), RunState::Idle); // Until it proves to be training.
+    m_folder = run;
+    m_endsWhenDetached = false;
+    begin(std::make_unique<Session>(std::bind_front(followAnywhere, RunFolder{run}, Prompts::InDialog)),
+          RunState::Idle); // Until it proves to be training.
 }
 
 void RunController::begin(std::unique_ptr<Session> session, RunState state) {
-    m_session = std::move(session);
+    if (std::unique_ptr<Session> last = std::exchange(m_session, std::move(session)))
+        leaveInBackground(std::move(last));
     m_backlog.clear();
     m_history.clear();
-    m_stopRequested = m_hasStarted = m_hasSteps = m_wasTraining = false;
+    m_stopRequested = m_hasStarted = m_hasSteps = m_wasTraining = m_isDetached = false;
     m_delivery.start(deliveryIntervalMs);
     emit sessionStarted();
     setState(state);
@@ -103,12 +121,15 @@ void RunController::deliverNext() {
     if (auto* start = std::get_if<RunStarted>(&event)) {
         m_history = std::move(start->history);
         m_replayed = 0;
-    } else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event)) {
+    } else if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event) ||
+               (m_isDetached && m_endsWhenDetached)) {
         m_delivery.stop();
         m_session.reset(); // The thread has nothing left to do, so this does not wait.
         setState(RunState::Idle);
     } else if (m_state == RunState::Idle && std::holds_alternative<StageReached>(event)) {
         setState(RunState::Running); // A followed run reports stages only while it trains.
+    } else if (std::holds_alternative<RunDetached>(event)) {
+        setState(m_state);
     }
 }
 
@@ -120,12 +141,16 @@ void RunController::track(const Event& event) {
         setState(m_state);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {
         m_folder = move->folder;
+    } else if (const auto* detached = std::get_if<RunDetached>(&event)) {
+        m_folder = detached->folder;
+        m_isDetached = true;
     } else if (std::holds_alternative<StepFinished>(event)) {
         m_hasSteps = true;
     } else if (std::holds_alternative<ResumeChangesFound>(event) || std::holds_alternative<SaveFailed>(event)) {
         m_beforeQuestion = m_state == RunState::Idle ? RunState::Running : m_state;
         setState(RunState::Waiting);
-    } else if (std::holds_alternative<CheckpointSaved>(event) && m_state == RunState::Waiting) {
+    } else if (m_state == RunState::Waiting && (m_isDetached ? std::holds_alternative<RunContinued>(event)
+                                                             : std::holds_alternative<CheckpointSaved>(event))) {
         stopWaiting(); // A trainer in another process tries again by itself.
     } else if (std::holds_alternative<RunPaused>(event) && !m_stopRequested) {
         setState(RunState::Paused);
@@ -140,9 +165,9 @@ void RunController::setState(RunState state) {
     emit stateChanged(state);
 }
 
-void RunController::setDevices(const std::string& devices) {
-    if (std::exchange(m_devices, devices) != devices)
-        emit devicesChanged();
+void RunController::setPlace(const TrainingPlace& place) {
+    if (std::exchange(m_place, place) != place)
+        emit placeChanged();
 }
 
 } // namespace burnish

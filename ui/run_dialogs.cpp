@@ -1,6 +1,7 @@
 #include "ui/run_dialogs.h"
 
 #include "core/text.h"
+#include "remote/machine.h"
 #include "session/display_text.h"
 #include "session/setup_queries.h"
 #include "ui/detached_trainer.h"
@@ -100,7 +101,7 @@ void RunDialogs::resumeWithChanges(const fs::path& from) {
 void RunDialogs::handleEvent(const Event& event) {
     if (m_showsRefusedRun && m_controller->state() == RunState::Idle) // Its past must not replace the refusal.
         return;
-    if (std::holds_alternative<RunStarted>(event))
+    if (std::holds_alternative<RunStarted>(event) || std::holds_alternative<RunDetached>(event))
         m_resuming.clear();
     else if (const auto* changes = std::get_if<ResumeChangesFound>(&event))
         reviewChanges(*changes);
@@ -113,6 +114,9 @@ void RunDialogs::handleEvent(const Event& event) {
         m_errors->showError(badInput(describe(given->notice), "Burnish uses the newest intact checkpoint."));
     else if (const auto* ended = std::get_if<RunEnded>(&event))
         m_finished = ended->ending == Ending::Finished;
+    else if (std::holds_alternative<RunContinued>(event) &&
+             !m_changesDialog.isNull()) // The trainer has stopped waiting.
+        m_changesDialog->accept();
 }
 
 void RunDialogs::reviewChanges(const ResumeChangesFound& changes) {
@@ -134,11 +138,22 @@ void RunDialogs::showSaveFailure(const SaveFailed& failed) {
         askForFolder(m_window, tr("Choose where the run continues"),
                      [answer](const fs::path& folder) { answer({true, folder}); });
     };
+    std::vector<Choice> choices{{tr("Try again"), "retry", [answer] { answer({}); }}};
+    if (!m_controller->isDetached())
+        choices.push_back({tr("Save in another folder…"), "elsewhere", chooseFolder});
+    choices.push_back({tr("Give up…"), "giveUp", [this] { askToGiveUp(m_closing); }});
     m_questions->ask(failure(concat("Step ", failed.step, " could not be saved. ", failed.error.problem()),
                              "Nothing is lost: training is paused, with its state in memory. " + failed.error.remedy()),
-                     {{tr("Try again"), "retry", [answer] { answer({}); }},
-                      {tr("Save in another folder…"), "elsewhere", chooseFolder},
-                      {tr("Give up…"), "giveUp", [this] { askToGiveUp(m_closing); }}});
+                     choices);
+}
+
+void RunDialogs::askToStopSending() {
+    m_closeQuestion =
+        confirm(m_window, tr("A run is still being sent"),
+                tr("It goes on without this window only once it has reached %1. If you close now, it does "
+                   "not start, and what has arrived is kept.")
+                    .arg(toQt(m_controller->place().machineName())),
+                tr("Close anyway"), [this] { stopAndClose(); });
 }
 
 void RunDialogs::askToGiveUp(Closing closing) {
@@ -155,7 +170,9 @@ void RunDialogs::showRunError(const Error& error) {
         m_closing = Closing::No; // A failure on closing must be seen.
     std::vector<Choice> offers;
     std::optional<TrainRequest> request = m_controller->request();
-    if (request && !request->from.empty() && error.isBadInput()) {
+    if (error.isAbout(installKey)) {
+        offers.push_back({tr("Set up the machine…"), "setUpMachine", [this] { emit installRequested(); }});
+    } else if (request && !request->from.empty() && error.isBadInput() && !error.isAbout(machineKey)) {
         if (error.kind() != ErrorKind::Damage)
             offers.push_back(
                 {tr("Change settings…"), "amend", [this, from = request->from] { reopenResumeDialog(from); }});
@@ -175,9 +192,7 @@ void RunDialogs::showRunError(const Error& error) {
 void RunDialogs::showRefusedRun() {
     if (m_resuming.empty())
         return;
-    const bool isCheckpoint = m_resuming.parent_path() == RunFolder{runOf(m_resuming)}.checkpoint(0).parent_path();
-    const fs::path run = isCheckpoint ? runOf(m_resuming) : m_resuming;
-    m_controller->follow(run);
+    m_controller->follow(runFolderOf(m_resuming));
     m_showsRefusedRun = true;
     m_errors->show();
 }
@@ -189,6 +204,9 @@ bool RunDialogs::mayClose() {
     if (m_questions->isVisible()) {
         if (m_closeQuestion.isNull())
             askToGiveUp(Closing::AfterStop);
+    } else if (m_controller->isSending() && state == RunState::Running) {
+        if (m_closeQuestion.isNull())
+            askToStopSending();
     } else if (m_controller->resumableRun().empty() || state == RunState::Stopping || state == RunState::Waiting) {
         if (m_closing == Closing::No)
             stopAndClose();

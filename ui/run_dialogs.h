@@ -33,6 +33,7 @@ public:
 
 signals:
     void setupRequested();
+    void installRequested(); // On the machine that was to train.
 
 private:
     enum class Closing : std::uint8_t { No, AfterStop, AfterDetach, Unconditionally };
@@ -41,6 +42,7 @@ private:
     void reviewChanges(const ResumeChangesFound& changes);
     void showSaveFailure(const SaveFailed& failed);
     void askToGiveUp(Closing closing);
+    void askToStopSending();
     void showRunError(const Error& error);
     void showRefusedRun();
     void reopenResumeDialog(const fs::path& from);

@@ -1,6 +1,7 @@
 #include "ui/run_setup.h"
 
 #include "core/text.h"
+#include "hub/model_headers.h"
 
 namespace burnish {
 
@@ -28,11 +29,16 @@ RunSetup::RunSetup(const fs::path& journal) : m_editor(m_data, journal) {
 void RunSetup::applyEffects() {
     const SetupEffects effects = m_state.takeEffects();
     if (effects.plan) // First, so that isChecking() holds for whoever hears the signals below.
-        m_planning.start([choices = choices()](const auto&) { return planModel(choices.draft()); },
-                         [this](const ModelPlan& plan) {
-                             m_state.onPlanned(plan);
-                             applyEffects();
-                         });
+        m_planning.start(
+            [choices = choices(), isRemote = !m_machine.empty()](const auto& progress) {
+                const RecipeDraft draft = choices.draft();
+                const auto plan = [&] { return planModel(draft); };
+                return isRemote ? withModelHeaders(draft.model(), [&] { progress(0, 0); }, plan) : plan();
+            },
+            [this](const ModelPlan& plan) {
+                m_state.onPlanned(plan);
+                applyEffects();
+            });
     if (effects.resolved)
         emit resolved(plan().resolved);
     if (effects.scan && effects.scan->empty())
@@ -103,6 +109,11 @@ void RunSetup::setModel(const std::string& model) {
     flushYaml();
     m_state.setModel(model);
     applyEffects();
+}
+
+void RunSetup::setMachine(const std::string& name) {
+    if (std::exchange(m_machine, name).empty() != name.empty())
+        editRecipe([](RecipeEditor&) {});
 }
 
 void RunSetup::removeDatasets(size_t first, size_t count) {

@@ -27,6 +27,8 @@ public:
     void clear();
     void save(const fs::path& file);
     void setModel(const std::string& model);
+    // The other machine that trains, or nothing. It downloads hub models itself, so they are planned by their headers.
+    void setMachine(const std::string& name);
     void removeDatasets(size_t first, size_t count);
     void editDatasets(size_t first, size_t count, const DatasetEdit& edit);
     void revertDatasets();
@@ -53,6 +55,7 @@ public:
     bool wroteRecipeFile() const { return m_state.editor().wroteFile(); }
     bool hasEdits() const { return m_state.editor().hasEdits(); }
     const std::string& model() const { return m_state.editor().model(); }
+    const std::string& machine() const { return m_machine; }
     DatasetDocument& data() { return m_data; }
     DatasetEditor& editor() { return m_editor; }
     QString dataName() const { return QString::fromStdString(m_state.dataName()); }
@@ -84,6 +87,7 @@ private:
     void applyEffects();
 
     SetupState m_state;
+    std::string m_machine;
     std::optional<Error> m_refusal;
     bool m_locked = false;
     bool m_isYamlPending = false;

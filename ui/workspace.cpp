@@ -10,6 +10,10 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&library, &RunLibrary::failed, this, &Workspace::failed);
     connect(&setup, &RunSetup::failed, this, &Workspace::failed);
     connect(&queue, &RunQueue::failed, this, &Workspace::failed);
+    connect(&mirrors, &MirrorKeeper::failed, this, &Workspace::failed);
+    connect(&machineRelease, &MachineRelease::failed, this, &Workspace::failed);
+    connect(&controller, &RunController::placeChanged, this,
+            [this] { setup.setMachine(controller.place().machineName()); });
     connect(&m_opening, &BackgroundJob::failed, this, &Workspace::failed);
 
     connect(&library, &RunLibrary::listed, this, &Workspace::pollOtherRuns);
@@ -93,23 +97,29 @@ QString Workspace::nextRunName() const {
 
 // The set-up is saved as it changes, so it survives a crash.
 void Workspace::restore() {
+    controller.setPlace(preferences.place());
     if (const SetupSnapshot left = preferences.setup(); !(left.yaml + left.invalidYaml + left.removedDatasets).empty())
         setup.restore(left);
     connect(&setup, &RunSetup::changed, &m_saveSetup, qOverload<>(&QTimer::start));
     m_lastWatchedRun = preferences.watchedRun();
-    connect(&library, &RunLibrary::listed, this, &Workspace::reopenLastRun);
+    connect(&mirrors, &MirrorKeeper::listed, this, &Workspace::reopenLastRun);
     connect(&controller, &RunController::sessionStarted, this, [this] {
         m_lastWatchedRun.clear();
         m_yamlAtStop.reset();
-        if (!queue.isTraining())
+        if (!queue.drivesController())
             viewOwn();
     });
 }
 
-void Workspace::reopenLastRun(const std::vector<RunSummary>& runs) {
-    const auto left = std::ranges::find(runs, std::exchange(m_lastWatchedRun, {}), &RunSummary::folder);
-    if (left != runs.end() && (preferences.page() == "train" || left->status == RunStatus::Interrupted))
-        controller.follow(left->folder);
+// A run on another machine may have nothing here to list yet.
+void Workspace::reopenLastRun() {
+    if (m_lastWatchedRun.empty() || !library.hasListed())
+        return;
+    const fs::path folder = std::exchange(m_lastWatchedRun, {});
+    const RunSummary* left = library.find(folder);
+    if (std::ranges::count(mirrors.runs(), folder, &AwayRun::folder) > 0 ||
+        (left != nullptr && (preferences.page() == "train" || left->status == RunStatus::Interrupted)))
+        controller.follow(folder);
 }
 
 void Workspace::connectCommands() {
@@ -132,6 +142,7 @@ void Workspace::connectCommands() {
 void Workspace::join(Desktop& desktop) {
     connect(&desktop, &Desktop::darkChanged, this, [this](bool dark) { preferences.setSystemDark(dark); });
     connect(this, &Workspace::runEnded, &desktop, &Desktop::notify);
+    connect(&machineRelease, &MachineRelease::announced, &desktop, &Desktop::notify);
     connect(this, &Workspace::busyChanged, &desktop, &Desktop::keepAwake);
 }
 
@@ -202,21 +213,26 @@ void Workspace::start() {
 void Workspace::enqueue(const std::vector<QueuedRun>& runs) {
     if (!queue.add(runs))
         return;
-    if (controller.state() != RunState::Idle && !queue.isTraining())
+    if ((controller.state() != RunState::Idle || queue.isRunning()) && !queue.isTraining())
         queue.setRunning(true);
     setup.markUsed();
     emit queued(static_cast<int>(runs.size()));
 }
 
+void Workspace::rememberRun(const fs::path& folder) {
+    const std::optional<TrainRequest>& request = controller.request();
+    if (const StartedRun started = preferences.startedRun();
+        started.folder.empty() && request && request->from.empty() && std::ranges::count(queue.folders(), folder) == 0)
+        preferences.setStartedRun({folder, started.yaml});
+    else if (request && !request->from.empty() && folder == started.folder && !setup.isLocked())
+        preferences.setStartedRun({folder, setup.choices().yaml()}); // Its edits have been asked about.
+    preferences.setWatchedRun(folder);
+}
+
 void Workspace::onRunStarted(const RunStarted& start) {
     if (start.folder == otherRun.history().folder)
         viewOwn();
-    if (const StartedRun started = preferences.startedRun();
-        started.folder.empty() && controller.isTraining() && controller.request()->from.empty() && !queue.isTraining())
-        preferences.setStartedRun({start.folder, started.yaml});
-    else if (controller.isTraining() && start.folder == started.folder && !setup.isLocked())
-        preferences.setStartedRun({start.folder, setup.choices().yaml()}); // Its edits have been asked about.
-    preferences.setWatchedRun(start.folder);
+    rememberRun(start.folder);
     library.include(start.folder);
     if (setup.isLocked() && setup.isReady() && start.dataFingerprint != setup.data().dataset().fingerprint())
         setup.data().reload(); // Something else has changed the files, and the page must show what is trained on.
@@ -225,6 +241,9 @@ void Workspace::onRunStarted(const RunStarted& start) {
 void Workspace::handleEvent(const Event& event) {
     if (const auto* start = std::get_if<RunStarted>(&event)) {
         onRunStarted(*start);
+    } else if (const auto* detached = std::get_if<RunDetached>(&event)) {
+        rememberRun(detached->folder);
+        setup.setLocked(false);
     } else if (const auto* move = std::get_if<RunMoved>(&event)) {
         if (const StartedRun started = preferences.startedRun(); started.folder == preferences.watchedRun())
             preferences.setStartedRun({move->folder, started.yaml});

@@ -6,6 +6,7 @@
 #include "ui/data/caption_writer.h"
 #include "ui/delayed_call.h"
 #include "ui/preferences.h"
+#include "ui/remote/machine_release.h"
 #include "ui/setup/run_forecaster.h"
 #include "ui/train/run_view_model.h"
 
@@ -74,7 +75,9 @@ public:
     RunController otherController;
     RunViewModel otherRun{otherController};
     OverlayModel otherOverlays{otherRun.chartState()};
-    RunQueue queue{appPaths.home / "queue.json", library, controller};
+    MirrorKeeper mirrors{library, {&controller, &otherController}};
+    RunQueue queue{appPaths.home / "queue.json", library, controller, mirrors};
+    MachineRelease machineRelease{mirrors, queue, controller, preferences};
     Commands commands{setup, controller, queue};
 
 signals:
@@ -90,8 +93,9 @@ private:
     void connectView(RunViewModel& view, OverlayModel& viewOverlays);
     void setViewsOther(bool other);
     void restore();
-    void reopenLastRun(const std::vector<RunSummary>& runs);
+    void reopenLastRun();
     void openWith(const std::vector<fs::path>& paths, SetupState::Datasets datasets);
+    void rememberRun(const fs::path& folder);
     void onRunStarted(const RunStarted& start);
     void connectCommands();
     void start();

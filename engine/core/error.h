@@ -31,6 +31,7 @@ public:
     const std::string& problem() const { return m_problem; }
     const std::string& remedy() const { return m_remedy; }
     const WantedSettings& wanted() const { return m_wanted; } // Those that the remedy asks for.
+    const std::set<std::string>& keys() const { return m_keys; }
     bool isAbout(const std::string& key) const { return m_keys.contains(key); }
     int systemCode() const { return m_systemCode; } // The errno of a failed write, or 0.
     std::string withRemedy() const { return m_problem + " " + m_remedy; }

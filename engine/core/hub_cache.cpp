@@ -37,6 +37,11 @@ std::string commitOf(const HubId& id) {
     return isFile(ref) ? std::string(trimmed(readFile(ref, 1024))) : id.revision;
 }
 
+std::map<std::string, fs::path>& overlay() {
+    thread_local std::map<std::string, fs::path> paths;
+    return paths;
+}
+
 } // namespace
 
 std::optional<HubId> parseHubId(std::string_view text) {
@@ -96,7 +101,17 @@ fs::path repositoryFolder(const std::string& repository) {
     return hubCache() / concat("models--", join(split(repository, '/'), "--"));
 }
 
+CacheOverlay::CacheOverlay(std::map<std::string, fs::path> paths) {
+    overlay() = std::move(paths);
+}
+
+CacheOverlay::~CacheOverlay() {
+    overlay().clear();
+}
+
 std::optional<fs::path> cachedModel(const std::string& id) {
+    if (overlay().contains(id))
+        return overlay().at(id);
     const std::optional<HubId> parts = parseHubId(id);
     const std::string commit = parts ? commitOf(*parts) : "";
     if (!isCommit(commit))

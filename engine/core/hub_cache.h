@@ -27,6 +27,15 @@ fs::path hubHome();
 fs::path hubCache();
 fs::path repositoryFolder(const std::string& repository);
 
+// While it lives, cachedModel gives this thread these paths for their ids, such as those of ModelHeaders.
+class CacheOverlay {
+public:
+    explicit CacheOverlay(std::map<std::string, fs::path> paths);
+    ~CacheOverlay();
+    CacheOverlay(const CacheOverlay&) = delete;
+    CacheOverlay& operator=(const CacheOverlay&) = delete;
+};
+
 // The snapshot's folder, or the file in it. A folder may lack files: see isFetched.
 std::optional<fs::path> cachedModel(const std::string& id);
 

@@ -14,6 +14,11 @@ namespace {
     throw std::logic_error("a notice has no text");
 }
 
+template <class... Kinds>
+bool isAnyOf(const Any& notice) {
+    return (std::holds_alternative<Kinds>(notice) || ...);
+}
+
 std::string textOf(const ReportLine& line) {
     return line.text;
 }
@@ -416,6 +421,38 @@ std::string textOf(const WorkerNumericsDiffer& other) {
                           "run will not be exact to the last bit.";
 }
 
+std::string textOf(const Relayed& relayed) {
+    return relayed.text;
+}
+std::string textOf(const ConnectionLost& lost) {
+    return lost.error.problem() + " The run goes on there, and Burnish keeps trying. If the machine is gone, stop "
+                                  "waiting and resume the run elsewhere.";
+}
+std::string textOf(const Reconnected& reconnected) {
+    return concat("Connected to ", reconnected.machine, " again.");
+}
+std::string textOf(const LeftOnMachine& left) {
+    return left.error.problem() + " The run resumes from what has come home. If that machine still exists, it may "
+                                  "still be training.";
+}
+std::string textOf(const CheckpointOnMachine& saved) {
+    return concat("Step ", saved.step, " is saved on ", saved.machine, ", and comes home at the end.");
+}
+std::string textOf(const CheckpointNotFetched& failed) {
+    return concat("Step ", failed.step, " has arrived damaged each time, and is left out. ", failed.error.problem());
+}
+std::string textOf(const InputsSent& sent) {
+    return concat("Sent ", sent.images, " of ", counted(sent.of, "image"), " to ", sent.machine,
+                  sent.images < sent.of ? ", which has the rest." : ".");
+}
+std::string textOf(const EverythingHome& home) {
+    if (!home.hasRun)
+        return concat("The run has ended on ", home.machine, " before its first step.");
+    return home.otherRuns == 0 ? concat("Everything is home, so ", home.machine, " can be shut down.")
+                               : concat("This run is home. Leave ", home.machine, " on for ",
+                                        counted(home.otherRuns, "other run"), " there.");
+}
+
 } // namespace
 
 Path::Path(const std::filesystem::path& path) : real(withRealPaths(path)) {}
@@ -433,10 +470,11 @@ namespace burnish {
 bool isWarning(const Notice& notice) {
     const auto* hint = std::get_if<notices::AutoExportHint>(&notice.value());
     const notices::Any& kind = hint != nullptr ? hint->hint->value() : notice.value();
-    return !std::holds_alternative<notices::RegularisationImagesGenerated>(kind) &&
-           !std::holds_alternative<notices::EmbeddingWritten>(kind) &&
-           !std::holds_alternative<notices::CaptionerChosen>(kind) &&
-           !std::holds_alternative<notices::CaptionJobResumed>(kind);
+    if (const auto* relayed = std::get_if<notices::Relayed>(&kind))
+        return relayed->isWarning;
+    return !notices::isAnyOf<notices::RegularisationImagesGenerated, notices::EmbeddingWritten,
+                             notices::CaptionerChosen, notices::CaptionJobResumed, notices::Reconnected,
+                             notices::CheckpointOnMachine, notices::InputsSent, notices::EverythingHome>(kind);
 }
 
 std::string describe(const Notice& notice) {

@@ -315,19 +315,52 @@ struct WorkerNumericsDiffer {
     std::string worker;
 };
 
-using Any =
-    std::variant<ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed,
-                 CaptionKept, ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured,
-                 TensorsUnused, BaseDiffers, EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros,
-                 OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped,
-                 TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora,
-                 EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat,
-                 ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached,
-                 RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken,
-                 MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
-                 CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
-                 RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure,
-                 DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer>;
+// A run on another machine.
+struct Relayed { // As that machine has worded it.
+    std::string text;
+    bool isWarning = false;
+};
+struct ConnectionLost {
+    Error error;
+};
+struct Reconnected {
+    std::string machine;
+};
+struct LeftOnMachine {
+    Error error; // Why it could not be stopped and fetched.
+};
+struct CheckpointOnMachine {
+    std::string machine;
+    int64_t step = 0;
+};
+struct CheckpointNotFetched {
+    int64_t step = 0;
+    Error error;
+};
+struct InputsSent {
+    std::string machine;
+    int64_t images = 0;
+    int64_t of = 0;
+};
+struct EverythingHome {
+    std::string machine;
+    int64_t otherRuns = 0; // That still train or wait there, or that are not home.
+    bool hasRun = true;    // False if it ended before its first step.
+};
+
+using Any = std::variant<
+    ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed, CaptionKept,
+    ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused, BaseDiffers,
+    EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored, TrainingAdapterMissing,
+    ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded,
+    PaddingDiffers, DoraExportedAsLora, EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles,
+    NoReferenceGiven, PlanCaveat, ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong,
+    LayersUnreached, RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits,
+    EightBitMatmulsTaken, MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
+    CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
+    RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure, DivergedStepNotSaved,
+    WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer, Relayed, ConnectionLost, Reconnected,
+    LeftOnMachine, CheckpointOnMachine, CheckpointNotFetched, InputsSent, EverythingHome>;
 
 template <class Kind, class Variant>
 inline constexpr bool isAlternative = false;

@@ -34,10 +34,17 @@ void setEnvironmentVariable(const char* name, const std::string& value) noexcept
 // $HOME, or else the home in the user's passwd entry.
 fs::path homeFolder();
 fs::path executablePath();
-// Opens the running executable, even once an update has replaced its file.
+// Opens the running executable, even once an update has replaced its file, unless ld.so was told to run it.
 fs::path executableImage();
 int64_t processId();
 bool isAlive(int64_t process);
+
+// Splits as a shell does, with quotes, `~` and variables, but runs nothing. Empty if the line holds any other syntax.
+std::vector<std::string> shellWords(const std::string& line);
+// For a child, between fork and exec. It keeps the terminal for prompts, but a Ctrl-C reaches only its parent.
+void ignoreInterrupts() noexcept;
+// Likewise, for one that needs no terminal.
+void leaveTerminal() noexcept;
 
 // The width of stderr, if it is a terminal.
 std::optional<int> terminalColumns();

@@ -1,5 +1,6 @@
 #include "data/references.h"
 
+#include "core/client_files.h"
 #include "core/text.h"
 #include "data/augmentation.h"
 #include "data/image_file.h"
@@ -47,9 +48,9 @@ std::vector<uint8_t> rgbaOf(const Image& image) {
 }
 
 DataFile referenceFile(const fs::path& file) {
-    if (!isFile(file))
+    if (!isFile(toHostPath(file)))
         throw badInput(concat("There is no reference image at ", file, "."), "Check its path.");
-    return DataFile::onDisk(file);
+    return DataFile::onDisk(toHostPath(file));
 }
 
 } // namespace

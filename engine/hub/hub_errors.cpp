@@ -24,7 +24,8 @@ std::string notLocal(const HubId& id) {
 Error missingModel(const HubId& id) {
     const std::string problem = concat(notLocal(id), ", and Hugging Face shows no model ", id.repository, ".");
     if (hubToken().empty())
-        return badInput(problem, concat("Check the spelling. If the model is private, ", giveToken));
+        return badInput(problem, concat("Check the spelling. If the model is private, ", giveToken))
+            .about({hubTokenKey});
     return badInput(problem, "Check the spelling, and that your access token may read the model.");
 }
 
@@ -33,7 +34,8 @@ Error gatedModel(const HubId& id) {
                     concat("Accept them at ", pageOf(id),
                            hubToken().empty() ? concat(", then ", giveToken)
                                               : " with the account that your access token belongs to, and check "
-                                                "that the token may read gated models."));
+                                                "that the token may read gated models."))
+        .about({hubTokenKey});
 }
 
 } // namespace

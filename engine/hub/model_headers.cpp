@@ -8,6 +8,7 @@
 
 #include <QTemporaryDir>
 #include <bit>
+#include <mutex>
 
 namespace burnish {
 namespace {
@@ -39,16 +40,14 @@ void downloadGgufHeader(const std::string& url, uint64_t bytes, File& file, cons
 } // namespace
 
 ModelHeaders::ModelHeaders(const ModelSettings& settings, const CancelCheck& checkCancelled) {
-    auto keys = ModelSettings::partKeys();
-    keys.emplace_back("base", &ModelSettings::base);
-    for (const auto& [key, member] : keys)
-        if (const std::string& source = settings.*member; isHubId(source) && !isFetched(source))
-            m_paths["model." + key] = fetch(source, checkCancelled);
+    for (const std::string& source : settings.sources())
+        if (isHubId(source) && !isFetched(source))
+            m_paths[source] = fetch(source, checkCancelled);
 }
 
-void ModelHeaders::addAdapter(size_t index, const std::string& source, const CancelCheck& checkCancelled) {
+void ModelHeaders::addAdapter(const std::string& source, const CancelCheck& checkCancelled) {
     if (isHubFileId(source) && !isFetched(source))
-        m_paths[concat("model.adapters.", index, ".path")] = fetch(source, checkCancelled);
+        m_paths[source] = fetch(source, checkCancelled);
 }
 
 ModelHeaders::~ModelHeaders() = default;
@@ -91,6 +90,18 @@ fs::path ModelHeaders::fetch(const std::string& id, const CancelCheck& checkCanc
         throw explainFailure(plan.id, cause);
     }
     return plan.id.file.empty() ? root : root / plan.id.file;
+}
+
+std::shared_ptr<const ModelHeaders> sharedHeadersOf(const ModelSettings& settings, const CancelCheck& checkCancelled) {
+    static std::mutex mutex;
+    static std::vector<std::string> lastSources;
+    static std::shared_ptr<const ModelHeaders> last;
+    const std::scoped_lock lock(mutex);
+    if (lastSources != settings.sources()) {
+        last = std::make_shared<const ModelHeaders>(settings, checkCancelled);
+        lastSources = settings.sources();
+    }
+    return last;
 }
 
 } // namespace burnish

@@ -101,8 +101,7 @@ private:
             add(folder + "vocab.json");
             add(folder + "merges.txt");
         }
-        for (const char* name : {"tokenizer.json", "vocab.json", "merges.txt", "spiece.model", "tokenizer_config.json",
-                                 "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"})
+        for (const char* name : tokenizerFileNames)
             if (has(folder + name))
                 add(folder + name);
     }

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <set>
 #include <string>
 
 namespace burnish {
+
+inline constexpr std::array tokenizerFileNames{
+    "tokenizer.json",          "vocab.json",        "merges.txt",         "spiece.model", "tokenizer_config.json",
+    "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"};
 
 // A repository's files, whether on the hub or in the cache.
 struct RepositoryView {

@@ -1,11 +1,13 @@
 #include "interop/export.h"
 
+#include "core/hub_cache.h"
 #include "core/text.h"
 #include "families/sd1/sd_burn_npy_folder.h"
 #include "formats/torch_file.h"
 #include "interop/cover_image.h"
 #include "interop/export_delta.h"
 #include "interop/export_hints.h"
+#include "models/files/base_skeleton.h"
 #include "models/files/delta_reader.h"
 #include "models/files/diffusers_folder.h"
 #include "models/files/embedding_files.h"
@@ -25,11 +27,31 @@ struct Source {
     fs::path file; // Another tool's fine-tune.
     bool isModel = false;
     Provenance provenance;
+    fs::path skeleton; // Set if it stands in for a base model that is not on this machine.
 };
 
 std::string titleOf(const fs::path& checkpoint) {
     const auto run = RunFolder::containing(checkpoint);
     return run ? run->name() : checkpoint.filename().string();
+}
+
+fs::path skeletonFor(const Checkpoint& checkpoint, const ExportRequest& request, const ModelSettings& settings) {
+    const auto run = RunFolder::containing(checkpoint.folder);
+    const auto isAbsent = [](const std::string& name) { return isHubId(name) ? !isFetched(name) : isGone(name); };
+    if (!run || !isSkeleton(run->baseFolder()) || !request.model.empty() || !request.assignments.empty() ||
+        std::ranges::none_of(settings.sources(), isAbsent))
+        return {};
+    const bool needsWeights = request.merge || request.format == SingleFile || request.format == Burn ||
+                              !checkpoint.manifest.adaptersOnly ||
+                              (request.format == Comfy && weightDeltaOf(checkpoint).hasDoraAlong(DoraAxis::Outputs));
+    return needsWeights ? fs::path() : run->baseFolder();
+}
+
+std::unique_ptr<Family> openBase(const Source& source, const ModelSettings& settings) {
+    if (source.skeleton.empty())
+        return openModel(settings, at::kMeta);
+    const Pipeline skeleton = readSkeleton(source.skeleton, settings);
+    return skeleton.family->open(skeleton, settings, at::kMeta);
 }
 
 Source openSource(const ExportRequest& request, const Notify& notify, const StageProgress& onProgress) {
@@ -59,9 +81,13 @@ Source openSource(const ExportRequest& request, const Notify& notify, const Stag
         draft.addLiteral("model.base", request.model, "--model");
     for (const std::string& assignment : request.assignments)
         draft.addAssignment(assignment);
-    if (source.checkpoint && request.model.empty())
-        requireBaseExists(draft.model().base);
-    fetchMissing(draft.model(), notify, onProgress);
+    if (source.checkpoint)
+        source.skeleton = skeletonFor(*source.checkpoint, request, draft.model());
+    if (source.skeleton.empty()) {
+        if (source.checkpoint && request.model.empty())
+            requireBaseExists(draft.model().base);
+        fetchMissing(draft.model(), notify, onProgress);
+    }
     source.provenance.recipe = (source.file.empty() ? draft : withMetadataSettings(draft, source.file)).resolveStored();
     return source;
 }
@@ -179,7 +205,8 @@ void writeWhole(const fs::path& path, ExportFormat format, const Pipeline& pipel
 
 std::vector<fs::path> inputsOf(const Source& source, const Pipeline& base) {
     std::vector<fs::path> inputs;
-    std::ranges::transform(base.settings.sources(), std::back_inserter(inputs), requireModel);
+    if (source.skeleton.empty())
+        std::ranges::transform(base.settings.sources(), std::back_inserter(inputs), requireModel);
     if (source.checkpoint || !source.file.empty())
         inputs.push_back(source.checkpoint ? source.checkpoint->folder : source.file);
     return inputs;
@@ -211,8 +238,7 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
     Source source = openSource(request, notify, onProgress);
     const ModelSettings& settings = source.provenance.recipe.model;
     const bool mayBeWhole = source.isModel || request.merge || format == SingleFile;
-    const auto model =
-        openModel(mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings, at::kMeta);
+    const auto model = openBase(source, mayBeWhole ? withMeasuredPrediction(settings, notify, onProgress) : settings);
     target.requireUsable(inputsOf(source, model->pipeline()));
     const CoverImage cover(request, source.checkpoint);
     if (isSafetensorsFormat(format) && target.path.extension() != ".safetensors")

@@ -1,6 +1,7 @@
 #include "models/frozen_adapters.h"
 
 #include "compute/precision.h"
+#include "core/client_files.h"
 #include "core/hash.h"
 #include "core/hub_cache.h"
 #include "core/text.h"
@@ -26,7 +27,7 @@ fs::path locateAdapter(const std::string& source) {
     if (isHubId(source) && !isHubFileId(source))
         throw frozenAdapterError(concat("There is no frozen adapter at ", source, "."),
                                  concat("If that is a hub id, add its file, as in ", source, "/NAME.safetensors"));
-    const fs::path path = cachedModel(source).value_or(source);
+    const fs::path path = cachedModel(source).value_or(toHostPath(source));
     if (!isFile(path) && !isFolder(path))
         throw frozenAdapterError(concat("There is no frozen adapter at ", source, "."),
                                  concat("Get ", path.filename(), " and put it there"));

@@ -1,6 +1,7 @@
 #include "models/model_location.h"
 
 #include "core/bare_letters.h"
+#include "core/client_files.h"
 #include "core/hub_cache.h"
 #include "core/installation.h"
 #include "core/text.h"
@@ -17,7 +18,7 @@ fs::path requireModel(const std::string& name) {
     if (isGone(name))
         throw badInput(concat("There is no model at ", name, "."), modelRemedy);
     if (!isHubId(name))
-        return name;
+        return toHostPath(name);
     if (const std::optional<fs::path> cached = cachedModel(name))
         return *cached;
     throw badInput(concat("The model ", name, " has not been downloaded."),
@@ -35,7 +36,7 @@ fs::path requirePart(const std::string& part, const std::string& source) {
 }
 
 bool isGone(const std::string& name) {
-    return name != starterModel && !isHubId(name) && !isFolder(name) && !isFile(name);
+    return name != starterModel && !isHubId(name) && !isFolder(toHostPath(name)) && !isFile(toHostPath(name));
 }
 
 std::string describeGonePart(const std::string& part, const std::string& source) {

@@ -1,5 +1,6 @@
 #include "recipe/keys.h"
 
+#include "core/client_files.h"
 #include "core/hub_cache.h"
 #include "recipe/family_spec.h"
 #include "recipe/group_edits.h"
@@ -14,9 +15,9 @@ namespace {
 
 // An existing path takes precedence over a hub id.
 std::string pathOrHubId(const Value& value) {
-    const fs::path path = value.path();
-    return value.text() == starterModel || (isHubId(value.text()) && !isFolder(path) && !isFile(path)) ? value.text()
-                                                                                                       : path.string();
+    const fs::path copy = toHostPath(value.path());
+    const bool isId = value.text() == starterModel || (isHubId(value.text()) && !isFolder(copy) && !isFile(copy));
+    return isId ? value.text() : value.path().string();
 }
 
 Codec<std::string> modelName() {

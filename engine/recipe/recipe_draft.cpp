@@ -1,6 +1,7 @@
 #include "recipe/recipe_draft.h"
 
 #include "core/installation.h"
+#include "core/os_resources.h"
 #include "core/text_file.h"
 #include "recipe/consistency.h"
 #include "recipe/group_edits.h"
@@ -25,7 +26,22 @@ void requireOneLength(const Value& recipe) {
             .about({"steps", "epochs"});
 }
 
+fs::path folderOf(const RecipeDraft::Layer& layer) {
+    if (layer.kind == RecipeDraft::Kind::File)
+        return fs::path(layer.origin).parent_path();
+    std::error_code ignored; // The working folder may have been removed, and only a relative path needs it.
+    return layer.folder.empty() ? fs::current_path(ignored) : layer.folder;
+}
+
 } // namespace
+
+std::vector<RecipeDraft::Layer> RecipeDraft::portableLayers() const {
+    std::vector<Layer> layers;
+    for (const Layer& layer : m_layers)
+        layers.push_back({layer.kind == Kind::File ? Kind::Typed : layer.kind, layer.key, textOf(layer), layer.origin,
+                          folderOf(layer), homeFolder()});
+    return layers;
+}
 
 void RecipeDraft::addFile(const fs::path& file) {
     m_layers.push_back({.kind = Kind::File, .origin = resolvePath(file).string()});
@@ -96,10 +112,8 @@ std::string RecipeDraft::firstText() const {
 Value RecipeDraft::valueOf(const Layer& layer) {
     if (layer.kind == Kind::Malformed)
         throw badInput(layer.origin + " is not of the form KEY=VALUE.", "Write it as in steps=500.");
-    const bool inFile = layer.kind == Kind::File;
-    std::error_code ignored; // The working folder may have been removed, and only a relative path needs it.
-    const Origin origin{layer.origin, inFile ? fs::path(layer.origin).parent_path() : fs::current_path(ignored),
-                        inFile || layer.kind == Kind::Typed};
+    const Origin origin{layer.origin, folderOf(layer), layer.kind == Kind::File || layer.kind == Kind::Typed,
+                        layer.home};
     const std::string text = textOf(layer);
     return {layer.kind == Kind::Literal ? YAML::Node(text) : parseYaml(text, origin), layer.key, origin};
 }
@@ -132,6 +146,20 @@ ModelSettings RecipeDraft::model() const {
     ModelSettings settings = resolveOnly("model").model;
     settings.adapters.clear(); // A preset may give them, so only the resolved recipe knows.
     return settings;
+}
+
+std::vector<std::string> RecipeDraft::otherInputs() const {
+    Recipe recipe;
+    recipe.model.adapters.emplace_back(); // Stands for a preset's, whose `path` the user may replace.
+    for (const Layer& layer : m_layers)
+        if (layer.key.empty() || layer.key.starts_with("model") || layer.key.starts_with("preview"))
+            apply(layer, recipe);
+    std::vector<std::string> inputs;
+    for (const FrozenAdapterSettings& adapter : recipe.model.adapters)
+        inputs.push_back(adapter.path);
+    for (const SamplePrompt& prompt : recipe.preview.prompts)
+        inputs.insert(inputs.end(), prompt.references.begin(), prompt.references.end());
+    return inputs;
 }
 
 std::set<std::string> RecipeDraft::keys() const {

@@ -14,6 +14,22 @@ class Value;
 // A plain value: nothing is read from disk or checked until it is resolved.
 class RecipeDraft {
 public:
+    enum class Kind : std::uint8_t { File, Typed, Yaml, Literal, Malformed };
+    struct Layer {
+        Kind kind = Kind::Yaml;
+        std::string key;
+        std::string text;
+        std::string origin;
+        fs::path folder; // These two are empty until the layer is made portable.
+        fs::path home;
+    };
+
+    RecipeDraft() = default;
+    explicit RecipeDraft(std::vector<Layer> layers) : m_layers(std::move(layers)) {}
+    // For another machine: with files read, and with the folders that relative paths and `~/` start from.
+    std::vector<Layer> portableLayers() const;
+    bool isEmpty() const { return m_layers.empty(); }
+
     void addFile(const fs::path& file);
     // A whole recipe whose paths are absolute, such as the one in a checkpoint.
     void addText(std::string yaml, std::string origin);
@@ -43,6 +59,9 @@ public:
     std::string firstText() const;
     ModelSettings model() const;
     std::string name() const { return resolveOnly("name").name; }
+    std::vector<DataSource> data() const { return resolveOnly("data").data; }
+    // The user's frozen adapters and the references of prompts, which can be told without the model's preset.
+    std::vector<std::string> otherInputs() const;
     // The keys of the recipe's table that any layer sets.
     std::set<std::string> keys() const;
     // The preset, with the overrides for the draft's `goal`.
@@ -53,14 +72,6 @@ public:
     Recipe resolveStored() const { return resolve("sd"); }
 
 private:
-    enum class Kind : std::uint8_t { File, Typed, Yaml, Literal, Malformed };
-    struct Layer {
-        Kind kind = Kind::Yaml;
-        std::string key;
-        std::string text;
-        std::string origin;
-    };
-
     static std::string textOf(const Layer& layer);
     static Value valueOf(const Layer& layer);
     static void apply(const Layer& layer, Recipe& recipe);

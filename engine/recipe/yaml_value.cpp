@@ -97,6 +97,8 @@ std::string Value::text() const {
 }
 
 fs::path Value::path() const {
+    if (text().starts_with("~/") && !m_origin.home.empty())
+        return resolvePath(text().substr(2), m_origin.home);
     return text().empty() ? fs::path() : resolvePath(text(), m_origin.folder);
 }
 

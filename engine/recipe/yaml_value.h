@@ -14,6 +14,7 @@ struct Origin {
     std::string name; // A file or an argument, as messages should call it. Empty to name none.
     fs::path folder;  // What relative paths start from.
     bool hasLines = false;
+    fs::path home; // What `~/` means, if that is not this user's home.
 };
 
 // Parses within the stated limits of depth and size, and refuses a key given twice.

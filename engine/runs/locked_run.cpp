@@ -56,6 +56,38 @@ std::unique_ptr<RunLock> acquireLock(const RunFolder& run, LockedRun::Kind kind)
 
 } // namespace
 
+void removeFilesOfStart(const RunFolder& run) {
+    for (const fs::path& created :
+         {run.recipe(), run.samplesFolder(), run.targetsFolder(), run.tensorBoardFolder(), run.baseFolder(),
+          run.nameFile(), run.record(), run.data(), run.metrics(), run.lock()})
+        removeQuietly(created);
+    std::error_code ignored;
+    fs::remove(run.checkpointsFolder(), ignored); // Only if it is empty.
+}
+
+std::vector<fs::path> rewindRun(const RunFolder& run, int64_t step) {
+    for (const fs::path& folder : {run.root, run.checkpointsFolder()})
+        for (const fs::path& entry : entriesOf(folder))
+            if (isPartial(entry))
+                removeQuietly(entry);
+    for (const auto& [sampled, folder] : run.sampleFolders())
+        if (sampled > step)
+            removeQuietly(folder);
+
+    std::vector<fs::path> movedAside;
+    for (const auto& [saved, folder] : run.checkpoints())
+        if (saved > step)
+            movedAside.push_back(moveAside(run, folder));
+    return movedAside;
+}
+
+fs::path moveAside(const RunFolder& run, const fs::path& checkpoint) {
+    createFolder(run.asideFolder());
+    const fs::path aside = unusedName(run.asideFolder() / checkpoint.filename());
+    renameDurably(checkpoint, aside);
+    return withRealPaths(aside);
+}
+
 LockedRun::LockedRun(const fs::path& root, Kind kind)
     : m_kind(kind), m_madeFolder(!isFolder(resolvePath(root))), m_pinned(pinFolder({resolvePath(root)}, kind)),
       m_folder{m_pinned->path()}, m_lock(acquireLock(m_folder, kind)) {}
@@ -63,12 +95,8 @@ LockedRun::LockedRun(const fs::path& root, Kind kind)
 LockedRun::~LockedRun() {
     if (m_kind == Kind::Existing || (!m_metrics.steps().empty() && m_metrics.steps().back().step > m_firstStep))
         return;
-    for (const fs::path& created :
-         {m_folder.recipe(), m_folder.samplesFolder(), m_folder.targetsFolder(), m_folder.tensorBoardFolder(),
-          m_folder.nameFile(), m_folder.record(), m_folder.data(), m_folder.metrics(), m_folder.lock()})
-        removeQuietly(created);
+    removeFilesOfStart(m_folder);
     std::error_code ignored;
-    fs::remove(m_folder.checkpointsFolder(), ignored); // Only if it is empty.
     if (m_madeFolder)
         fs::remove(place().root, ignored);
 }
@@ -76,7 +104,7 @@ LockedRun::~LockedRun() {
 std::vector<fs::path> LockedRun::begin(RunFiles files, int64_t stepsDone) {
     m_files = std::move(files);
     m_firstStep = stepsDone;
-    std::vector<fs::path> movedAside = rewindTo(stepsDone);
+    std::vector<fs::path> movedAside = rewindRun(m_folder, stepsDone);
     writeFiles();
     return movedAside;
 }
@@ -109,31 +137,8 @@ void LockedRun::amendRecipe(const std::function<void(Recipe&)>& change) {
     change(m_files.recipe);
 }
 
-std::vector<fs::path> LockedRun::rewindTo(int64_t step) const {
-    for (const fs::path& folder : {m_folder.root, m_folder.checkpointsFolder()})
-        for (const fs::path& entry : entriesOf(folder))
-            if (isPartial(entry))
-                removeQuietly(entry);
-    for (const auto& [sampled, folder] : m_folder.sampleFolders())
-        if (sampled > step)
-            removeQuietly(folder);
-
-    std::vector<fs::path> movedAside;
-    for (const auto& [saved, folder] : m_folder.checkpoints()) {
-        if (saved > step)
-            movedAside.push_back(moveAside(folder));
-    }
-    return movedAside;
-}
-
-fs::path LockedRun::moveAside(const fs::path& checkpoint) const {
-    createFolder(m_folder.asideFolder());
-    const fs::path aside = unusedName(m_folder.asideFolder() / checkpoint.filename());
-    renameDurably(checkpoint, aside);
-    return place().asideFolder() / aside.filename();
-}
-
 void LockedRun::writeFiles() {
+    removeQuietly(m_folder.remoteLink()); // A mirror that trains here is no longer one.
     if (!m_name.empty())
         m_folder.rename(m_name);
     m_folder.writeData(m_files.dataset);

@@ -9,6 +9,15 @@
 
 namespace burnish {
 
+// These three are for whoever holds the run's lock.
+
+// Undoes a new run that has made no step.
+void removeFilesOfStart(const RunFolder& run);
+// Drops temporaries and the samples after `step`. Later checkpoints are moved aside; returns their new paths.
+std::vector<fs::path> rewindRun(const RunFolder& run, int64_t step);
+// Moves a checkpoint to aside/, and returns its new path.
+fs::path moveAside(const RunFolder& run, const fs::path& checkpoint);
+
 // A run folder that this process has locked for writing. Until begin(), only the lock file is touched. A new run that
 // makes no step leaves its folder as it was found.
 class LockedRun {
@@ -43,10 +52,10 @@ public:
     MetricsLog& metrics() { return m_metrics; }
     TensorBoardWriter& tensorBoard() { return m_tensorBoard; }
 
+    const std::string& name() const { return m_name; }
     // It takes effect in begin() or adopt(). An empty one changes nothing.
     void setName(std::string name) { m_name = std::move(name); }
-    // Prepares the folder for the step after `stepsDone`. Later metrics, samples and temporaries are dropped. Later
-    // checkpoints, which can only be damaged ones, are moved aside; returns their new paths.
+    // Prepares the folder for the step after `stepsDone`, as rewindRun() does, and drops later metrics.
     std::vector<fs::path> begin(RunFiles files, int64_t stepsDone);
     // In place of begin(), for a new run whose checkpoint has been imported.
     void adopt(RunFiles files);
@@ -56,13 +65,10 @@ public:
 
     // Applies the change to run.yaml, keeping the user's edits.
     void amendRecipe(const std::function<void(Recipe&)>& change);
-    // Moves a checkpoint to aside/, and returns its new path.
-    fs::path moveAside(const fs::path& checkpoint) const;
     // Continues as a fork in a new folder inside `parent`, and unlocks the old folder.
     void moveInto(const fs::path& parent);
 
 private:
-    std::vector<fs::path> rewindTo(int64_t step) const;
     void writeFiles();
 
     Kind m_kind;

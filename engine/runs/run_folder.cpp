@@ -1,5 +1,6 @@
 #include "runs/run_folder.h"
 
+#include "core/client_files.h"
 #include "core/error.h"
 #include "core/folder_descriptor.h"
 #include "core/text.h"
@@ -213,14 +214,15 @@ nlohmann::ordered_json parentToJson(const std::optional<Parent>& parent) {
         return nullptr;
     return {{"run", parent->runId},
             {"step", parent->step},
-            {"path", parent->checkpoint.string()},
+            {"path", toClientPath(parent->checkpoint).string()},
             {"weights_only", parent->weightsOnly}};
 }
 
 std::optional<Parent> parentFromJson(const nlohmann::json& json) {
     if (json.is_null())
         return std::nullopt;
-    return Parent{json.at("run"), json.at("step"), json.at("path").get<std::string>(), json.at("weights_only")};
+    return Parent{json.at("run"), json.at("step"), toHostPath(json.at("path").get<std::string>()),
+                  json.at("weights_only")};
 }
 
 } // namespace burnish

@@ -44,6 +44,7 @@ struct RunFolder {
     fs::path data() const { return root / "data.json"; }
     fs::path metrics() const { return root / "metrics.jsonl"; }
     fs::path log() const { return root / "train.log"; }
+    fs::path remoteLink() const { return root / "remote.json"; } // Only in the mirror of a run on another machine.
     fs::path lock() const { return root / ".lock"; }
 
     fs::path checkpointsFolder() const { return root / "checkpoints"; }
@@ -52,6 +53,7 @@ struct RunFolder {
     fs::path tensorBoardFolder() const { return root / "tensorboard"; }
     fs::path asideFolder() const { return root / "aside"; }
     fs::path exportsFolder() const { return root / "exports"; }
+    fs::path baseFolder() const { return root / "base"; }
     fs::path checkpoint(int64_t step) const;
     fs::path exportOf(int64_t step) const; // Named after the run, since other tools list files by name.
     fs::path sample(int64_t step, size_t slot) const;

@@ -52,6 +52,10 @@ std::string describe(const RunEnded& ending) {
     return ending.step == 0 ? "Stopped before step 1" : concat("Stopped at step ", ending.step);
 }
 
+std::string describe(const RunDetached& detached) {
+    return concat("The run is on ", detached.machine, ", and goes on there if this machine sleeps or disconnects.");
+}
+
 std::string describe(const RunMoved& move) {
     return concat("The run goes on in ", move.folder);
 }

@@ -14,6 +14,7 @@ std::string describe(const StageReached& stage);
 std::string describe(const PromptAdded& added);
 std::string describe(const CheckpointSaved& checkpoint);
 std::string describe(const RunMoved& move);
+std::string describe(const RunDetached& detached);
 std::string describe(const RunEnded& ending);
 // The finding, followed by any advice.
 std::string describe(const HealthVerdict& verdict);

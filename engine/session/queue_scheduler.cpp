@@ -13,6 +13,24 @@ bool isUnfinished(const QueuedRun& run) {
     return run.state == QueuedRun::State::Waiting || run.state == QueuedRun::State::Started;
 }
 
+// With RunEnded or RunFailed.
+void recordEnd(QueuedRun& run, const Event& last, bool keepsFolder) {
+    if (const auto* ended = std::get_if<RunEnded>(&last)) {
+        run.state = ended->ending == Ending::Finished ? QueuedRun::State::Finished : QueuedRun::State::Started;
+        run.outcome = describe(*ended);
+    } else {
+        run.state = QueuedRun::State::Failed;
+        run.outcome = std::get<RunFailed>(last).error.withRemedy();
+    }
+    if (!keepsFolder)
+        run.folder.clear();
+}
+
+bool isStop(const Event& event) {
+    const auto* ended = std::get_if<RunEnded>(&event);
+    return ended != nullptr && ended->ending == Ending::Stopped;
+}
+
 } // namespace
 
 int64_t QueueScheduler::unfinishedCount() const {
@@ -48,7 +66,8 @@ void QueueScheduler::detach() {
 std::optional<size_t> QueueScheduler::next() {
     if (!m_running || isTraining())
         return std::nullopt;
-    const auto run = std::ranges::find_if(m_runs, isUnfinished);
+    const auto run =
+        std::ranges::find_if(m_runs, [this](const QueuedRun& each) { return isUnfinished(each) && !isAway(each); });
     m_running = run != m_runs.end();
     return m_running ? std::optional<size_t>(run - m_runs.begin()) : std::nullopt;
 }
@@ -67,9 +86,10 @@ QueueScheduler::Job QueueScheduler::start(size_t row, const Location& location) 
     run.state = QueuedRun::State::Started;
     run.outcome.clear();
     m_current = run.folder = location.folder;
+    m_away.erase(run.folder);
     m_keepsFolder = location.status.has_value();
     if (location.status == RunStatus::Finished) {
-        end(QueuedRun::State::Finished, "Finished");
+        markFinished(std::exchange(m_current, {}));
         return {};
     }
     if (location.status == RunStatus::Training)
@@ -84,12 +104,12 @@ QueueScheduler::Job QueueScheduler::start(size_t row, const Location& location) 
 bool QueueScheduler::apply(const Event& event) {
     if (!isTraining())
         return false;
-    if (const auto* ended = std::get_if<RunEnded>(&event)) {
-        m_running = m_running && ended->ending != Ending::Stopped;
-        end(ended->ending == Ending::Finished ? QueuedRun::State::Finished : QueuedRun::State::Started,
-            describe(*ended));
-    } else if (const auto* failed = std::get_if<RunFailed>(&event)) {
-        end(QueuedRun::State::Failed, failed->error.withRemedy());
+    if (std::holds_alternative<RunEnded>(event) || std::holds_alternative<RunFailed>(event)) {
+        m_running = m_running && !isStop(event);
+        recordEnd(*find(std::exchange(m_current, {})), event, m_keepsFolder);
+    } else if (const auto* detached = std::get_if<RunDetached>(&event)) {
+        find(std::exchange(m_current, {}))->folder = detached->folder;
+        m_away.insert(detached->folder);
     } else if (const auto* moved = std::get_if<RunMoved>(&event)) {
         find(m_current)->folder = moved->folder;
         m_current = moved->folder;
@@ -101,9 +121,19 @@ bool QueueScheduler::apply(const Event& event) {
     return true;
 }
 
+bool QueueScheduler::applyHome(const fs::path& folder, const Event& last, bool keepsFolder) {
+    QueuedRun* run = find(folder);
+    m_away.erase(folder);
+    if (run == nullptr || folder == m_current)
+        return false;
+    m_running = m_running && !isStop(last);
+    recordEnd(*run, last, keepsFolder);
+    return true;
+}
+
 bool QueueScheduler::markFinished(const fs::path& folder) {
     QueuedRun* run = find(folder);
-    if (run == nullptr || run->state != QueuedRun::State::Started || folder == m_current)
+    if (run == nullptr || run->state != QueuedRun::State::Started || folder == m_current || isAway(*run))
         return false;
     run->state = QueuedRun::State::Finished;
     run->outcome = "Finished";
@@ -123,12 +153,8 @@ QueuedRun* QueueScheduler::find(const fs::path& folder) {
     return run == m_runs.end() ? nullptr : &*run;
 }
 
-void QueueScheduler::end(QueuedRun::State state, const std::string& outcome) {
-    QueuedRun& run = *find(std::exchange(m_current, {}));
-    run.state = state;
-    run.outcome = outcome;
-    if (!m_keepsFolder)
-        run.folder.clear();
+bool QueueScheduler::isAway(const QueuedRun& run) const {
+    return run.state == QueuedRun::State::Started && run.folder != m_current && m_away.contains(run.folder);
 }
 
 } // namespace burnish

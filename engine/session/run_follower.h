@@ -8,7 +8,7 @@ namespace burnish {
 // forwards the channel's commands. Never throws.
 void follow(const RunFolder& run, Channel& channel);
 
-// Fills all but `summary` and `sampleSlots`. Advances `readBytes` past the metrics that were read.
-RunStarted readRunSoFar(const RunFolder& run, uint64_t& readBytes);
+// The same for as long as another process holds the run, and with no last event. It may throw.
+void followWhileHeld(const RunFolder& run, Channel& channel);
 
 } // namespace burnish

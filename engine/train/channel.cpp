@@ -123,6 +123,12 @@ std::optional<Command> Channel::awaitCommand() {
     return std::nullopt;
 }
 
+void Channel::throwIfDetached() {
+    const std::scoped_lock lock(m_mutex);
+    if (m_detached)
+        throw StopRequested();
+}
+
 void Channel::pollRelay() {
     while (const auto command = m_relay ? m_relay(m_paused) : std::nullopt) {
         send(*command);

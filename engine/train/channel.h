@@ -55,6 +55,7 @@ public:
     // For the follower of a trainer in another process: waits a moment, and returns any command sent meanwhile. Throws
     // StopRequested once the client has gone.
     std::optional<Command> awaitCommand();
+    void throwIfDetached();
 
 private:
     void pollRelay();

@@ -68,7 +68,7 @@ void CheckpointWriter::write() {
     m_run->metrics().sync();
     if (m_job.writtenTo != folder) {
         if (isFolder(folder)) // As when one is put back from the trash.
-            m_channel->notify(notices::CheckpointMovedAside{m_run->moveAside(folder)});
+            m_channel->notify(notices::CheckpointMovedAside{moveAside(m_run->folder(), folder)});
         m_job.manifest.runId = m_run->record().id;
         m_job.manifest.parent = m_run->record().parent;
         m_job.manifest.savedAt = secondsSince1970();

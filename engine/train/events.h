@@ -108,8 +108,14 @@ struct RunMoved {
     fs::path folder;
 };
 
+// The run is on that machine now, and goes on there without its client. `folder` is its mirror.
+struct RunDetached {
+    fs::path folder;
+    std::string machine;
+};
+
 struct RunPaused {};
-struct RunContinued {};
+struct RunContinued {}; // After a pause, or after a question that has been settled elsewhere.
 
 enum class Ending : std::uint8_t {
     Finished,
@@ -128,8 +134,8 @@ struct RunFailed {
     Error error;
 };
 
-using Event =
-    std::variant<DeviceChosen, StageReached, NoticeGiven, ResumeChangesFound, RunStarted, StepFinished, SampleReady,
-                 PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunPaused, RunContinued, RunEnded, RunFailed>;
+using Event = std::variant<DeviceChosen, StageReached, NoticeGiven, ResumeChangesFound, RunStarted, StepFinished,
+                           SampleReady, PromptAdded, CheckpointSaved, SaveFailed, RunMoved, RunDetached, RunPaused,
+                           RunContinued, RunEnded, RunFailed>;
 
 } // namespace burnish

@@ -5,8 +5,6 @@
 #include "core/text.h"
 #include "data/dataset_report.h"
 #include "data/references.h"
-#include "data/rescan.h"
-#include "data/validation_split.h"
 #include "models/frozen_adapters.h"
 #include "nn/networks/lpips.h"
 #include "recipe/embedding_token.h"
@@ -16,7 +14,7 @@
 #include "sample/sampler.h"
 #include "train/memory/plan_search.h"
 #include "train/plan_summary.h"
-#include "train/regularisation_images.h"
+#include "train/run_dataset.h"
 #include "train/sanity_checks.h"
 
 #include <nlohmann/json.hpp>
@@ -53,32 +51,6 @@ void resolveComponents(ModelSettings& settings, const ModelSettings& found) {
     settings.clipSkip = found.clipSkip;
     settings.textTokens = found.textTokens;
     settings.distilled = found.distilled;
-}
-
-// The user's own images are checked before any regularisation image is generated.
-Dataset loadDataset(const Recipe& recipe, const RunSource& source, const DeviceChoice& device, Channel& channel) {
-    if (recipe.data.empty())
-        throw badInput("There are no images to train on.",
-                       "Choose a folder of them in the settings (--data on the command line).");
-    const auto onProgress = [&](int64_t done, int64_t total) {
-        if (total == 0) // Called for every file that is listed, with nothing new to report.
-            channel.poll();
-        else
-            channel.reportProgress("Checking images", done, total);
-    };
-    Dataset dataset;
-    for (bool isStale = true; isStale; isStale = generateMissingRegularisationImages(recipe, device, channel)) {
-        channel.reportProgress("Checking images");
-        dataset = source.weightsOnly ? scanDataset(recipe.data, {onProgress})
-                                     : rescanDataset(recipe.data, source.knownData, {onProgress});
-        if (const std::optional<Error> refusal = dataset.refusal())
-            throw Error(*refusal);
-        dataset.dropLeftOut();
-        requireTokensInCaptions(recipe, dataset);
-    }
-    if (const int64_t seen = holdOut(dataset, recipe.validate.holdOut, source.knownData); seen > 0 && source.checkpoint)
-        channel.notify(notices::ImagesFlawed{notices::ImageFlaw::HeldOutAfterTraining, seen});
-    return dataset;
 }
 
 // A position in one data order means nothing in another.

@@ -137,6 +137,7 @@ OpenedRun openRun(const TrainRequest& request, Channel& channel) {
     if (request.from.empty()) {
         OpenedRun opened = newRun(request.isNamedByFolder ? unusedName(request.folder) : request.folder);
         opened.source.draft = request.draft;
+        opened.source.sentDataset = request.sentDataset;
         opened.folder->setName(request.isNamedByFolder ? "" : request.draft.name());
         return opened;
     }
@@ -150,7 +151,9 @@ OpenedRun openRun(const TrainRequest& request, Channel& channel) {
         opened.folder->setName(name);
     if (request.weightsOnly)
         opened.source.draft = opened.source.draft.forNewRun({"groups"}); // The weights belong to those groups.
-    requireInputsInPlace(opened.source.draft.resolveStored(), opened.source.knownData);
+    opened.source.sentDataset = request.sentDataset;
+    if (!request.sentDataset)
+        requireInputsInPlace(opened.source.draft.resolveStored(), opened.source.knownData);
     return opened;
 }
 

@@ -13,6 +13,7 @@ struct RunSource {
     std::optional<Checkpoint> checkpoint;
     bool weightsOnly = false;
     Dataset knownData; // The dataset as the checkpoint's run last recorded it.
+    std::shared_ptr<const SentDataset> sentDataset;
 
     // The checkpoint's manifest, if training continues from its step.
     const Manifest* resumed() const { return checkpoint && !weightsOnly ? &checkpoint->manifest : nullptr; }

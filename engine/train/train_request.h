@@ -1,9 +1,16 @@
 #pragma once
 
 #include "compute/distributed_launch.h"
+#include "data/dataset.h"
 #include "recipe/recipe_draft.h"
 
 namespace burnish {
+
+// The images of a run that another machine has scanned and sent.
+struct SentDataset {
+    Dataset dataset;
+    fs::path generatedFolder; // Missing regularisation images go into a folder in it, named by their source's index.
+};
 
 struct TrainRequest {
     RecipeDraft draft; // With `from`: only what is to differ from the stored recipe.
@@ -16,6 +23,7 @@ struct TrainRequest {
     bool weightsOnly = false;     // Takes only its weights and its recipe, into a new run that starts at step 0.
     bool interactive = false;     // A user is there to answer questions.
     std::optional<Launch> launch;
+    std::shared_ptr<const SentDataset> sentDataset;
 };
 
 } // namespace burnish

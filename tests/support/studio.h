@@ -116,6 +116,11 @@ public:
         return QTest::qWaitFor([&] { return workspace().run.status().startsWith(start); }, patience);
     }
 
+    // Of the dialog that is open.
+    bool awaitOutcome(const QString& words) {
+        return QTest::qWaitFor([&] { return text("outcome").contains(words); }, patience);
+    }
+
     bool awaitReady() {
         return QTest::qWaitFor([&] { return workspace().setup.isReady(); }, patience);
     }

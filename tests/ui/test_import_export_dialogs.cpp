@@ -23,22 +23,14 @@ private Q_SLOTS:
     void takesADroppedConfigAsTheRecipe();
 };
 
-namespace {
-
-bool awaitOutcome(Studio& studio, const char* words) {
-    return QTest::qWaitFor([&] { return studio.text("outcome").contains(words); }, patience);
-}
-
-} // namespace
-
 void TestImportExportDialogs::importsADroppedLoraAndExportsIt() {
     Studio studio;
     studio.drop(testsFolder() / "fixtures/fine-tunes/kohya.safetensors");
     QVERIFY(studio.press("perform"));
-    QVERIFY(awaitOutcome(studio, "does not fit this model"));
+    QVERIFY(studio.awaitOutcome("does not fit this model"));
     QVERIFY(studio.type("base", toQString(tinyModel("tiny-sd1"))));
     QVERIFY(studio.press("perform"));
-    QVERIFY(awaitOutcome(studio, "Imported at step 0"));
+    QVERIFY(studio.awaitOutcome("Imported at step 0"));
     QVERIFY(studio.press("cancel"));
 
     QVERIFY(studio.press("exportCheckpoint"));
@@ -51,13 +43,13 @@ void TestImportExportDialogs::importsADroppedLoraAndExportsIt() {
     QCOMPARE(out.parent_path(), studio.onlyRun().exportsFolder());
     QVERIFY(studio.shown<QPushButton>("revealExport") == nullptr);
     QVERIFY(studio.press("perform"));
-    QVERIFY(awaitOutcome(studio, "Wrote"));
+    QVERIFY(studio.awaitOutcome("Wrote"));
     QVERIFY(isFile(out / "adapter_config.json"));
     QVERIFY(studio.press("perform"));
-    QVERIFY(awaitOutcome(studio, "already exists"));
+    QVERIFY(studio.awaitOutcome("already exists"));
     studio.shown<QComboBox>("format")->setCurrentIndex(0);
     QVERIFY(studio.type("out", toQString(studio.scratch / "dog-v1.5")) && studio.press("perform"));
-    QVERIFY(awaitOutcome(studio, "Wrote"));
+    QVERIFY(studio.awaitOutcome("Wrote"));
     QVERIFY(isFile(studio.scratch / "dog-v1.5.safetensors"));
     const QSignalSpy opened(this, &TestImportExportDialogs::folderOpened);
     QDesktopServices::setUrlHandler("file", this, "folderOpened");
@@ -88,7 +80,7 @@ void TestImportExportDialogs::offersOnlyToolsThatKnowTheModel() {
 void TestImportExportDialogs::explainsADroppedFileThatIsBroken() {
     Studio studio;
     studio.drop(testsFolder() / "fixtures/fine-tunes/empty.pt");
-    QVERIFY(awaitOutcome(studio, "The state dict is empty"));
+    QVERIFY(studio.awaitOutcome("The state dict is empty"));
     QVERIFY(studio.shown<QPushButton>("perform") == nullptr);
 }
 

@@ -1,7 +1,7 @@
 #include "ui/charts/run_history.h"
 
 #include "session/display_text.h"
-#include "session/run_follower.h"
+#include "session/run_tail.h"
 #include "session/setup_queries.h"
 #include "ui/qt_conversions.h"
 

@@ -76,6 +76,7 @@ void RunLibrary::refresh() {
     m_listing.start([folder = m_folder, others = m_others](const auto&) { return listRuns(folder, others); },
                     [this](const std::vector<RunSummary>& runs) {
                         m_runs = runs;
+                        m_hasListed = true;
                         emit listed(runs);
                         if (m_stale)
                             refresh();

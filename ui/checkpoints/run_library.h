@@ -17,6 +17,7 @@ public:
     void setFolder(const fs::path& folder);
     // As last listed. find() is null for a run that is not.
     const std::vector<RunSummary>& runs() const { return m_runs; }
+    bool hasListed() const { return m_hasListed; }
     const RunSummary* find(const fs::path& run) const;
     const CheckpointSummary* resultOf(const fs::path& run) const; // Its recommended or newest checkpoint, or null.
     QString nameOf(const fs::path& run) const;
@@ -43,6 +44,7 @@ private:
     std::vector<RunSummary> m_runs;
     BackgroundJob m_listing;
     bool m_stale = false;
+    bool m_hasListed = false;
 };
 
 } // namespace burnish

@@ -21,7 +21,7 @@ CaptionerChoice initialChoice(const Workspace& workspace, const std::string& off
         choice = {stored["model"].toString().toStdString(), {stored["server"].toString().toStdString()}};
     choice.server.key = last && last->captioner.server.url == choice.server.url ? last->captioner.server.key
                                                                                 : environmentVariable(chatKeyVariable);
-    const std::string& devices = workspace.controller.devices();
+    const std::string devices = workspace.controller.place().localDevices();
     choice.device = devices.substr(0, devices.find(','));
     return choice;
 }

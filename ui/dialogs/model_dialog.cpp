@@ -100,7 +100,7 @@ void ModelDialog::layOut(const QString& title, QWidget* choices) {
 void ModelDialog::accept() {
     if (!m_candidate)
         lookUp();
-    else if (m_candidate->isPresent)
+    else if (m_candidate->isPresent || !m_machine.isEmpty())
         choose(m_candidate->model.base);
     else
         download();
@@ -205,11 +205,14 @@ void ModelDialog::refresh() {
     if (m_candidate) {
         const CatalogueModel& model = m_candidate->model;
         details = {toQt(model.note), m_list != nullptr ? m_list->fitSentence(model) : ""};
-        action = m_candidate->isPresent ? tr("Use") : tr("Download %1").arg(sizeText(model.bytes));
+        action =
+            m_candidate->isPresent || !m_machine.isEmpty() ? tr("Use") : tr("Download %1").arg(sizeText(model.bytes));
         if (!m_candidate->isPresent)
             details << (model.licence.empty()
                             ? tr("It states no licence.")
                             : tr("Licence: %1. %2").arg(toQt(model.licence), toQt(model.licenceTerms)).trimmed());
+        if (!m_candidate->isPresent && !m_machine.isEmpty())
+            details << tr("%1 downloads it (%2) when a run starts.").arg(m_machine, sizeText(model.bytes));
         details.removeAll("");
     } else if (isHubIdTyped) {
         details << tr("Look up shows its licence and size, and then you can download it.");

@@ -25,11 +25,14 @@ public:
     // For one component of a model, so without the list. `suggested` is a hub id, or empty.
     ModelDialog(QWidget* parent, const QString& title, const std::string& suggested);
 
+    // With the name of another machine that trains, a hub model is chosen without being downloaded here.
+    void setMachine(const std::string& name) { m_machine = toQt(name); }
+
     // Takes the next step: looks the id up, downloads the model, or chooses it.
     void accept() override;
 
 signals:
-    // A value for `model.base` or a component's key. It is on this machine.
+    // A value for `model.base` or a component's key. It is on this machine, unless another one trains.
     void chosen(const std::string& base);
 
 private:
@@ -54,6 +57,7 @@ private:
     void showError(const Error& error);
     void refresh();
 
+    QString m_machine;
     ModelList* m_list = nullptr;
     QLineEdit* m_typed;
     QWidget* m_choices = nullptr;

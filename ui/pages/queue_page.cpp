@@ -19,7 +19,7 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     m_table->setRootIsDecorated(false);
     m_table->setSelectionMode(QTreeView::ExtendedSelection);
     m_table->setColumnWidth(RunQueue::Name, 260);
-    m_table->setColumnWidth(RunQueue::State, 120);
+    m_table->setColumnWidth(RunQueue::State, 180);
     m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
     m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
     m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
@@ -55,9 +55,6 @@ QPushButton* QueuePage::addCommand(const QString& text, const QString& name, con
 
 QLayout* QueuePage::commands() {
     RunQueue& queue = *m_queue;
-    const auto isIn = [&queue](int row, QueuedRun::State state) {
-        return row >= 0 && queue.runs().at(row).state == state;
-    };
     return row(
         {addCommand(
              tr("Move up"), "moveUp", [](int row) { return row > 0; }, [&queue](int row) { queue.moveDown(row - 1); },
@@ -73,7 +70,7 @@ QLayout* QueuePage::commands() {
              tr("Compare"), "compareQueued", [this](int) { return runsToCompare().size() > 1; },
              [this](int) { emit comparisonRequested(runsToCompare()); }),
          addCommand(
-             tr("Try again"), "retryQueued", [isIn](int row) { return isIn(row, QueuedRun::State::Failed); },
+             tr("Try again"), "retryQueued", [&queue](int row) { return row >= 0 && queue.canRetry(row); },
              [&queue](int row) { queue.retry(row); }),
          Grow(),
          addCommand(
@@ -125,8 +122,8 @@ void QueuePage::showQueue() {
     for (const auto& [command, applies] : m_commands)
         command->setEnabled(applies(row));
     const QueuedRun run = row >= 0 ? m_queue->runs().at(row) : QueuedRun();
-    m_outcome->setText(toSentence(run.outcome));
-    m_outcome->setVisible(!run.outcome.empty());
+    m_outcome->setText(row >= 0 ? toSentence(m_queue->outcomeOf(row)) : QString());
+    m_outcome->setVisible(!m_outcome->text().isEmpty());
     setStyleClass(m_outcome, run.state == QueuedRun::State::Failed ? "invalid" : "quiet");
     if (m_recipe->toPlainText() != toQt(run.recipe))
         m_recipe->setPlainText(toQt(run.recipe));

@@ -110,7 +110,7 @@ void SetupPage::vary() {
 
 void SetupPage::sweep() {
     RunSetup& setup = m_workspace->setup;
-    auto* dialog = new LrSweepDialog(this, {setup.choices().draft(), m_workspace->controller.devices()});
+    auto* dialog = new LrSweepDialog(this, {setup.choices().draft(), m_workspace->controller.place().localDevices()});
     connect(dialog, &LrSweepDialog::chosen, &setup, [&setup](const std::map<std::string, double>& rates) {
         std::vector<Group> groups = setup.choices().recipe().groups;
         for (Group& group : groups)

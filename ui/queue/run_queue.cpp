@@ -1,5 +1,6 @@
 #include "ui/queue/run_queue.h"
 
+#include "remote/remote_run.h"
 #include "session/display_text.h"
 #include "train/exception_to_error.h"
 #include "ui/qt_conversions.h"
@@ -7,7 +8,7 @@
 
 namespace burnish {
 
-RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& controller)
+RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorKeeper& keeper)
     : m_path(std::move(file)), m_library(&library), m_controller(&controller) {
     m_writer.setMaxThreadCount(1);
     connect(&m_loading, &BackgroundJob::failed, this, [this](const Error& error) {
@@ -15,30 +16,99 @@ RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& cont
         emit changed();
     });
     connect(&m_locating, &BackgroundJob::failed, this, [this](const Error& error) {
-        setRunning(false);
+        leave();
         emit failed(error);
     });
     connect(&controller, &RunController::eventReceived, this, [this](const Event& event) {
         const auto* ended = std::get_if<RunEnded>(&event);
+        m_watchesAway |= isTraining() && std::holds_alternative<RunDetached>(event);
         if (m_scheduler.apply(event))
             save();
         else if (ended != nullptr && ended->ending == Ending::Stopped && m_controller->isLive())
-            setRunning(false); // Stopping a run that is not the queue's pauses it too.
+            leave(); // Stopping a run that is not the queue's pauses it too.
     });
     connect(&controller, &RunController::stateChanged, this, [this](RunState state) {
-        setRunning(isRunning() && state != RunState::Stopping); // A stop always pauses the queue.
+        if (state == RunState::Stopping) // A stop always pauses the queue.
+            setRunning(false);
+        else
+            showChanges();
     });
     connect(&controller, &RunController::sessionStarted, this, [this] {
+        m_watchesAway &= m_isStarting;
         if (!m_isStarting && isTraining()) { // It was only followed, and the user has opened another.
             m_scheduler.detach();
-            setRunning(false);
+            leave();
         }
     });
     connect(&library, &RunLibrary::listed, this, [this] { // For names and recommendations.
         if (rowCount() > 0)
             emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     });
+    connectKeeper(keeper);
     load();
+}
+
+void RunQueue::connectKeeper(MirrorKeeper& keeper) {
+    const auto takeRuns = [this, &keeper] {
+        m_away = keeper.runs();
+        std::set<fs::path> folders;
+        for (const MirrorKeeper::Run& run : m_away)
+            folders.insert(run.folder);
+        m_scheduler.setAway(std::move(folders));
+    };
+    connect(this, &RunQueue::changed, &keeper, [this, &keeper] { keeper.setExpected(folders()); });
+    connect(this, &QAbstractItemModel::modelReset, this, takeRuns);
+    connect(&keeper, &MirrorKeeper::listed, this, [this, takeRuns] {
+        const bool hadAway = !m_away.empty();
+        takeRuns();
+        if (hadAway || !m_away.empty())
+            showChanges();
+    });
+    connect(
+        &keeper, &MirrorKeeper::cameHome, this,
+        [this](const fs::path& folder, const Event& last, const notices::EverythingHome& home) {
+            if (m_scheduler.applyHome(folder, last, home.hasRun))
+                save();
+        },
+        Qt::QueuedConnection); // Others still look for its row.
+}
+
+std::vector<fs::path> RunQueue::awayFolders() const {
+    std::vector<fs::path> folders;
+    for (size_t row = 0; row < runs().size(); ++row)
+        if (m_scheduler.isAway(row))
+            folders.push_back(runs()[row].folder);
+    return folders;
+}
+
+const MirrorKeeper::Run* RunQueue::awayRunOf(int row) const {
+    const auto found = std::ranges::find(m_away, runs().at(row).folder, &AwayRun::folder);
+    return m_scheduler.isAway(row) && found != m_away.end() ? &*found : nullptr;
+}
+
+bool RunQueue::canRetry(int row) const {
+    const MirrorKeeper::Run* away = awayRunOf(row);
+    return away != nullptr ? away->problem.has_value() : runs().at(row).state == QueuedRun::State::Failed;
+}
+
+std::string RunQueue::outcomeOf(int row) const {
+    const MirrorKeeper::Run* away = awayRunOf(row);
+    return away != nullptr && away->problem ? away->problem->withRemedy() : runs().at(row).outcome;
+}
+
+void RunQueue::withdraw(const std::vector<fs::path>& mirrors) {
+    if (mirrors.empty())
+        return;
+    auto* job = new BackgroundJob;
+    job->setParent(this);
+    connect(job, &BackgroundJob::failed, this, &RunQueue::failed);
+    connect(job, &BackgroundJob::failed, job, &QObject::deleteLater);
+    job->start(
+        [mirrors](const auto& progress) {
+            withdrawWaiting(mirrors, [&] { progress(0, 0); });
+            return true;
+        },
+        [job](bool) { job->deleteLater(); });
 }
 
 void RunQueue::load() {
@@ -84,6 +154,8 @@ bool RunQueue::add(const std::vector<QueuedRun>& runs) {
 void RunQueue::remove(int row) {
     if (isTraining(row))
         return;
+    if (const MirrorKeeper::Run* away = awayRunOf(row); away != nullptr && !away->problem)
+        withdraw({away->folder});
     beginRemoveRows({}, row, row);
     m_scheduler.remove(row);
     endRemoveRows();
@@ -122,9 +194,16 @@ void RunQueue::markFinished(const fs::path& run) {
 }
 
 void RunQueue::setRunning(bool running) {
+    if (!std::exchange(m_isWithdrawn, !running) && !running)
+        withdraw(awayFolders());
     m_scheduler.setRunning(running);
-    startNext();
-    emit changed();
+    showChanges();
+}
+
+void RunQueue::leave() {
+    m_watchesAway = false;
+    m_scheduler.setRunning(false);
+    showChanges();
 }
 
 void RunQueue::save() {
@@ -135,6 +214,10 @@ void RunQueue::save() {
             QMetaObject::invokeMethod(this, [this, error = currentError()] { emit failed(error); });
         }
     });
+    showChanges();
+}
+
+void RunQueue::showChanges() {
     if (rowCount() > 0)
         emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     startNext();
@@ -143,13 +226,28 @@ void RunQueue::save() {
 
 void RunQueue::startNext() {
     m_locating.cancel(); // Its row may have moved.
-    const std::optional<size_t> next = m_controller->state() == RunState::Idle ? m_scheduler.next() : std::nullopt;
-    if (!next)
+    const std::optional<size_t> next =
+        m_controller->state() == RunState::Idle || m_controller->isDetached() ? m_scheduler.next() : std::nullopt;
+    if (!next) {
+        QTimer::singleShot(0, this, &RunQueue::watchAwayRun);
         return;
+    }
     const size_t row = *next;
     m_locating.start([scheduler = m_scheduler, row, folder = m_library->newFolder(toQt(runs()[row].name), folders())](
                          const auto&) { return scheduler.locate(row, folder); },
                      [this, row](const QueueScheduler::Location& location) { start(row, location); });
+}
+
+void RunQueue::watchAwayRun() {
+    const std::vector<fs::path> away = awayFolders();
+    if (!m_watchesAway || m_isWithdrawn || away.empty() || m_locating.isRunning() ||
+        m_controller->state() != RunState::Idle || !m_controller->activeRun().empty())
+        return;
+    const auto first = std::ranges::find(m_away, away.front(), &AwayRun::folder);
+    if (first != m_away.end() && first->problem)
+        return;
+    const QScopedValueRollback starting(m_isStarting, true);
+    m_controller->follow(away.front());
 }
 
 void RunQueue::start(size_t row, const QueueScheduler::Location& location) {
@@ -157,7 +255,7 @@ void RunQueue::start(size_t row, const QueueScheduler::Location& location) {
     save();
     const QScopedValueRollback starting(m_isStarting, true);
     if (const auto* request = std::get_if<TrainRequest>(&job))
-        m_controller->start(*request);
+        m_controller->startQueued(*request);
     else if (const auto* run = std::get_if<RunFolder>(&job))
         m_controller->follow(run->root);
 }
@@ -168,7 +266,9 @@ int RunQueue::rowCount(const QModelIndex& parent) const {
 
 QString RunQueue::stateOf(int row) const {
     if (isTraining(row))
-        return tr("Training");
+        return m_controller->isSending() ? tr("Being sent") : tr("Training");
+    if (const MirrorKeeper::Run* away = awayRunOf(row))
+        return tr("On %1").arg(toQt(away->machine));
     return QStringList{tr("Waiting"), tr("To be resumed"), tr("Done"), tr("Failed")}.at(
         static_cast<int>(runs().at(row).state));
 }
@@ -176,7 +276,7 @@ QString RunQueue::stateOf(int row) const {
 QVariant RunQueue::data(const QModelIndex& index, int role) const {
     const QueuedRun& run = runs().at(index.row());
     const QString name = run.folder.empty() ? toQt(run.name) : m_library->nameOf(run.folder);
-    QString outcome = toSentence(run.outcome);
+    QString outcome = toSentence(outcomeOf(index.row()));
     if (const CheckpointSummary* result = m_library->resultOf(run.folder);
         run.state == QueuedRun::State::Finished && result != nullptr && !result->recommendation.empty())
         outcome = toSentence(describe(Recommendation{result->step, result->recommendation}));
@@ -189,7 +289,7 @@ QVariant RunQueue::data(const QModelIndex& index, int role) const {
         return {};
     if (run.state == QueuedRun::State::Failed)
         return colour::danger;
-    return isTraining(index.row()) ? colour::accent : colour::quiet;
+    return isTraining(index.row()) || m_scheduler.isAway(index.row()) ? colour::accent : colour::quiet;
 }
 
 QVariant RunQueue::headerData(int section, Qt::Orientation orientation, int role) const {

@@ -3,6 +3,7 @@
 #include "session/queue_scheduler.h"
 #include "ui/background_job.h"
 #include "ui/checkpoints/run_library.h"
+#include "ui/remote/mirror_keeper.h"
 #include "ui/run_controller.h"
 
 #include <QAbstractTableModel>
@@ -17,7 +18,7 @@ class RunQueue : public QAbstractTableModel {
 public:
     enum Column : std::uint8_t { Name, State, Outcome, ColumnCount };
 
-    RunQueue(fs::path file, const RunLibrary& library, RunController& controller);
+    RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorKeeper& keeper);
 
     // Locks and reads the file, unless it is already loaded.
     void load();
@@ -25,9 +26,14 @@ public:
     const std::vector<QueuedRun>& runs() const { return m_scheduler.runs(); }
     std::vector<fs::path> folders() const; // Of the runs that have started.
     int64_t unfinishedCount() const { return m_scheduler.unfinishedCount(); }
-    bool isRunning() const { return m_scheduler.isRunning(); }
+    bool isRunning() const { return m_scheduler.isRunning() || (!m_isWithdrawn && !awayFolders().empty()); }
     bool isTraining() const { return m_scheduler.isTraining(); }
     bool isTraining(int row) const { return m_scheduler.isTraining(row); }
+    // Whether the controller's session is of the queue's making, and not the user's.
+    bool drivesController() const { return isTraining() || m_isStarting; }
+    // After a failure, or while its machine cannot be reached.
+    bool canRetry(int row) const;
+    std::string outcomeOf(int row) const;
 
     // Emits failed() and returns false if the queue cannot be used.
     bool add(const std::vector<QueuedRun>& runs);
@@ -37,7 +43,10 @@ public:
     void clearEnded();
     void setVerdict(const fs::path& run, const RunEnded& ended, const std::string& verdict);
     void markFinished(const fs::path& run);
+    // Pausing also takes back the runs that wait on another machine.
     void setRunning(bool running);
+    // As the window closes. The runs on other machines go on.
+    void leave();
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : ColumnCount; }
@@ -50,7 +59,13 @@ signals:
 
 private:
     void save();
+    void connectKeeper(MirrorKeeper& keeper);
+    std::vector<fs::path> awayFolders() const;
+    const MirrorKeeper::Run* awayRunOf(int row) const;
+    void withdraw(const std::vector<fs::path>& mirrors);
+    void showChanges();
     void startNext();
+    void watchAwayRun();
     void start(size_t row, const QueueScheduler::Location& location);
     QString stateOf(int row) const;
 
@@ -60,7 +75,10 @@ private:
     std::shared_ptr<const QueueFile> m_file; // Null until it is read.
     std::optional<Error> m_problem;
     QueueScheduler m_scheduler;
+    std::vector<MirrorKeeper::Run> m_away;
     bool m_isStarting = false;
+    bool m_isWithdrawn = false;
+    bool m_watchesAway = false; // The controller shows one of the runs that are away, and then the next.
     BackgroundJob m_loading;
     BackgroundJob m_locating;
     QThreadPool m_writer; // One thread, so that writes keep their order. Its destructor waits for them.

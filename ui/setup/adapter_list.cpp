@@ -82,6 +82,7 @@ void AdapterList::edit(const std::function<void(Adapters&)>& change) {
 
 void AdapterList::chooseAdapter() {
     auto* dialog = new ModelDialog(window(), tr("Choose a frozen adapter"), "");
+    dialog->setMachine(m_setup->machine());
     connect(dialog, &ModelDialog::chosen, this,
             [this](const std::string& path) { edit([&](Adapters& all) { all.push_back({path}); }); });
     dialog->open();

@@ -1,12 +1,29 @@
 #include "ui/setup/run_forecaster.h"
 
 #include "core/text.h"
+#include "hub/model_headers.h"
 
 namespace burnish {
 namespace {
 
 std::string forecastKeyOf(const RecipeChoices& choices, const LargestExample& largest) {
     return concat(choices.yaml(), join(largest.referenceAreas, " "), "\n", largest.caption);
+}
+
+RunForecast forecastOnCard(const RecipeDraft& draft, uint64_t vramBytes, const LargestExample& largest,
+                           const BackgroundJob::Progress& progress) {
+    return withModelHeaders(
+        draft.model(), [&] { progress(0, 0); }, [&] { return forecastOnGpu(draft, vramBytes, largest); });
+}
+
+RunForecast forecastAt(const TrainingPlace& place, const RecipeDraft& draft, const LargestExample& largest,
+                       const BackgroundJob::Progress& progress) {
+    const std::optional<RemoteGpu> gpu = place.remoteGpu();
+    if (!gpu)
+        return forecastRun(draft, place.devices, largest);
+    RunForecast forecast = forecastOnCard(draft, gpu->bytes, largest, progress);
+    forecast.devices = concat(gpu->name, " on ", place.machineName());
+    return forecast;
 }
 
 } // namespace
@@ -23,7 +40,7 @@ RunForecaster::RunForecaster(RunSetup& setup, const RunController& controller, c
         emit updated();
     });
     connect(&setup, &RunSetup::changed, this, &RunForecaster::refresh);
-    connect(&controller, &RunController::devicesChanged, this, &RunForecaster::refresh);
+    connect(&controller, &RunController::placeChanged, this, &RunForecaster::refresh);
     connect(&controller, &RunController::stateChanged, this, &RunForecaster::refresh);
 }
 
@@ -51,8 +68,8 @@ void RunForecaster::refreshCard(const RecipeChoices& choices) {
     const std::string key = concat(m_cardBytes, "\n", forecastKeyOf(choices, m_largest));
     if (m_cardBytes == 0 || std::exchange(m_cardKey, key) == key)
         return;
-    m_cardJob.start([choices, bytes = m_cardBytes,
-                     largest = m_largest](const auto&) { return forecastOnGpu(choices.draft(), bytes, largest); },
+    m_cardJob.start([choices, bytes = m_cardBytes, largest = m_largest](
+                        const auto& progress) { return forecastOnCard(choices.draft(), bytes, largest, progress); },
                     [this](const RunForecast& forecast) {
                         m_cardRefusal = forecast.refusal;
                         m_cardForecast = forecast.refusal ? std::nullopt : std::optional(forecast);
@@ -68,8 +85,11 @@ void RunForecaster::refresh() {
         m_largest = m_setup->length() ? m_setup->length()->largestExample : LargestExample();
     choices.setData({}); // There may be thousands of sources, and only their largest example affects the forecast.
     refreshCard(choices);
-    const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining();
-    const std::string key = isWanted ? concat(m_controller->devices(), "\n", forecastKeyOf(choices, m_largest)) : "";
+    const TrainingPlace& place = m_controller->place();
+    const std::optional<RemoteGpu> gpu = place.remoteGpu();
+    const bool isWanted = !m_setup->plan().problem && !m_controller->isTraining() && (gpu || !place.remote);
+    const std::string where = concat(place.machineName(), " ", gpu ? gpu->bytes : 0, " ", place.devices);
+    const std::string key = isWanted ? concat(where, "\n", forecastKeyOf(choices, m_largest)) : "";
     if (std::exchange(m_forecastKey, key) == key)
         return;
     if (!isWanted) {
@@ -78,8 +98,8 @@ void RunForecaster::refresh() {
         return;
     }
     m_job.start(
-        [choices, devices = m_controller->devices(), runs = m_library->folder(), largest = m_largest](const auto&) {
-            return std::pair(forecastRun(choices.draft(), devices, largest), freeBytesFor(runs));
+        [choices, place, runs = m_library->folder(), largest = m_largest](const auto& progress) {
+            return std::pair(forecastAt(place, choices.draft(), largest, progress), freeBytesFor(runs));
         },
         [this](const std::pair<RunForecast, uint64_t>& result) {
             m_freeDiskBytes = result.second;

@@ -88,6 +88,7 @@ QWidget* SettingRow::makeField(const Setting& setting) {
 void SettingRow::chooseComponent() {
     const std::string suggested = m_setup->wanted()[m_key];
     auto* dialog = new ModelDialog(window(), tr("Choose: %1").arg(toQt(m_latest.title)), suggested);
+    dialog->setMachine(m_setup->machine());
     connect(dialog, &ModelDialog::chosen, m_setup,
             [setup = m_setup, key = m_key](const std::string& part) { setup->set(key, part); });
     dialog->open();

@@ -111,6 +111,8 @@ void RunViewModel::apply(const StageReached& stage) {
 }
 
 void RunViewModel::apply(const NoticeGiven& given) {
+    if (std::holds_alternative<notices::ConnectionLost>(given.notice.value()))
+        setActivity(tr("Connection lost"));
     log(describe(given.notice), isWarning(given.notice) ? Severity::Warning : Severity::Plain);
 }
 
@@ -172,6 +174,10 @@ void RunViewModel::apply(const RunMoved& move) {
     log(describe(move));
     emit moved();
     emit statusChanged();
+}
+
+void RunViewModel::apply(const RunDetached& detached) {
+    log(describe(detached));
 }
 
 void RunViewModel::apply(const RunEnded& ending) {

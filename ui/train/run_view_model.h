@@ -55,6 +55,7 @@ private:
     void apply(const CheckpointSaved& checkpoint);
     void apply(const SaveFailed& failed);
     void apply(const RunMoved& move);
+    void apply(const RunDetached& detached);
     void apply(const RunPaused&) {} // These two arrive as states.
     void apply(const RunContinued&) {}
     void apply(const RunEnded& ending);

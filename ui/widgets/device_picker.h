@@ -2,6 +2,7 @@
 
 #include "session/setup_queries.h"
 #include "ui/background_job.h"
+#include "ui/remote/saved_machine.h"
 
 #include <QToolButton>
 
@@ -10,12 +11,15 @@ namespace burnish {
 class Preferences;
 class RunController;
 
-// Says which devices train, and opens a menu in which to choose those of the next runs.
+// Says which devices train, and opens a menu in which to choose those of the next runs, here or on another machine.
 class DevicePicker : public QToolButton {
     Q_OBJECT
 
 public:
     DevicePicker(Preferences& preferences, RunController& controller);
+
+    // Without one, it adds a machine.
+    void openMachineDialog(const std::optional<SavedMachine>& machine);
 
 signals:
     // A GPU is unusable only because these are missing.
@@ -25,16 +29,19 @@ signals:
 
 private:
     void showDevices(const AvailableDevices& devices);
-    void addChoice(const QString& text, const QString& request);
-    void choose(const QString& request);
-    void toggleGpu(const QString& gpu);
+    void fillMenu();
+    void addLocalDevices();
+    void addMachine(const SavedMachine& machine);
+    void addChoice(const QString& text, const TrainingPlace& place);
+    void choose(TrainingPlace place);
+    void replaceMachine(const std::optional<Machine>& before, const std::optional<SavedMachine>& after);
     void applyChoice();
     void showText(const QString& text);
 
     Preferences* m_preferences;
     RunController* m_controller;
-    QString m_autoChoiceText; // Describes the automatic choice.
-    QString m_request;        // As for --devices.
+    std::optional<AvailableDevices> m_local;
+    std::vector<std::pair<QAction*, TrainingPlace>> m_choices;
     BackgroundJob m_search;
 };
 

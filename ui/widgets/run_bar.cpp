@@ -166,6 +166,7 @@ void RunBar::chooseModel(int index) {
     } else {
         showModel(m_setup->model()); // Stays so if the dialog is cancelled.
         auto* dialog = new ModelDialog(this, m_setup->model(), m_workspace->preferences);
+        dialog->setMachine(m_setup->machine());
         connect(dialog, &ModelDialog::chosen, this, choose);
         dialog->open();
     }

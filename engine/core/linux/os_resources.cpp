@@ -1,15 +1,18 @@
 #include "core/os_resources.h"
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <malloc.h>
 #include <memory>
 #include <pwd.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 namespace burnish {
 namespace {
@@ -32,6 +35,11 @@ std::vector<fs::path> controlGroups() {
             for (const fs::path& part : fs::path(line.substr(4)))
                 groups.push_back(groups.back() / part);
     return groups;
+}
+
+// As on a machine that Burnish has put itself on, with its own glibc. The kernel then takes ld.so for the program.
+bool isRunByLoader() {
+    return getauxval(AT_BASE) == 0;
 }
 
 } // namespace
@@ -105,11 +113,28 @@ fs::path homeFolder() {
 }
 
 fs::path executablePath() {
-    return fs::read_symlink(executableImage());
+    return isRunByLoader() ? executableImage() : fs::read_symlink(executableImage());
 }
 
 fs::path executableImage() {
-    return "/proc/self/exe";
+    return isRunByLoader() ? program_invocation_name : "/proc/self/exe";
+}
+
+std::vector<std::string> shellWords(const std::string& line) {
+    wordexp_t parsed{};
+    if (wordexp(line.c_str(), &parsed, WRDE_NOCMD) != 0)
+        return {};
+    std::vector<std::string> words(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
+    wordfree(&parsed);
+    return words;
+}
+
+void ignoreInterrupts() noexcept {
+    std::signal(SIGINT, SIG_IGN);
+}
+
+void leaveTerminal() noexcept {
+    setsid();
 }
 
 int64_t processId() {

@@ -1,5 +1,6 @@
 #include "models/files/companion_files.h"
 
+#include "core/client_files.h"
 #include "core/installation.h"
 #include "core/text.h"
 #include "formats/pipeline_index.h"
@@ -91,17 +92,17 @@ void recordFoundFiles(Pipeline& pipeline) {
     ModelSettings& settings = pipeline.settings;
     for (const auto& [name, key] : companionKeys(settings, *pipeline.family))
         if (const fs::path& path = pipeline.parts.at(name).config.path(); key->empty() && path != pipeline.source)
-            *key = path;
+            *key = toClientPath(path);
     if (const ComponentSpec* owner = pipeline.family->replaceableTokenizerOwner();
         owner != nullptr && !owner->tokenizer.value().comfyFolder.empty() && settings.tokenizer.empty())
-        settings.tokenizer = pipeline.tokenizers.at(owner->name).folder;
+        settings.tokenizer = toClientPath(pipeline.tokenizers.at(owner->name).folder);
 }
 
 ModelSettings withMovedFiles(ModelSettings settings, const Pipeline& base) {
     const auto isLost = [](const std::string& key) { return !key.empty() && isGone(key); };
     const auto relocate = [](std::string& key, const fs::path& found) {
         if (found.filename() == fs::path(key).filename())
-            key = found;
+            key = toClientPath(found);
     };
     for (const auto& [name, key] : companionKeys(settings, *base.family))
         if (isLost(*key))
@@ -109,7 +110,7 @@ ModelSettings withMovedFiles(ModelSettings settings, const Pipeline& base) {
     if (const ComponentSpec* owner = base.family->replaceableTokenizerOwner();
         owner != nullptr && isLost(settings.tokenizer))
         relocate(settings.tokenizer,
-                 findTokenizerNear(settings.textEncoder.empty() ? base.source : fs::path(settings.textEncoder),
+                 findTokenizerNear(settings.textEncoder.empty() ? base.source : toHostPath(settings.textEncoder),
                                    owner->tokenizer.value()));
     return settings;
 }

@@ -1,0 +1,74 @@
+#include "remote/mirror_link.h"
+
+#include "core/hub_cache.h"
+#include "core/text.h"
+#include "formats/json_file.h"
+
+namespace burnish {
+
+std::optional<MirrorLink> readLink(const RunFolder& mirror) {
+    if (!isFile(mirror.remoteLink()))
+        return std::nullopt;
+    const std::string remedy = "Delete it, and the run opens as one of this machine.";
+    try {
+        const nlohmann::json json = readJsonObject(mirror.remoteLink());
+        if (json.at("client") != clientId())
+            return std::nullopt;
+        MirrorLink link{{SshAddress::of(json.at("ssh")), json.at("folder"), json.at("sends_token")},
+                        json.at("id"),
+                        json.at("run"),
+                        json.at("new"),
+                        json.at("start_step"),
+                        json.at("started"),
+                        json.at("home"),
+                        json.at("fetches_all"),
+                        json.at("recipe_hash"),
+                        json.at("fetched"),
+                        json.at("generated")};
+        if (!isPlainRelativePath(link.id) || !isPlainRelativePath(link.runName))
+            throw badInput("It names a folder outside Burnish's own.", "");
+        return link;
+    } catch (const nlohmann::json::exception&) {
+        throw badInput(concat(mirror.remoteLink(), " is damaged: a field is missing or of the wrong type."), remedy);
+    } catch (const Error& error) {
+        throw badInput(concat(mirror.remoteLink(), " is damaged. ", error.problem()), remedy);
+    }
+}
+
+void writeLink(const RunFolder& mirror, const MirrorLink& link) {
+    writeJson(mirror.remoteLink(), {{"client", clientId()},
+                                    {"ssh", link.machine.address.words()},
+                                    {"folder", link.machine.folder},
+                                    {"sends_token", link.machine.sendsToken},
+                                    {"id", link.id},
+                                    {"run", link.runName},
+                                    {"new", link.isNew},
+                                    {"start_step", link.startStep},
+                                    {"started", link.hasStarted},
+                                    {"home", link.isHome},
+                                    {"fetches_all", link.fetchesAll},
+                                    {"recipe_hash", link.recipeHash},
+                                    {"fetched", link.fetched},
+                                    {"generated", link.generated}});
+}
+
+bool isAway(const RunFolder& mirror) {
+    try {
+        const std::optional<MirrorLink> link = readLink(mirror);
+        return link && !link->isHome;
+    } catch (const Error&) {
+        return false; // A resume reports it.
+    }
+}
+
+std::vector<AwayRun> listAwayRuns(const fs::path& parent, std::vector<fs::path> others) {
+    std::ranges::copy(entriesOf(parent), std::back_inserter(others));
+    std::vector<AwayRun> runs;
+    for (const fs::path& folder : others)
+        if (isAway({folder}) && std::ranges::count(runs, folder, &AwayRun::folder) == 0)
+            if (const std::optional<MirrorLink> link = readLink({folder}))
+                runs.push_back({folder, link->machine.name()});
+    return runs;
+}
+
+} // namespace burnish

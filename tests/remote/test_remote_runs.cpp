@@ -1,0 +1,169 @@
+#include "remote/mirror_link.h"
+#include "session/setup_queries.h"
+#include "support/local_hub.h"
+#include "support/remote_run.h"
+
+#include <csignal>
+
+using namespace burnish;
+using namespace burnish::testing;
+
+class TestRemoteRuns : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void endsWithTheBytesOfALocalRun();
+    void outlivesCutConnections();
+    void resumesFromTheMirror_data();
+    void resumesFromTheMirror();
+    void outlivesItsTerminalAndStopsFromAnother();
+    void bringsAFullFineTuneHomeAtTheEnd();
+    void downloadsAHubModelThereAndExportsWithoutIt();
+};
+
+namespace {
+
+bool holdsText(const fs::path& folder, const std::string& text) {
+    return std::ranges::any_of(snapshotOf(folder),
+                               [&](const auto& file) { return file.second.find(text) != std::string::npos; });
+}
+
+} // namespace
+
+void TestRemoteRuns::endsWithTheBytesOfALocalRun() {
+    const Rental rental;
+    RemoteRun run;
+    const fs::path folder = rental.home / concat("there", RemoteRun::awkward);
+    QCOMPARE(run.trainHere(), 0);
+    QVERIFY2(run.trainOnRental({"--host-folder", toQString(folder)}) == 0, qPrintable(run.messages));
+    VERIFY_CONTAINS(run.messages, "Sent 16 of 16 images to rental.");
+    VERIFY_CONTAINS(run.messages, "Everything is home, so rental can be shut down.");
+    QCOMPARE(RemoteRun::resultOf(run.mirror), RemoteRun::resultOf(run.local));
+    QCOMPARE(run.mirror.checkpoints().rbegin()->first, 6);
+    QCOMPARE(storedRecipe(run.mirror.root).model.base, run.model.string());
+    QCOMPARE(entriesOf(HostFolder{folder}.jobs()).size(), 1U);
+    for (const fs::path& place : {rental.home.path(), run.scratch.path(), folder})
+        QVERIFY(!fs::exists(place / "hacked"));
+
+    const int64_t sentBefore = rental.link.bytesUp;
+    QVERIFY2(run.resume({"--set", "steps=8"}) == 0, qPrintable(run.messages));
+    VERIFY_CONTAINS(run.messages, "Sent 0 of 16 images to rental");
+    QVERIFY(rental.link.bytesUp - sentBefore < 100'000); // Neither the model nor the checkpoint.
+    QCOMPARE(run.mirror.checkpoints().rbegin()->first, 8);
+}
+
+void TestRemoteRuns::outlivesCutConnections() {
+    Rental rental;
+    RemoteRun run("steps: 40\nsave.every_steps: 20\npreview.every_steps: 20\nema: 0.9\n");
+    QCOMPARE(run.trainHere(), 0);
+    rental.link.cutAtBytesUp = 1'000'000; // In the model.
+    run.beginOnRental();
+    QVERIFY(run.awaitMirroredStep(1));
+    QCOMPARE(rental.link.cutAtBytesUp, INT64_MAX);
+
+    rental.link.isDown = true;
+    const MirrorLink link = readLink(run.mirror).value();
+    QVERIFY(catchMoment([&] { return isFolder(rental.folder().job(link.id).run(link.runName).checkpoint(40)); }));
+    QVERIFY(!isFolder(run.mirror.checkpoint(40)));
+    rental.link.cutAtBytesDown = rental.link.bytesDown + 100'000; // In a checkpoint.
+    rental.link.isDown = false;
+    QVERIFY2(run.finish() == 0, qPrintable(run.messages));
+    QCOMPARE(rental.link.cutAtBytesDown, INT64_MAX);
+    VERIFY_CONTAINS(run.messages, "Connected to rental again.");
+    QCOMPARE(RemoteRun::resultOf(run.mirror), RemoteRun::resultOf(run.local));
+}
+
+void TestRemoteRuns::resumesFromTheMirror_data() {
+    QTest::addColumn<QStringList>("options");
+    QTest::addColumn<bool>("isReachable");
+    QTest::newRow("on its machine") << QStringList() << true;
+    QTest::newRow("here") << QStringList{"--devices", "cpu"} << false;
+    QTest::newRow("on the next machine") << QStringList{"--host", "next"} << true;
+}
+
+void TestRemoteRuns::resumesFromTheMirror() {
+    QFETCH(const QStringList, options);
+    QFETCH(const bool, isReachable);
+    Rental rental;
+    RemoteRun run("steps: 100\nsave.every_steps: 10\npreview.every_steps: 50\n");
+    static const std::string expected = run.trainHere() == 0 ? RemoteRun::resultOf(run.local) : "";
+    run.beginOnRental();
+    QVERIFY(catchMoment([&] { return !run.mirror.checkpoints().empty(); }));
+    fs::rename(rental.folder().root, rental.home / "deleted");
+    removeQuietly(rental.home / "deleted");
+    QCOMPARE(run.finish(), 1);
+    QVERIFY(!isFolder(run.mirror.checkpoint(100)));
+
+    rental.link.isDown = !isReachable;
+    QVERIFY2(run.resume(options) == 0, qPrintable(run.messages));
+    QCOMPARE(RemoteRun::resultOf(run.mirror), expected);
+    QCOMPARE(isFolder(rental.folder().jobs()), isReachable);
+    QCOMPARE(readLink(run.mirror).has_value(), isReachable);
+}
+
+void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
+    const Rental rental;
+    RemoteRun run("steps: 100000\npreview.every_steps: 0\n");
+    const auto signal = [&](int number) { ::kill(static_cast<pid_t>(run.process.processId()), number); };
+    run.beginOnRental();
+    QVERIFY(run.awaitMirroredStep(1));
+    signal(SIGHUP);
+    QCOMPARE(run.finish(), 128 + SIGHUP);
+    QCOMPARE(run.resume({"--set", "steps=5"}), 2);
+    VERIFY_CONTAINS(run.messages, "is still training on rental");
+
+    const int64_t seen = std::ssize(readMetrics(run.mirror.metrics()));
+    run.begin({"resume", toQString(run.mirror.root)});
+    QVERIFY(run.awaitMirroredStep(seen + 1));
+    signal(SIGINT);
+    QCOMPARE(run.finish(), 128 + SIGINT);
+    QCOMPARE(run.mirror.checkpoints().rbegin()->first, readMetrics(run.mirror.metrics()).back().step);
+    QVERIFY(!isAway(run.mirror));
+}
+
+void TestRemoteRuns::bringsAFullFineTuneHomeAtTheEnd() {
+    const Rental rental;
+    RemoteRun run("steps: 100000\nsave.every_steps: 5\npreview.every_steps: 0\n");
+    run.beginOnRental({"--set", "groups=[{name: a, method: full, match: unet.conv_in}]"});
+    QVERIFY(run.awaitMirroredStep(30));
+    QVERIFY(run.mirror.checkpoints().empty());
+
+    sendCommand(run.mirror, holderOf(run.mirror).value(), TrainerCommand{TrainerCommand::Kind::Save});
+    QVERIFY(catchMoment([&] { return !run.mirror.checkpoints().empty(); }));
+    sendCommand(run.mirror, holderOf(run.mirror).value(), Request::Stop);
+    QVERIFY2(run.finish() == 0, qPrintable(run.messages));
+    VERIFY_CONTAINS(run.messages, "comes home at the end");
+    QCOMPARE(run.mirror.checkpoints().rbegin()->first, readMetrics(run.mirror.metrics()).back().step);
+}
+
+void TestRemoteRuns::downloadsAHubModelThereAndExportsWithoutIt() {
+    LocalHub hub;
+    Rental rental;
+    hub.publish("org/mini", filesIn(miniSd()));
+    rental.setVariable("HF_ENDPOINT", hub.server.url());
+    static constexpr const char* token = "hf_secretOfTheTest";
+    qputenv("HF_TOKEN", token);
+    hub.meddle([](const ServerRequest& request, ServerReply& reply) {
+        if (request.path.ends_with(".safetensors") && request.header("authorization") != concat("Bearer ", token))
+            reply = LocalHub::refusal(401, "GatedRepo");
+    });
+    RemoteRun run;
+    run.model = "org/mini";
+    QCOMPARE(run.trainOnRental(), 2);
+    VERIFY_CONTAINS(run.messages, "--send-token");
+    QVERIFY(!fs::exists(run.mirror.root));
+
+    QVERIFY2(run.trainOnRental({"--send-token"}) == 0, qPrintable(run.messages));
+    QVERIFY(!holdsText(rental.home.path(), token) && !holdsText(run.scratch.path(), token));
+    run.begin({"export", toQString(run.mirror.root), "--format", "peft", "--out", "adapter"});
+    QVERIFY2(run.finish() == 0, qPrintable(run.messages));
+    QVERIFY(!isFetched("org/mini"));
+    run.begin({"export", toQString(run.mirror.root), "--format", "peft", "--model", toQString(miniSd()), "--out",
+               "expected"});
+    QVERIFY2(run.finish() == 0, qPrintable(run.messages));
+    const fs::path weights = "unet/adapter_model.safetensors";
+    QVERIFY(contentOf(run.scratch / "adapter" / weights) == contentOf(run.scratch / "expected" / weights));
+}
+
+REGISTER_SUITE(TestRemoteRuns)
+#include "test_remote_runs.moc"

@@ -1,0 +1,136 @@
+#include "ui/remote/mirror_keeper.h"
+
+#include "remote/remote_run.h"
+
+namespace burnish {
+namespace {
+
+constexpr int maxConnections = 8; // sshd refuses more than ten logins at once.
+constexpr std::chrono::seconds firstRetry(2);
+constexpr int maxRetryDoublings = 6;
+
+} // namespace
+
+MirrorKeeper::MirrorKeeper(RunLibrary& library, std::vector<const RunController*> controllers)
+    : m_library(&library), m_controllers(std::move(controllers)) {
+    m_poll.setInterval(200);
+    connect(&m_poll, &QTimer::timeout, this, &MirrorKeeper::poll);
+    connect(&library, &RunLibrary::listed, this, &MirrorKeeper::list);
+    for (const RunController* controller : m_controllers) {
+        connect(controller, &RunController::sessionStarted, this, &MirrorKeeper::poll);
+        connect(controller, &RunController::eventReceived, this,
+                [this, controller](const Event& event) { apply(controller->activeRun(), event, false); });
+    }
+}
+
+std::vector<MirrorKeeper::Run> MirrorKeeper::runs() const {
+    std::vector<Run> runs;
+    runs.reserve(m_entries.size());
+    for (const Entry& entry : m_entries)
+        runs.push_back(entry.run);
+    return runs;
+}
+
+void MirrorKeeper::setExpected(const std::vector<fs::path>& folders) {
+    if (std::exchange(m_expected, folders) != folders)
+        list();
+}
+
+void MirrorKeeper::list() {
+    std::vector<fs::path> others = m_expected;
+    for (const Entry& entry : m_entries)
+        others.push_back(entry.run.folder);
+    for (const RunSummary& run : m_library->runs())
+        others.push_back(run.folder);
+    m_listing.start([folder = m_library->folder(), others](const auto&) { return listAwayRuns(folder, others); },
+                    [this](const std::vector<AwayRun>& runs) { setRuns(runs); });
+}
+
+// One that has just come home stays until its session has said how it ended.
+void MirrorKeeper::setRuns(const std::vector<AwayRun>& runs) {
+    std::erase_if(m_entries, [&](const Entry& entry) {
+        return std::ranges::count(runs, entry.run.folder, &AwayRun::folder) == 0 && !entry.session &&
+               !std::ranges::any_of(m_controllers, [&](const RunController* each) {
+                   return each->isDetached() && each->activeRun() == entry.run.folder;
+               });
+    });
+    for (const AwayRun& run : runs)
+        if (std::ranges::none_of(m_entries, [&](const Entry& entry) { return entry.run.folder == run.folder; }))
+            m_entries.push_back({{run}});
+    if (m_entries.empty())
+        m_poll.stop();
+    else if (!m_poll.isActive())
+        m_poll.start();
+    emit listed();
+}
+
+bool MirrorKeeper::isWatched(const fs::path& folder) const {
+    return std::ranges::count(m_controllers, folder, &RunController::activeRun) > 0;
+}
+
+void MirrorKeeper::poll() {
+    std::vector<std::pair<fs::path, Event>> events;
+    auto free =
+        maxConnections - std::ranges::count_if(m_entries, [](const Entry& each) { return each.session != nullptr; });
+    for (Entry& entry : m_entries) {
+        const fs::path& folder = entry.run.folder;
+        if (entry.session)
+            for (Event& event : entry.session->takeEvents())
+                events.emplace_back(folder, std::move(event));
+        if (entry.session && isWatched(folder))
+            leaveInBackground(std::move(entry.session));
+        else if (!entry.session && !isWatched(folder) && entry.retry.hasExpired() && free-- > 0)
+            entry.session = std::make_unique<Session>(std::bind_front(collectInBackground, RunFolder{folder}));
+    }
+    for (const auto& [folder, event] : events)
+        apply(folder, event, true);
+}
+
+// A refused login is not tried again unasked, since hosts ban whoever repeats one.
+void MirrorKeeper::apply(const fs::path& folder, const Event& event, bool isOwn) {
+    const auto* detached = std::get_if<RunDetached>(&event);
+    auto entry = std::ranges::find(m_entries, folder, [](const Entry& each) { return each.run.folder; });
+    if (detached != nullptr && !isOwn) {
+        if (entry == m_entries.end())
+            entry = m_entries.emplace(entry);
+        *entry = {{{folder, detached->machine}}, std::move(entry->session)};
+        list();
+        return;
+    }
+    if (entry == m_entries.end())
+        return;
+    const auto* failure = std::get_if<RunFailed>(&event);
+    const bool isLast = failure != nullptr || detached != nullptr || std::holds_alternative<RunEnded>(event);
+    if (isLast && entry->session && isOwn)
+        leaveInBackground(std::move(entry->session));
+
+    if (const auto* given = std::get_if<NoticeGiven>(&event)) {
+        const notices::Any& notice = given->notice.value();
+        if (const auto* home = std::get_if<notices::EverythingHome>(&notice))
+            entry->home = *home;
+        else if (const auto* lost = std::get_if<notices::ConnectionLost>(&notice))
+            entry->run.problem = lost->error;
+        else if (std::holds_alternative<notices::Reconnected>(notice))
+            entry->run.problem.reset();
+        emit listed();
+    } else if (isLast && entry->home) {
+        const notices::EverythingHome home = *entry->home;
+        m_entries.erase(entry);
+        list();
+        emit cameHome(folder, event, home);
+    } else if (failure != nullptr) {
+        entry->run.problem = failure->error;
+        entry->retry = isOwn ? QDeadlineTimer(QDeadlineTimer::Forever) : QDeadlineTimer(firstRetry);
+        list();
+        if (isOwn && !failure->error.isAbout(machineKey))
+            emit failed(failure->error);
+    } else if (isLast) {
+        entry->failures = entry->run.problem ? std::min(entry->failures + 1, maxRetryDoublings) : 0;
+        entry->retry = QDeadlineTimer(firstRetry * (1 << entry->failures));
+        list();
+    }
+    if (isOwn && ((isLast && detached == nullptr) || std::holds_alternative<CheckpointSaved>(event)))
+        m_library->refresh();
+}
+
+} // namespace burnish
