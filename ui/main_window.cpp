@@ -51,7 +51,7 @@ QToolButton* railButton(QAction* page) {
 
 MainWindow::MainWindow(AppPaths appPaths)
     : m_workspace(std::move(appPaths)), m_banner(new ErrorBanner), m_questions(new ErrorBanner("question-")),
-      m_offers(new ErrorBanner("gpu-")), m_pageHost(widgetWithLayout(column({}, 0))),
+      m_offers(new ErrorBanner("offer-")), m_pageHost(widgetWithLayout(column({}, 0))),
       m_runDialogs(*this, m_workspace.controller, *m_banner, *m_questions, m_workspace.appPaths.program) {
     setAcceptDrops(true);
     setMinimumSize(1180, 620);

@@ -442,7 +442,9 @@ std::string textOf(const CheckpointNotFetched& failed) {
     return concat("Step ", failed.step, " has arrived damaged each time, and is left out. ", failed.error.problem());
 }
 std::string textOf(const InputsSent& sent) {
-    return concat("Sent ", sent.images, " of ", counted(sent.of, "image"), " to ", sent.machine,
+    if (sent.images == 0)
+        return concat("Sent no images, since ", sent.machine, " has them all.");
+    return concat("Sent ", counted(sent.images, "image"), " to ", sent.machine,
                   sent.images < sent.of ? ", which has the rest." : ".");
 }
 std::string textOf(const EverythingHome& home) {

@@ -83,7 +83,7 @@ struct adl_serializer<burnish::RunFailed> {
 #define WIRE_FIELDS(Type, ...)                                                                                         \
     inline void to_json(nlohmann::json& message, const Type& whole) {                                                  \
         const auto& [__VA_ARGS__] = whole;                                                                             \
-        message = std::tie(__VA_ARGS__);                                                                               \
+        message = writeFields(__VA_ARGS__);                                                                            \
     }                                                                                                                  \
     inline void from_json(const nlohmann::json& message, Type& whole) {                                                \
         auto& [__VA_ARGS__] = whole;                                                                                   \
@@ -91,6 +91,12 @@ struct adl_serializer<burnish::RunFailed> {
     }
 
 namespace burnish {
+
+// Not through a tuple, which nlohmann turns into an object if it holds only pairs that begin with a string.
+template <class... Fields>
+nlohmann::json writeFields(const Fields&... fields) {
+    return nlohmann::json::array({nlohmann::json(fields)...});
+}
 
 template <class... Fields>
 void readFields(const nlohmann::json& message, Fields&... fields) {

@@ -16,7 +16,8 @@ bool isUnfinished(const QueuedRun& run) {
 // With RunEnded or RunFailed.
 void recordEnd(QueuedRun& run, const Event& last, bool keepsFolder) {
     if (const auto* ended = std::get_if<RunEnded>(&last)) {
-        run.state = ended->ending == Ending::Finished ? QueuedRun::State::Finished : QueuedRun::State::Started;
+        const auto stopped = keepsFolder ? QueuedRun::State::Started : QueuedRun::State::Waiting;
+        run.state = ended->ending == Ending::Finished ? QueuedRun::State::Finished : stopped;
         run.outcome = describe(*ended);
     } else {
         run.state = QueuedRun::State::Failed;

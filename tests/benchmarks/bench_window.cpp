@@ -1,9 +1,11 @@
 // How the window's thread fares. window.py runs this beside its other measurements.
 //   bench_window pan       a run of a million steps is opened, and its charts are dragged
 //   bench_window train     the example trains while each view is shown in turn
+//   bench_window remote    the same over SSH, with a round trip of 100 ms
 
 #include "runs/metrics_line.h"
 #include "support/pause_meter.h"
+#include "support/rental.h"
 #include "support/studio.h"
 #include "support/tiny_run.h"
 #include "ui/charts/interactive_step_plot.h"
@@ -85,17 +87,21 @@ int pan() {
     return 0;
 }
 
-int train() {
+int train(const std::optional<SavedMachine>& machine) {
     Studio studio;
     QTest::qWait(2000); // The window's own start is not what is measured.
+    studio.workspace().controller.setPlace({machine});
     if (!studio.press("example") || !studio.awaitReady())
         return 1;
     studio.workspace().setup.set("save.every_steps", "25");
     studio.workspace().setup.set("preview.every_steps", "25");
+    PauseMeter pauses(5); // A faster tick would itself take a share of a core.
+    const Stopwatch starting;
     if (!studio.press("start") || !QTest::qWaitFor([&] { return studio.points() > 0; }, patience))
         return 1;
+    std::cout << "Start: longest pause " << pauses.take() << " ms, and " << formatFixed(starting.seconds(), 1)
+              << " s to the first step\n";
 
-    PauseMeter pauses(5); // A faster tick would itself take a share of a core.
     const auto watch = [&](const std::string& view, int seconds, const std::function<void()>& turn) {
         QEventLoop loop;
         const auto wait = [&](int milliseconds) {
@@ -116,10 +122,18 @@ int train() {
     return 0;
 }
 
+int trainOnRental() {
+    Rental rental;
+    rental.link.delayMilliseconds = 50;
+    return train(SavedMachine{{SshAddress::parse("rental")}});
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     applyTheme();
-    return QApplication::arguments().contains("pan") ? pan() : train();
+    if (QApplication::arguments().contains("remote"))
+        return trainOnRental();
+    return QApplication::arguments().contains("pan") ? pan() : train({});
 }

@@ -72,7 +72,7 @@ def main():
         os.environ.update(XDG_DATA_HOME=name, XDG_CONFIG_HOME=name, XDG_RUNTIME_DIR=name, BURNISH_CACHE=f"{name}/cache")
         launches = [launch_seconds() for _ in range(5)]
         print(f"Launch: {statistics.median(launches):.2f} s, and at most {max(launches):.2f} s", flush=True)
-        for measurement in ("pan", "train", "train", "train"):
+        for measurement in ("pan", "train", "train", "train", "remote"):
             subprocess.run([BUILD / "tests/bench_window", measurement], check=True)
 
         subprocess.run([BURNISH, "example", "kanji", folder / "kanji"], check=True, stderr=subprocess.DEVNULL)

@@ -58,7 +58,7 @@ void TestMachines::saysWhyItCannotStart() {
 void TestMachines::sendsNoneOfTenThousandImagesTwice() {
     Rental rental;
     rental.link.delayMilliseconds = 50;
-    RemoteRun run("steps: 1\n");
+    RemoteRun run("steps: 1\npreview.likeness: false\n");
     run.images = run.scratch / "many";
     createFolder(run.images);
     QImage image(32, 32, QImage::Format_RGB32);
@@ -67,12 +67,12 @@ void TestMachines::sendsNoneOfTenThousandImagesTwice() {
         QVERIFY(image.convertToFormat(QImage::Format_RGB888).save(toQString(run.images / concat(index, ".png"))));
     }
     QVERIFY2(run.trainOnRental({"--set", "data.0.trigger=zxy"}) == 0, qPrintable(run.messages));
-    VERIFY_CONTAINS(run.messages, "Sent 10000 of 10000 images");
+    VERIFY_CONTAINS(run.messages, "Sent 10,000 images");
     const int64_t first = rental.link.bytesUp;
 
     run.mirror = {run.scratch / "second"};
     QVERIFY2(run.trainOnRental({"--set", "data.0.trigger=zxy"}) == 0, qPrintable(run.messages));
-    VERIFY_CONTAINS(run.messages, "Sent 0 of 10000 images");
+    VERIFY_CONTAINS(run.messages, "Sent no images");
     QVERIFY2(rental.link.bytesUp - first < first / 20,
              qPrintable(toQString(concat(first, " ", rental.link.bytesUp.load()))));
 }

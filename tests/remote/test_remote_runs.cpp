@@ -36,7 +36,7 @@ void TestRemoteRuns::endsWithTheBytesOfALocalRun() {
     const fs::path folder = rental.home / concat("there", RemoteRun::awkward);
     QCOMPARE(run.trainHere(), 0);
     QVERIFY2(run.trainOnRental({"--host-folder", toQString(folder)}) == 0, qPrintable(run.messages));
-    VERIFY_CONTAINS(run.messages, "Sent 16 of 16 images to rental.");
+    VERIFY_CONTAINS(run.messages, "Sent 16 images to rental.");
     VERIFY_CONTAINS(run.messages, "Everything is home, so rental can be shut down.");
     QCOMPARE(RemoteRun::resultOf(run.mirror), RemoteRun::resultOf(run.local));
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, 6);
@@ -47,7 +47,7 @@ void TestRemoteRuns::endsWithTheBytesOfALocalRun() {
 
     const int64_t sentBefore = rental.link.bytesUp;
     QVERIFY2(run.resume({"--set", "steps=8"}) == 0, qPrintable(run.messages));
-    VERIFY_CONTAINS(run.messages, "Sent 0 of 16 images to rental");
+    VERIFY_CONTAINS(run.messages, "Sent no images, since rental has them all.");
     QVERIFY(rental.link.bytesUp - sentBefore < 100'000); // Neither the model nor the checkpoint.
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, 8);
 }
@@ -161,7 +161,7 @@ void TestRemoteRuns::downloadsAHubModelThereAndExportsWithoutIt() {
     run.begin({"export", toQString(run.mirror.root), "--format", "peft", "--model", toQString(miniSd()), "--out",
                "expected"});
     QVERIFY2(run.finish() == 0, qPrintable(run.messages));
-    const fs::path weights = "unet/adapter_model.safetensors";
+    const fs::path weights = "adapter_model.safetensors";
     QVERIFY(contentOf(run.scratch / "adapter" / weights) == contentOf(run.scratch / "expected" / weights));
 }
 

@@ -70,7 +70,7 @@ void TestRemoteWindow::followsARunAcrossARestart() {
         QVERIFY(studio.press("start"));
         QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 2, patience);
         QTRY_VERIFY_WITH_TIMEOUT(studio.workspace().run.samples().rowCount() > 0, patience);
-        VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "CPU on rental");
+        VERIFY_CONTAINS(studio.find<QPlainTextEdit>("log").toPlainText(), "The run is on rental");
         QVERIFY(studio.window.close());
         seen = studio.points();
     }
@@ -81,7 +81,7 @@ void TestRemoteWindow::followsARunAcrossARestart() {
     const RunFolder mirror{studio.workspace().run.history().folder};
     QCOMPARE(mirror.checkpoints().rbegin()->first, studio.points());
     QCOMPARE(std::ssize(readMetrics(mirror.metrics())), studio.points());
-    QTRY_COMPARE(studio.text("gpu-remedy"), "rental can be shut down.");
+    QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");
 }
 
 // Were the window's thread to wait for the machine, it would never get as far as mending the link.
@@ -136,7 +136,7 @@ void TestRemoteWindow::runsTheQueueWithoutTheWindow() {
 
     Studio studio(home / "runs", home.path());
     QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "Done, Failed, Done", patience);
-    QTRY_COMPARE_WITH_TIMEOUT(studio.text("gpu-remedy"), "Your command to shut down rental has run.", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(studio.text("offer-remedy"), "Your command to shut down rental has run.", patience);
     QCOMPARE(contentOf(home / "shutdowns"), "off\n");
     QVERIFY(isFolder(RunFolder{home / "runs/first"}.checkpoint(2)) &&
             isFolder(RunFolder{home / "runs/last"}.checkpoint(2)));
@@ -150,10 +150,10 @@ void TestRemoteWindow::pausingTheQueueTakesBackWhatWaits() {
     QVERIFY(queueTwice(studio, "steps: 100000"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
     QVERIFY(studio.press("toggleQueue"));
-    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "On rental, To be resumed", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "On rental, Waiting", patience);
     QVERIFY(studio.press("stop"));
-    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "To be resumed, To be resumed", patience);
-    QTRY_COMPARE(studio.text("gpu-remedy"), "rental can be shut down.");
+    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "To be resumed, Waiting", patience);
+    QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");
     QVERIFY(!isFile(studio.scratch / "shutdowns"));
 }
 
