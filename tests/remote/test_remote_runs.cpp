@@ -161,8 +161,11 @@ void TestRemoteRuns::downloadsAHubModelThereAndExportsWithoutIt() {
     run.begin({"export", toQString(run.mirror.root), "--format", "peft", "--model", toQString(miniSd()), "--out",
                "expected"});
     QVERIFY2(run.finish() == 0, qPrintable(run.messages));
-    const fs::path weights = "adapter_model.safetensors";
-    QVERIFY(contentOf(run.scratch / "adapter" / weights) == contentOf(run.scratch / "expected" / weights));
+    const auto tensorsIn = [&](const char* folder) { // The header names the model.
+        const std::string file = contentOf(run.scratch / folder / "adapter_model.safetensors");
+        return file.substr(sizeof(uint64_t) + qFromLittleEndian<uint64_t>(file.data()));
+    };
+    QVERIFY(!tensorsIn("adapter").empty() && tensorsIn("adapter") == tensorsIn("expected"));
 }
 
 REGISTER_SUITE(TestRemoteRuns)
