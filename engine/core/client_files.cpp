@@ -11,7 +11,9 @@ fs::path toHostPath(const fs::path& path) {
 
 fs::path toClientPath(const fs::path& path) {
     const fs::path root = environmentVariable(clientFilesVariable);
-    return root.empty() || !isInside(path, root) ? path : "/" / path.lexically_relative(root);
+    if (root.empty())
+        return path;
+    return isInside(path, root) ? "/" / path.lexically_relative(root) : fs::path();
 }
 
 } // namespace burnish

@@ -10,7 +10,7 @@ inline constexpr const char* clientFilesVariable = "BURNISH_CLIENT_FILES";
 
 // Where to read a file that a recipe names.
 fs::path toHostPath(const fs::path& path);
-// What to record for a file that was found.
+// What to record for a file that was found. Empty for one of the host's own, which is looked for again.
 fs::path toClientPath(const fs::path& path);
 
 } // namespace burnish

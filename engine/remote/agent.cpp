@@ -10,6 +10,7 @@
 #include "hub/hub_environment.h"
 #include "remote/host_folder.h"
 #include "remote/wire.h"
+#include "runs/checkpoint_lookup.h"
 #include "runs/locked_run.h"
 #include "runs/run_summaries.h"
 #include "train/exception_to_error.h"
@@ -93,9 +94,9 @@ public:
     Done answer(const StartJob& call) const {
         const JobFolder job = m_host.job(call.id);
         writeDurably(job.request(), frameOf(call.request));
-        removeQuietly(job.homeMark());
+        writeDurably(job.owner(), frameOf(call.owner));
         QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
-        variables.insert(clientFilesVariable, QFile::decodeName(m_host.filesOf(call.client).c_str()));
+        variables.insert(clientFilesVariable, QFile::decodeName(m_host.filesOf(call.owner.client).c_str()));
         if (!call.token.empty())
             variables.insert(hubTokenKey, QString::fromStdString(call.token));
         QProcess process;
@@ -114,9 +115,10 @@ public:
     }
 
     // Whether it lives is read first and its files last, so that they are as new as what the events announce.
-    JobStatus answer(const PollJob& call) const {
+    JobStatus answer(const PollJob& call) {
         const JobFolder job = m_host.job(call.id);
         const RunFolder run = job.run(call.runName);
+        m_readLock = call.fetchedStep ? lockForReading(run.checkpoint(*call.fetchedStep)) : nullptr;
         for (const Command& command : call.commands)
             if (const std::optional<Holder> holder = holderOf(job.control())) {
                 sendCommand(job.control(), *holder, command);
@@ -145,14 +147,19 @@ public:
         return {};
     }
 
-    int64_t answer(const ReleaseJob& call) const {
-        if (const JobFolder job = m_host.job(call.id); isFolder(job.root)) {
-            removeQuietly(job.reserve());
-            const File mark(job.homeMark(), File::Mode::Replace);
+    std::vector<UnsyncedJob> answer(const ReleaseJob& call) const {
+        removeQuietly(m_host.job(call.id).reserve());
+        removeQuietly(m_host.job(call.id).owner());
+        std::vector<UnsyncedJob> others;
+        for (const fs::path& folder : entriesOf(m_host.jobs())) {
+            try {
+                others.push_back({folder.filename(), readFrameFile(JobFolder{folder}.owner()).get<JobOwner>(),
+                                  holderOf({folder}).has_value()});
+            } catch (const Error&) {
+                continue; // It has been released, perhaps just now.
+            }
         }
-        return std::ranges::count_if(entriesOf(m_host.jobs()), [](const fs::path& folder) {
-            return isFile(JobFolder{folder}.request()) && !isFile(JobFolder{folder}.homeMark());
-        });
+        return others;
     }
 
 private:
@@ -166,12 +173,13 @@ private:
     }
 
     HostFolder m_host;
+    std::shared_ptr<File> m_readLock;
 };
 
 } // namespace
 
 void serveClient(const fs::path& hostFolder) {
-    const Agent agent({hostFolder});
+    Agent agent({hostFolder});
     sendBytes(concat("\n", agentMark, "\n", frameOf(Hello{protocolVersion, version(), buildName()})));
     while (const std::optional<Call> call = receiveCall()) {
         nlohmann::json frame;

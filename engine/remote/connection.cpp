@@ -63,8 +63,7 @@ void Connection::readGreeting() {
 }
 
 std::optional<Error> Connection::programProblem() const {
-    if (m_hello && m_hello->protocol == protocolVersion &&
-        (m_isInstalledCopy ? m_hello->build == buildName() : m_hello->version == version()))
+    if (hasAgent() && (m_isInstalledCopy ? m_hello->build == buildName() : m_hello->version == version()))
         return std::nullopt;
     return failure(concat(machine().name(), m_hasProgram ? " has another version of Burnish." : " has no Burnish."),
                    concat("Burnish can copy itself into ", m_folder.program(),
@@ -107,7 +106,7 @@ nlohmann::json Connection::readFrame() {
 }
 
 nlohmann::json Connection::exchange(const Call& call, const std::function<void(uint64_t, uint64_t)>& onProgress) {
-    if (!m_hello || m_hello->protocol != protocolVersion)
+    if (!hasAgent())
         throw Error(programProblem().value());
     m_process.write(QByteArray::fromStdString(frameOf(call)));
     while (true) {

@@ -17,6 +17,7 @@ public:
     const HostFolder& folder() const { return m_folder; }
     void setPoll(CancelPoll poll) { m_poll = std::move(poll); }
 
+    bool hasAgent() const { return m_hello && m_hello->protocol == protocolVersion; }
     // Why it cannot start a run until Burnish is put there. Another version may still serve the jobs that it has.
     std::optional<Error> programProblem() const;
 

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "data/sources/image_discovery.h"
+#include "remote/inputs.h"
 
 namespace burnish {
 namespace {
@@ -49,7 +50,7 @@ void Downloads::fetchSamples(const CancelPoll& poll) const {
     ssh->copy(transfer, poll);
 }
 
-Manifest Downloads::fetchCheckpoint(int64_t step, const CancelPoll& poll) const {
+Manifest Downloads::fetchCheckpoint(int64_t step, const MirrorLink& link, const CancelPoll& poll) const {
     const RunFolder staged{staging()};
     const std::string name = staged.checkpoint(step).filename();
     createFolder(staged.root);
@@ -65,6 +66,7 @@ Manifest Downloads::fetchCheckpoint(int64_t step, const CancelPoll& poll) const 
         removeQuietly(staged.root);
         throw Error(ErrorKind::Damage, error.problem(), error.remedy());
     }
+    requireKnownInputs(manifest.draft(), link);
     for (const fs::path& file : entriesOf(staged.exportsFolder())) {
         const std::string exported = file.filename();
         if (const size_t suffix = exported.rfind("-" + name); suffix != std::string::npos) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "remote/host_folder.h"
+#include "remote/mirror_link.h"
 #include "remote/ssh.h"
 #include "runs/manifest.h"
 
@@ -20,7 +21,7 @@ struct Downloads {
     // With their targets, and TensorBoard's files.
     void fetchSamples(const CancelPoll& poll) const;
     // With its exports. It is verified and synced before it takes its name.
-    Manifest fetchCheckpoint(int64_t step, const CancelPoll& poll) const;
+    Manifest fetchCheckpoint(int64_t step, const MirrorLink& link, const CancelPoll& poll) const;
 
     // What a cut connection has left, for the next attempt.
     fs::path staging() const { return mirror.root / ".incoming"; }

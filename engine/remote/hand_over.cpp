@@ -1,6 +1,7 @@
 #include "remote/hand_over.h"
 
 #include "core/hash.h"
+#include "core/hub_cache.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/sources/image_discovery.h"
@@ -46,12 +47,14 @@ void sendMirror(const Connection& connection, const RunFolder& mirror, const Run
                           [&] { channel.throwIfStopping(); });
 }
 
-// A run that goes back to its machine keeps the devices that it had.
+// A run that goes back to its machine keeps the devices that it had, but any single GPU will do.
 void chooseSlots(JobRequest& job, const HostDevices& devices, const std::string& earlier) {
-    const std::string& asked = job.devices.empty() && !job.isQueued ? earlier : job.devices;
+    const bool hadOneGpu = earlier.starts_with("cuda") && earlier.find(',') == std::string::npos;
+    const std::string& asked = job.devices.empty() && !job.isQueued && !hadOneGpu ? earlier : job.devices;
     for (const std::string& device : split(asked, ','))
-        if (device.starts_with("cuda"))
-            job.slots.push_back(device == "cuda" ? "cuda:0" : device);
+        if (const std::string slot = device == "cuda" ? "cuda:0" : device;
+            slot.starts_with("cuda:") && isPlainRelativePath(slot) && std::ranges::count(job.slots, slot) == 0)
+            job.slots.push_back(slot);
     for (size_t index = 0; asked.empty() && index < devices.gpus.size(); ++index)
         job.slots.push_back(concat("cuda:", index));
     job.picksSlot = asked.empty();
@@ -59,26 +62,11 @@ void chooseSlots(JobRequest& job, const HostDevices& devices, const std::string&
         job.slots = {"cpu"};
 }
 
-HostDevices connectForRun(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
-                          std::unique_ptr<Connection>& connection, Channel& channel) {
-    const CancelPoll poll = [&channel] { channel.throwIfStopping(); };
-    channel.post(StageReached{"Connecting to " + machine.name()});
-    if (options.installs) {
-        connection.reset();
-        std::string shown;
-        installOn(machine, options.prompts, [&](const std::string& stage, int percent) {
-            poll();
-            if (const std::string text = concat(stage, ": ", percent, " %");
-                !stage.empty() && std::exchange(shown, text) != text)
-                channel.post(StageReached{text});
-        });
-    }
-    if (!connection)
-        connection = std::make_unique<Connection>(machine, options.prompts, poll);
-    connection->setPoll(poll);
-    if (const std::optional<Error> problem = connection->programProblem())
+HostDevices requireReady(Connection& connection, const TrainRequest& request) {
+    const Machine& machine = connection.machine();
+    if (const std::optional<Error> problem = connection.programProblem())
         throw Error(*problem);
-    HostDevices devices = connection->call(ListDevices());
+    HostDevices devices = connection.call(ListDevices());
     if (devices.cudaBytes > 0 && !request.devices.starts_with("cpu"))
         throw failure(concat("The GPU of ", machine.name(), " needs NVIDIA's CUDA libraries."),
                       concat("Burnish can download them there (", formatBytes(devices.cudaBytes),
@@ -137,6 +125,19 @@ MirrorLink newLink(const OpenedRun& run, const Machine& machine, const std::vect
 
 } // namespace
 
+std::unique_ptr<Connection> connectTo(const Machine& machine, Prompts prompts, bool installs, Channel& channel) {
+    const CancelPoll poll = [&channel] { channel.throwIfStopping(); };
+    channel.post(StageReached{"Connecting to " + machine.name()});
+    if (std::string shown; installs)
+        installOn(machine, prompts, [&](const std::string& stage, int percent) {
+            poll();
+            if (const std::string text = concat(stage, ": ", percent, " %");
+                !stage.empty() && std::exchange(shown, text) != text)
+                channel.post(StageReached{text});
+        });
+    return std::make_unique<Connection>(machine, prompts, poll);
+}
+
 RunFolder handOver(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
                    std::unique_ptr<Connection>& connection, Channel& channel) {
     const OpenedRun run = openRun(request, channel);
@@ -144,20 +145,24 @@ RunFolder handOver(const TrainRequest& request, const Machine& machine, const Re
     const RunFolder mirror = run.folder->place();
     requireUtf8Path(mirror.root.filename());
     const std::vector<DataSource> data = source.draft.data();
-    std::set<fs::path> files = inputFilesOf(source.draft, [&] { channel.throwIfStopping(); });
+    RunInputs inputs = inputsOf(source.draft, [&] { channel.throwIfStopping(); });
     Dataset dataset = scanForRun(data, source, channel);
     const bool goesBack = readLink(mirror).value_or(MirrorLink()).machine.isSame(machine);
     MirrorLink link = newLink(run, machine, data);
+    link.inputs = inputs.paths;
     link.fetchesAll |= options.fetchesAll;
 
-    const HostDevices devices = connectForRun(request, machine, options, connection, channel);
+    if (!connection)
+        connection = connectTo(machine, options.prompts, options.installs, channel);
+    connection->setPoll([&channel] { channel.throwIfStopping(); });
+    const HostDevices devices = requireReady(*connection, request);
     const RunFolder there = connection->folder().job(link.id).run(link.runName);
     if (source.checkpoint && !isInside(source.checkpoint->folder, mirror.root))
-        addParent(*source.checkpoint, files);
+        addParent(*source.checkpoint, inputs.files);
     withReconnection(connection, options.prompts, channel, [&] {
         connection->call(PrepareJob{link.id, link.runName, clientId(), link.startStep});
         sendImages(*connection, dataset, channel);
-        sendFiles(*connection, files, channel);
+        sendFiles(*connection, inputs.files, channel);
         if (!run.isNew)
             sendMirror(*connection, mirror, there, source.checkpoint, channel);
     });
@@ -185,7 +190,8 @@ RunFolder handOver(const TrainRequest& request, const Machine& machine, const Re
     connection->setPoll([&channel] { channel.throwIfDetached(); });
     writeLink(mirror, link);
     try {
-        connection->call(StartJob{link.id, clientId(), std::move(job), machine.sendsToken ? hubToken() : ""});
+        connection->call(
+            StartJob{link.id, {clientId(), mirror.root}, std::move(job), machine.sendsToken ? hubToken() : ""});
     } catch (const Unreachable&) {
         connection.reset(); // The mirror finds out whether it has started.
     }

@@ -16,7 +16,7 @@ struct JobFolder {
     fs::path reserve() const { return root / "reserve"; } // Deleted to make room for events on a full disk.
     fs::path log() const { return root / "log.txt"; }
     fs::path generated() const { return root / "generated"; }
-    fs::path homeMark() const { return root / "home"; } // The client has fetched everything.
+    fs::path owner() const { return root / "owner"; } // Removed once the client has fetched everything.
 };
 
 struct HostFolder {

@@ -6,7 +6,8 @@
 #include "core/text.h"
 #include "hub/model_headers.h"
 #include "hub/needed_files.h"
-#include "models/files/pipeline_loader.h"
+#include "models/files/adapter_files.h"
+#include "models/files/single_file.h"
 
 namespace burnish {
 namespace {
@@ -58,17 +59,32 @@ void addWeights(const fs::path& path, std::set<fs::path>& files) {
     if (!isFile(path)) // The trainer names what is missing.
         return;
     files.insert(path);
-    for (const char* config : {"config.json", "adapter_config.json"})
-        if (split(path.filename().string(), '.').front().ends_with("model") && isFile(path.parent_path() / config))
-            files.insert(path.parent_path() / config);
+    for (const fs::path& config :
+         {adjacentConfigOf(path), path.stem() == peftStem ? path.parent_path() / peftConfigName : fs::path()})
+        if (isFile(config))
+            files.insert(config);
 }
 
 // A denoiser's file finds its VAE, text encoders and tokenizer in ComfyUI's folders. Opening the model also refuses a
 // bad one before any of it is sent.
 ModelSettings withCompanions(const ModelSettings& settings, const CancelPoll& poll) {
-    if (!isOnThisMachine(settings.base))
+    if (std::ranges::none_of(settings.sources(), isOnThisMachine))
         return settings;
     return withModelHeaders(settings, poll, [&] { return openPipeline(settings).settings; });
+}
+
+std::set<fs::path> localPathsOf(const ModelSettings& settings, const RecipeDraft& draft) {
+    std::vector<std::string> sources = settings.sources();
+    std::ranges::copy(draft.otherInputs(), std::back_inserter(sources));
+    for (const DataSource& data : draft.data()) {
+        sources.insert(sources.end(), {data.path, data.maskFolder});
+        sources.insert(sources.end(), data.references.begin(), data.references.end());
+    }
+    std::set<fs::path> paths;
+    for (const std::string& source : sources)
+        if (isOnThisMachine(source))
+            paths.insert(fs::path(source).lexically_normal());
+    return paths;
 }
 
 std::map<std::string, DataFile> filesByHash(const Dataset& dataset) {
@@ -94,7 +110,7 @@ uint64_t stageImage(const DataFile& file, const std::string& hash, const fs::pat
 
 } // namespace
 
-std::set<fs::path> inputFilesOf(const RecipeDraft& draft, const CancelPoll& poll) {
+RunInputs inputsOf(const RecipeDraft& draft, const CancelPoll& poll) {
     const ModelSettings settings = withCompanions(draft.model(), poll);
     std::set<fs::path> files;
     for (const std::string& source : settings.sources())
@@ -107,7 +123,16 @@ std::set<fs::path> inputFilesOf(const RecipeDraft& draft, const CancelPoll& poll
     for (const std::string& other : draft.otherInputs())
         if (isOnThisMachine(other))
             addWeights(other, files);
-    return files;
+    return {localPathsOf(settings, draft), std::move(files)};
+}
+
+void requireKnownInputs(const RecipeDraft& fetched, const MirrorLink& link) {
+    for (const fs::path& path : localPathsOf(fetched.model(), fetched))
+        if (std::ranges::none_of(link.inputs, [&](const fs::path& input) { return isInside(path, input); }))
+            throw failure(
+                concat(link.machine.name(), " has sent a recipe that names ", path, ", which is no part of this run."),
+                "Shut that machine down, and resume the run elsewhere.")
+                .about({machineKey});
 }
 
 void sendFiles(const Connection& connection, const std::set<fs::path>& files, Channel& channel) {

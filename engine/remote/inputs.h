@@ -1,13 +1,22 @@
 #pragma once
 
 #include "remote/connection.h"
+#include "remote/mirror_link.h"
 #include "train/channel.h"
 
 // Sends what a run reads: only what it uses, and only what the machine lacks.
 namespace burnish {
 
-// Every file of this machine that the model, the frozen adapters and the sample prompts need. It downloads no weight.
-std::set<fs::path> inputFilesOf(const RecipeDraft& draft, const CancelPoll& poll);
+struct RunInputs {
+    std::set<fs::path> paths; // Those of this machine that the recipe names.
+    std::set<fs::path> files; // What the model, the frozen adapters and the sample prompts need of them.
+};
+
+// It downloads no weight.
+RunInputs inputsOf(const RecipeDraft& draft, const CancelPoll& poll);
+
+// A resume sends whatever the run's recipe names, so a host must not be able to add to that.
+void requireKnownInputs(const RecipeDraft& fetched, const MirrorLink& link);
 
 // They keep their paths, under the client's folder there.
 void sendFiles(const Connection& connection, const std::set<fs::path>& files, Channel& channel);

@@ -64,9 +64,7 @@ public:
 
     void run() {
         try {
-            const std::string stored = readFile(m_folder.request(), UINT32_MAX);
-            std::string_view bytes = stored;
-            auto request = takeFrame(bytes).value().get<JobRequest>();
+            auto request = readFrameFile(m_folder.request()).get<JobRequest>();
             if (takeSlots(request))
                 train(std::move(request));
             else
@@ -85,11 +83,12 @@ private:
         return false;
     }
 
-    bool pickSlot(JobRequest& request) {
+    // It may share with other programs, and never with another job.
+    bool pickSlot(JobRequest& request, bool mayShare) {
         for (const std::string& slot : request.slots) {
             if (!claim(slot))
                 continue;
-            if (!isUsedByOtherPrograms(slot)) {
+            if (mayShare || !isUsedByOtherPrograms(slot)) {
                 request.devices = slot == "cpu" ? request.devices : slot;
                 return true;
             }
@@ -106,23 +105,31 @@ private:
         });
     }
 
+    bool trySlots(JobRequest& request) {
+        if (request.isQueued)
+            return isFirstInLine() && pickSlot(request, false);
+        if (request.slots.front() == "cpu") { // Only the queue waits for that.
+            claim("cpu");
+            return true;
+        }
+        if (request.picksSlot)
+            return pickSlot(request, false) || pickSlot(request, true);
+        if (!std::ranges::all_of(request.slots, std::bind_front(&Job::claim, this)))
+            m_slots.clear();
+        return !m_slots.empty();
+    }
+
     // False if it is stopped while it waits.
     bool takeSlots(JobRequest& request) {
-        if (request.isQueued) {
-            m_log.add(StageReached{"Waiting for a free GPU"});
-            while (!isFirstInLine() || !pickSlot(request)) {
-                std::this_thread::sleep_for(10 * jobInterval);
-                const std::optional<Command> command = m_lock.takeCommand();
-                const auto* asked = command ? std::get_if<Request>(&*command) : nullptr;
-                if ((asked != nullptr && *asked == Request::Stop) || deferredSignal() != 0 ||
-                    !isFile(m_folder.request()))
-                    return false;
+        for (; !trySlots(request); std::this_thread::sleep_for(10 * jobInterval)) {
+            if (m_activity.empty()) {
+                m_log.add(notices::Relayed{"The run waits there until a GPU is free."});
+                apply(StageReached{"Waiting for a free GPU"});
             }
-        } else if (request.picksSlot) {
-            pickSlot(request);
-        } else {
-            for (const std::string& slot : request.slots)
-                claim(slot);
+            const std::optional<Command> command = m_lock.takeCommand();
+            const auto* asked = command ? std::get_if<Request>(&*command) : nullptr;
+            if ((asked != nullptr && *asked == Request::Stop) || deferredSignal() != 0 || !isFile(m_folder.request()))
+                return false;
         }
         m_lock.publishPhase(Holder::Phase::Training);
         return true;
@@ -148,7 +155,7 @@ private:
                 std::visit([this](const auto& each) { this->apply(each); }, event);
             m_log.flush();
             forwardCommands(session);
-            if (!m_hasEnded && (!isFile(m_folder.request()) || (m_hasStarted && !m_run.exists())))
+            if (!m_hasEnded && (!isFile(m_folder.request()) || (m_hasStepped && !m_run.exists())))
                 abandon();
         }
     }
@@ -190,7 +197,6 @@ private:
     }
 
     void apply(const RunStarted& start) {
-        m_hasStarted = true;
         if (const Recipe recipe = storedRecipe(m_run.root);
             std::ranges::none_of(recipe.groups, [](const Group& group) { return group.method == methods::full(); })) {
             try {
@@ -231,6 +237,7 @@ private:
     void apply(const NoticeGiven& given) {
         m_log.add(notices::Relayed{describe(given.notice), isWarning(given.notice)});
     }
+    void apply(const StepFinished&) { m_hasStepped = true; }
     void apply(const SampleReady&) { m_log.add(SamplesChanged()); }
     void apply(const PromptAdded&) { m_log.add(SamplesChanged()); }
     void apply(const RunMoved&) { abandon(); }
@@ -251,7 +258,7 @@ private:
     std::list<File> m_slots;
     RunFolder m_run;
     bool m_asks = false;
-    bool m_hasStarted = false;
+    bool m_hasStepped = false; // Until then, a run that ends removes its own files.
     bool m_hasEnded = false;
     bool m_isPaused = false;
     bool m_isSaveFailing = false;

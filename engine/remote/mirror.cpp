@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "core/text.h"
+#include "remote/inputs.h"
 #include "runs/checkpoint_retention.h"
 #include "runs/locked_run.h"
 #include "runs/metrics.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int maxDownloadAttempts = 3;
 constexpr double reconnectSeconds = 2;
+constexpr double stopPatienceSeconds = 10;
 
 int64_t lastStepIn(const RunFolder& run) {
     const std::vector<StepMetrics> steps = readMetrics(run.metrics());
@@ -61,7 +63,7 @@ Mirror::Mirror(RunFolder run, std::unique_ptr<Connection> connection, Prompts pr
       m_savedStep(m_link.startStep) {
     if (m_connection)
         m_connection->setPoll([&channel] { channel.throwIfDetached(); });
-    if (mode == Mode::Recall)
+    if (mode == Mode::BeforeResume)
         m_commands.emplace_back(Request::Stop);
 }
 
@@ -77,7 +79,7 @@ Event Mirror::follow() {
             takeCommands();
         } catch (const Unreachable& cause) {
             disconnect();
-            if (m_mode != Mode::Watch)
+            if (m_mode == Mode::Background)
                 throw;
             awaitReconnection(cause);
         }
@@ -90,9 +92,9 @@ Downloads Mirror::downloads() const {
 }
 
 void Mirror::connect() {
-    m_channel->post(StageReached{concat(m_isLost ? "Reconnecting to " : "Connecting to ", m_link.machine.name())});
+    m_channel->post(StageReached{concat(m_sinceLost ? "Reconnecting to " : "Connecting to ", m_link.machine.name())});
     m_connection = std::make_unique<Connection>(m_link.machine, m_prompts, [this] { m_channel->throwIfDetached(); });
-    if (std::exchange(m_isLost, false))
+    if (std::exchange(m_sinceLost, {}))
         m_channel->notify(notices::Reconnected{m_link.machine.name()});
     m_channel->post(StageReached{m_link.hasStarted ? "Training" : "Getting ready"});
 }
@@ -104,23 +106,28 @@ void Mirror::disconnect() {
     m_wantsSamples = true;
 }
 
-// A stop that cannot be delivered ends the wait, so that the run can be resumed elsewhere.
+// A stop ends the wait, so that the run can be resumed elsewhere.
 void Mirror::awaitReconnection(const Error& cause) {
-    if (!std::exchange(m_isLost, true))
+    if (!m_sinceLost) {
+        m_sinceLost.emplace();
         m_channel->notify(notices::ConnectionLost{cause});
-    else if (std::ranges::any_of(m_commands, isStop))
-        throw failure(cause.problem() + " If it still exists, the run goes on there.",
-                      "Resume the run to try that machine again, or choose other devices or another machine first.")
-            .about({machineKey});
-    for (const Stopwatch waited; waited.seconds() < reconnectSeconds && std::ranges::none_of(m_commands, isStop);)
-        takeCommands();
+    }
+    for (const Stopwatch waited; waited.seconds() < reconnectSeconds; takeCommands())
+        if (m_userHasStopped && m_sinceLost->seconds() > stopPatienceSeconds)
+            throw failure(cause.problem() + " If it still exists, the run is still there.",
+                          "Resume the run to try that machine again, or choose other devices or another machine first.")
+                .about({machineKey});
 }
 
 void Mirror::takeCommands() {
+    const auto add = [this](const Command& command) {
+        m_commands.push_back(command);
+        m_userHasStopped |= isStop(command);
+    };
     if (const std::optional<Command> command = m_channel->awaitCommand())
-        m_commands.push_back(*command);
+        add(*command);
     while (const std::optional<Command> command = m_lock->takeCommand())
-        m_commands.push_back(*command);
+        add(*command);
     if (!isFile(m_run.remoteLink()))
         throw failure(concat(m_run.root, " has been moved or deleted. The run goes on at ", m_link.machine.name(), "."),
                       "Open or resume it at its new place.");
@@ -130,7 +137,9 @@ void Mirror::takeCommands() {
 bool Mirror::poll() {
     const std::optional<uint64_t> metricsBytes =
         m_link.hasStarted ? std::optional(stampOf(m_run.metrics()).bytes) : std::nullopt;
-    JobStatus status = m_connection->call(PollJob{m_link.id, m_link.runName, m_eventBytes, metricsBytes, m_commands});
+    JobStatus status =
+        m_connection->call(PollJob{m_link.id, m_link.runName, m_eventBytes, metricsBytes, m_commands,
+                                   m_checkpoints.isBusy() ? std::optional(m_fetchedStep) : std::nullopt});
     m_commands.clear();
     m_eventBytes = status.eventBytes;
     if (!status.metrics.empty())
@@ -221,7 +230,11 @@ void Mirror::openTail(const std::string& summary) {
 void Mirror::storeRecipe(const std::string& recipe) {
     if (!isFile(m_run.record()) || readFile(m_run.record(), UINT32_MAX) != m_status.record)
         writeDurably(m_run.record(), m_status.record);
-    if (const std::string hash = Hasher().add(recipe).hex(); std::exchange(m_link.recipeHash, hash) != hash) {
+    if (const std::string hash = Hasher().add(recipe).hex(); m_link.recipeHash != hash) {
+        RecipeDraft draft;
+        draft.addText(recipe, "The recipe on " + m_link.machine.name());
+        requireKnownInputs(draft, m_link);
+        m_link.recipeHash = hash;
         writeDurably(m_run.recipe(), recipe);
         writeLink(m_run, m_link);
     }
@@ -244,7 +257,8 @@ std::optional<int64_t> Mirror::nextCheckpoint(bool isAlive) const {
     for (const HostCheckpoint& each : m_status.checkpoints | std::views::reverse) {
         const bool isDue =
             !isAlive || (each.step <= m_savedStep && (each.adaptersOnly || each.isPinned || m_link.fetchesAll));
-        if (isDue && !m_link.fetched.contains(each.step) && !isFolder(m_run.checkpoint(each.step)))
+        if (isDue && !m_link.fetched.contains(each.step) && !m_damaged.contains(each.step) &&
+            !isFolder(m_run.checkpoint(each.step)))
             return each.step;
     }
     return std::nullopt;
@@ -257,7 +271,7 @@ void Mirror::keepUpCheckpoints(bool isAlive) {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::Damage)
             throw;
-        m_link.fetched[m_fetchedStep] = true;
+        m_damaged.emplace(m_fetchedStep, error);
         m_channel->notify(notices::CheckpointNotFetched{m_fetchedStep, error});
     }
     for (const HostCheckpoint& each : m_status.checkpoints) {
@@ -275,8 +289,8 @@ void Mirror::keepUpCheckpoints(bool isAlive) {
             m_checkpoints.failures = 0;
         if (!isAlive)
             m_channel->post(StageReached{concat("Fetching step ", *step, " from ", m_link.machine.name())});
-        m_checkpoints.start([this, from = downloads(), step = *step](const CancelPoll& poll) {
-            m_fetched = from.fetchCheckpoint(step, poll);
+        m_checkpoints.start([this, from = downloads(), step = *step, link = m_link](const CancelPoll& poll) {
+            m_fetched = from.fetchCheckpoint(step, link, poll);
         });
     }
 }
@@ -309,9 +323,24 @@ Event Mirror::ending() const {
                 "Resume the run from its newest checkpoint.")};
 }
 
+// Returns how many other runs need the machine. One that has ended needs it only while a mirror waits for it.
+int64_t Mirror::releaseJob() {
+    return std::ranges::count_if(m_connection->call(ReleaseJob{m_link.id}), [](const UnsyncedJob& job) {
+        const RunFolder mirror{job.owner.mirror};
+        return job.isAlive || job.owner.client != clientId() ||
+               (isAway(mirror) && readLink(mirror).value().id == job.id);
+    });
+}
+
 // As with a local run, a new one that has made no step leaves nothing behind.
 Event Mirror::finish() {
-    m_homeNotice = {m_link.machine.name(), m_connection->call(ReleaseJob{m_link.id})};
+    const auto last = m_damaged.find(m_status.checkpoints.empty() ? -1 : m_status.checkpoints.back().step);
+    if (last != m_damaged.end() && m_mode != Mode::BeforeResume)
+        throw failure(concat("The last checkpoint of ", m_run.root, " has not come home. ", last->second.problem()),
+                      concat("Leave ", m_link.machine.name(),
+                             " on, and resume the run. That fetches it again, or "
+                             "goes on from the one before."));
+    m_homeNotice = {m_link.machine.name(), releaseJob()};
     removeQuietly(downloads().staging());
     m_link.isHome = true;
     writeLink(m_run, m_link);
@@ -319,9 +348,7 @@ Event Mirror::finish() {
     if (m_link.isNew && m_run.checkpoints().empty() && lastStepIn(m_run) <= m_link.startStep) {
         m_homeNotice->hasRun = false;
         removeFilesOfStart(m_run);
-        removeQuietly(m_run.remoteLink());
-        std::error_code ignored;
-        fs::remove(m_run.root, ignored);
+        removeIfUnstarted(m_run);
     }
     return ending();
 }

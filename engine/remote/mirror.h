@@ -16,9 +16,9 @@ namespace burnish {
 class Mirror {
 public:
     enum class Mode : std::uint8_t {
-        Watch,   // Posts all that a trainer would, and reconnects.
-        Collect, // Posts no steps, samples or questions, and throws Unreachable.
-        Recall,  // Likewise, and stops the job.
+        Watch,        // Posts all that a trainer would. The others post no steps, samples or questions.
+        Background,   // Throws Unreachable, where the others reconnect.
+        BeforeResume, // Stops the job, and does without a last checkpoint that is damaged.
     };
 
     // It connects by itself if `connection` is null.
@@ -56,6 +56,7 @@ private:
     void keepUpCheckpoints(bool isAlive);
     std::optional<int64_t> nextCheckpoint(bool isAlive) const;
     void listCheckpoint();
+    int64_t releaseJob();
     Event finish();
     Event ending() const;
     Downloads downloads() const;
@@ -68,7 +69,8 @@ private:
     MirrorLink m_link;
     std::unique_ptr<Connection> m_connection;
     std::optional<RunTail> m_tail;
-    bool m_isLost = false;
+    std::optional<Stopwatch> m_sinceLost;
+    bool m_userHasStopped = false;
 
     std::vector<Command> m_commands; // Not yet delivered.
     JobStatus m_status;              // The latest that describes the run.
@@ -84,6 +86,7 @@ private:
     int64_t m_announcedStep = 0;
     int64_t m_fetchedStep = 0;
     Manifest m_fetched;
+    std::map<int64_t, Error> m_damaged; // By step.
     Verifier m_verifier;
     Lane m_samples; // These use the connection, and so go before it.
     Lane m_checkpoints;

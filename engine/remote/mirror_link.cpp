@@ -3,6 +3,7 @@
 #include "core/hub_cache.h"
 #include "core/text.h"
 #include "formats/json_file.h"
+#include "runs/locked_run.h"
 
 namespace burnish {
 
@@ -24,7 +25,8 @@ std::optional<MirrorLink> readLink(const RunFolder& mirror) {
                         json.at("fetches_all"),
                         json.at("recipe_hash"),
                         json.at("fetched"),
-                        json.at("generated")};
+                        json.at("generated"),
+                        json.at("inputs")};
         if (!isPlainRelativePath(link.id) || !isPlainRelativePath(link.runName))
             throw badInput("It names a folder outside Burnish's own.", "");
         return link;
@@ -49,7 +51,8 @@ void writeLink(const RunFolder& mirror, const MirrorLink& link) {
                                     {"fetches_all", link.fetchesAll},
                                     {"recipe_hash", link.recipeHash},
                                     {"fetched", link.fetched},
-                                    {"generated", link.generated}});
+                                    {"generated", link.generated},
+                                    {"inputs", link.inputs}});
 }
 
 bool isAway(const RunFolder& mirror) {
@@ -59,6 +62,15 @@ bool isAway(const RunFolder& mirror) {
     } catch (const Error&) {
         return false; // A resume reports it.
     }
+}
+
+void removeIfUnstarted(const RunFolder& mirror) {
+    if (mirror.exists())
+        return;
+    removeQuietly(mirror.remoteLink());
+    removeFilesOfStart(mirror);
+    std::error_code ignored;
+    fs::remove(mirror.root, ignored);
 }
 
 std::vector<AwayRun> listAwayRuns(const fs::path& parent, std::vector<fs::path> others) {

@@ -18,6 +18,7 @@ struct MirrorLink {
     std::string recipeHash;               // Of run.yaml as it last came, so that the user's edits stay.
     std::map<int64_t, bool> fetched;      // Each checkpoint comes once. True if it was pinned there.
     std::map<size_t, fs::path> generated; // By source, the folders that await regularisation images.
+    std::set<fs::path> inputs;            // The paths that its recipe named when it was sent.
 };
 
 // Empty for a run of this machine, and for a mirror that another machine has made.
@@ -26,6 +27,9 @@ void writeLink(const RunFolder& mirror, const MirrorLink& link);
 
 // Whether it is a mirror whose run may still be training, or has files to fetch.
 bool isAway(const RunFolder& mirror);
+
+// For a run that is given up before it has begun, of which the mirror holds only its link.
+void removeIfUnstarted(const RunFolder& mirror);
 
 struct AwayRun {
     fs::path folder;

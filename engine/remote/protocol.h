@@ -39,9 +39,9 @@ struct JobRequest {
     bool isNamedByFolder = false;
     bool weightsOnly = false;
     bool interactive = false;
-    std::vector<std::string> slots; // The devices that it marks as taken, or that it picks one of.
+    std::vector<std::string> slots; // The devices that it waits for and locks, or that it picks one of.
     bool picksSlot = false;
-    bool isQueued = false; // It waits for a free slot.
+    bool isQueued = false; // It waits for its turn, and for a GPU that no other program uses.
 };
 
 struct HostCheckpoint {
@@ -70,6 +70,17 @@ struct HostDevices {
     uint64_t cudaBytes = 0; // Of the libraries that its GPUs still need.
 };
 
+struct JobOwner {
+    std::string client;
+    fs::path mirror;
+};
+
+struct UnsyncedJob {
+    std::string id;
+    JobOwner owner;
+    bool isAlive = false;
+};
+
 struct Done {};
 
 // The calls.
@@ -94,7 +105,7 @@ struct PrepareJob {
 struct StartJob {
     using Reply = Done;
     std::string id;
-    std::string client;
+    JobOwner owner;
     JobRequest request;
     std::string token; // It goes into the job's environment alone.
 };
@@ -105,15 +116,16 @@ struct PollJob {
     uint64_t eventBytes = 0;
     std::optional<uint64_t> metricsBytes;
     std::vector<Command> commands;
+    std::optional<int64_t> fetchedStep; // Its checkpoint is not pruned until the next poll.
 };
 // Stops those that are still waiting in the queue.
 struct WithdrawJobs {
     using Reply = Done;
     std::vector<std::string> ids;
 };
-// Marks it as home, and counts the jobs that are not.
+// Marks it as fetched, and lists the jobs that are not.
 struct ReleaseJob {
-    using Reply = int64_t;
+    using Reply = std::vector<UnsyncedJob>;
     std::string id;
 };
 using Call =

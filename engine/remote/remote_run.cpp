@@ -29,6 +29,18 @@ Event mirrorToEnd(const RunFolder& run, std::unique_ptr<Connection> connection, 
     return last;
 }
 
+// Empty if follow() has posted the last event.
+std::optional<Event> watchMirror(const RunFolder& run, Prompts prompts, Channel& channel) {
+    while (isAway(run)) {
+        channel.post(RunDetached{run.root, readLink(run).value().machine.name()});
+        if (awaitLock(run, channel))
+            return mirrorToEnd(run, nullptr, prompts, Mirror::Mode::Watch, channel);
+        followWhileHeld(run, channel);
+    }
+    follow(run, channel);
+    return std::nullopt;
+}
+
 template <class Work>
 void postLastEvent(Channel& channel, const Work& work) {
     try {
@@ -62,21 +74,39 @@ public:
     Dispatcher(const TrainRequest& request, const RemoteOptions& options, Channel& channel)
         : m_request(request), m_options(options), m_channel(channel), m_machine(options.machine) {}
 
-    // Empty if train() has posted the last event.
+    // Empty if the last event has been posted.
     std::optional<Event> run() {
-        if (!m_request.from.empty())
-            if (std::optional<Event> last = prepareResume())
-                return last;
+        const fs::path from = m_request.from.empty() ? fs::path() : resolvePath(m_request.from);
+        const RunFolder run = RunFolder::containing(from).value_or(RunFolder{from});
+        const std::optional<MirrorLink> link = from.empty() ? std::nullopt : readLink(run);
+        if (!link)
+            return start();
+        if (!m_machine && m_request.devices.empty() && !m_request.launch)
+            m_machine = Machine{link->machine.address, link->machine.folder}; // The token needs consent each time.
+        try {
+            return resumesInPlace(m_request, run) ? resume(run, *link) : start();
+        } catch (const Unreachable& cause) {
+            throw failure(cause.problem(), cause.remedy() +
+                                               " If it is gone, resume on this machine's devices or on "
+                                               "another machine (--devices or --host on the command line).")
+                .about({machineKey});
+        }
+    }
+
+private:
+    bool goesTo(const Machine& machine) const { return m_machine && m_machine->isSame(machine); }
+    bool hasChanges() const { return !m_request.draft.isEmpty() || m_request.stopAt > 0 || !m_request.devices.empty(); }
+
+    std::optional<Event> start() {
         if (!m_machine) {
-            m_connection.reset();
             train(m_request, m_channel);
             return std::nullopt;
         }
         m_machine->sendsToken |= m_options.sendsToken;
-        return watch(handOver(m_request, *m_machine, m_options, m_connection, m_channel));
+        const RunFolder mirror = handOver(m_request, *m_machine, m_options, m_connection, m_channel);
+        return watch(mirror);
     }
 
-private:
     Event watch(const RunFolder& mirror) {
         const RunDetached detached{mirror.root, m_machine->name()};
         if (m_options.isQueued)
@@ -85,75 +115,70 @@ private:
         return mirrorToEnd(mirror, std::move(m_connection), m_options.prompts, Mirror::Mode::Watch, m_channel);
     }
 
-    // Returns the last event, if there is no run to start.
-    std::optional<Event> prepareResume() {
-        const fs::path from = resolvePath(m_request.from);
-        const RunFolder run = RunFolder::containing(from).value_or(RunFolder{from});
-        const std::optional<MirrorLink> link = readLink(run);
-        if (!link)
-            return std::nullopt;
-        if (!m_machine && m_request.devices.empty() && !m_request.launch)
-            m_machine = link->machine;
-        if (!resumesInPlace(m_request, run))
-            return std::nullopt;
-        awaitLock(run, m_channel);
-        if (!link->isHome && m_machine && m_machine->isSame(link->machine)) {
-            if (std::optional<Event> last = attachOrCollect(run, *link))
+    std::optional<Event> resume(const RunFolder& run, MirrorLink link) {
+        if (!awaitLock(run, m_channel) && !link.isHome && goesTo(link.machine) && !hasChanges())
+            return watchMirror(run, m_options.prompts, m_channel); // A window has it open.
+        std::optional<notices::EverythingHome> home;
+        if (!link.isHome && connectToJob(run, link)) {
+            if (goesTo(link.machine) && m_connection->call(PollJob{link.id, link.runName, UINT64_MAX}).isAlive)
+                return attach(run, link);
+            Mirror mirror(run, std::move(m_connection), m_options.prompts, Mirror::Mode::BeforeResume, m_channel);
+            Event last = mirror.follow();
+            if (!run.exists()) // It never began.
                 return last;
-        } else if (!link->isHome) {
-            recall(run);
+            if (goesTo(link.machine))
+                m_connection = mirror.takeConnection();
+            home = mirror.homeNotice();
         }
         const std::optional<int64_t> step = m_machine && m_request.draft.isEmpty() ? finishedStep(run) : std::nullopt;
-        return step ? std::optional(RunEnded{*step, Ending::Finished}) : std::nullopt;
+        if (home && (step || !goesTo(link.machine)))
+            m_channel.notify(*home);
+        return step ? RunEnded{*step, Ending::Finished} : start();
     }
 
-    std::optional<Event> attachOrCollect(const RunFolder& run, MirrorLink link) {
-        m_channel.post(StageReached{"Connecting to " + link.machine.name()});
-        try {
-            m_connection =
-                std::make_unique<Connection>(link.machine, m_options.prompts, [this] { m_channel.throwIfStopping(); });
-        } catch (const Unreachable& cause) {
-            throw failure(cause.problem(), cause.remedy() +
-                                               " If it is gone, resume on this machine's devices or on "
-                                               "another machine (--devices or --host on the command line).")
-                .about({machineKey});
-        }
-        if (m_connection->programProblem() && m_options.installs) { // A new machine may have the old one's address.
-            m_connection.reset();
-            recall(run);
-            return std::nullopt;
-        }
-        const bool isAlive = m_connection->call(PollJob{link.id, link.runName, UINT64_MAX}).isAlive;
-        if (isAlive && (!m_request.draft.isEmpty() || m_request.stopAt > 0 || !m_request.devices.empty()))
+    Event attach(const RunFolder& run, MirrorLink link) {
+        if (hasChanges())
             throw badInput(concat(run.root, " is still training on ", link.machine.name(), "."),
                            "Resume it without changes to follow it, and stop it. Then resume it with them.");
-        if (m_options.fetchesAll && !holderOf(run)) {
-            link.fetchesAll = true;
+        if (m_options.fetchesAll && !std::exchange(link.fetchesAll, true))
             writeLink(run, link);
-        }
-        if (isAlive)
-            return watch(run);
-        Mirror mirror(run, std::move(m_connection), m_options.prompts, Mirror::Mode::Collect, m_channel);
-        Event last = mirror.follow();
-        m_connection = mirror.takeConnection();
-        if (!run.exists()) // It never began.
-            return last;
-        if (finishedStep(run) && m_request.draft.isEmpty())
-            m_channel.notify(mirror.homeNotice().value());
-        return std::nullopt;
+        return watch(run);
     }
 
-    // Stops it on its old machine and fetches the rest, if that machine is still there.
-    void recall(const RunFolder& run) {
+    // False if the run goes elsewhere and its old machine cannot be asked. A rental's address passes to others, so a
+    // refusal counts as that too.
+    bool connectToJob(const RunFolder& run, MirrorLink& link) {
         try {
-            Mirror mirror(run, nullptr, m_options.prompts, Mirror::Mode::Recall, m_channel);
-            mirror.follow();
-            m_channel.notify(mirror.homeNotice().value());
-        } catch (const Error& error) {
-            if (!error.isAbout(machineKey))
+            m_connection =
+                connectTo(link.machine, m_options.prompts, m_options.installs && goesTo(link.machine), m_channel);
+            if (!m_connection->hasAgent())
+                throw Error(m_connection->programProblem().value());
+            return true;
+        } catch (const Error& cause) {
+            m_connection.reset();
+            if (goesTo(link.machine) || !cause.isAbout(machineKey))
                 throw;
-            m_channel.notify(notices::LeftOnMachine{error});
+            if (findOnNextMachine(run, link))
+                return true;
+            if (run.checkpoints().empty() && !m_options.isQueued)
+                throw failure(concat(cause.problem(), " No checkpoint of ", run.root, " has come home."),
+                              concat("Resume it once that machine answers. If it is gone, start a new run."))
+                    .about({machineKey});
+            m_channel.notify(notices::LeftOnMachine{cause});
+            return false;
         }
+    }
+
+    // A rental that is restarted often has a new address and its old disk.
+    bool findOnNextMachine(const RunFolder& run, MirrorLink& link) {
+        if (!m_machine)
+            return false;
+        m_connection = connectTo(*m_machine, m_options.prompts, m_options.installs, m_channel);
+        if (!m_connection->call(PollJob{link.id, link.runName, UINT64_MAX}).exists)
+            return false;
+        link.machine = *m_machine;
+        writeLink(run, link);
+        return true;
     }
 
     const TrainRequest& m_request;
@@ -170,16 +195,7 @@ void trainAnywhere(const TrainRequest& request, const RemoteOptions& options, Ch
 }
 
 void followAnywhere(const RunFolder& run, Prompts prompts, Channel& channel) {
-    postLastEvent(channel, [&]() -> std::optional<Event> {
-        while (isAway(run)) {
-            channel.post(RunDetached{run.root, readLink(run).value().machine.name()});
-            if (awaitLock(run, channel))
-                return mirrorToEnd(run, nullptr, prompts, Mirror::Mode::Watch, channel);
-            followWhileHeld(run, channel);
-        }
-        follow(run, channel);
-        return std::nullopt;
-    });
+    postLastEvent(channel, [&] { return watchMirror(run, prompts, channel); });
 }
 
 // It connects before it locks, so that a machine that has vanished does not hold up a resume.
@@ -194,7 +210,7 @@ void collectInBackground(const RunFolder& mirror, Channel& channel) {
             if (!isAway(mirror) || holderOf(mirror))
                 return stillAway;
             channel.notify(notices::Reconnected{machine.name()});
-            return mirrorToEnd(mirror, std::move(connection), Prompts::Never, Mirror::Mode::Collect, channel);
+            return mirrorToEnd(mirror, std::move(connection), Prompts::Never, Mirror::Mode::Background, channel);
         } catch (const Unreachable& cause) {
             channel.notify(notices::ConnectionLost{cause});
             return stillAway;

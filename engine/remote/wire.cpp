@@ -22,6 +22,12 @@ std::optional<nlohmann::json> takeFrame(std::string_view& bytes) {
         nlohmann::json::from_cbor(qUncompress(QByteArray(packed.data(), std::ssize(packed))).toStdString()));
 }
 
+nlohmann::json readFrameFile(const fs::path& file) {
+    const std::string stored = readFile(file, UINT32_MAX);
+    std::string_view bytes = stored;
+    return takeFrame(bytes).value();
+}
+
 } // namespace burnish
 
 namespace nlohmann {

@@ -10,6 +10,7 @@ namespace burnish {
 std::string frameOf(const nlohmann::json& message);
 // Removes the first frame from `bytes`, if it is whole.
 std::optional<nlohmann::json> takeFrame(std::string_view& bytes);
+nlohmann::json readFrameFile(const fs::path& file);
 
 } // namespace burnish
 
@@ -141,10 +142,12 @@ WIRE_FIELDS(HostCheckpoint, step, isPinned, adaptersOnly)
 WIRE_FIELDS(JobRequest, draft, images, findings, runName, from, devices, stopAt, isNamedByFolder, weightsOnly,
             interactive, slots, picksSlot, isQueued)
 WIRE_FIELDS(JobStatus, exists, isAlive, events, eventBytes, metrics, hasRun, recipe, record, checkpoints, lastLogLine)
+WIRE_FIELDS(JobOwner, client, mirror)
+WIRE_FIELDS(UnsyncedJob, id, owner, isAlive)
 WIRE_FIELDS(FindMissingImages, hashes)
 WIRE_FIELDS(PrepareJob, id, runName, client, step)
-WIRE_FIELDS(StartJob, id, client, request, token)
-WIRE_FIELDS(PollJob, id, runName, eventBytes, metricsBytes, commands)
+WIRE_FIELDS(StartJob, id, owner, request, token)
+WIRE_FIELDS(PollJob, id, runName, eventBytes, metricsBytes, commands, fetchedStep)
 WIRE_FIELDS(WithdrawJobs, ids)
 WIRE_FIELDS(ReleaseJob, id)
 

@@ -74,9 +74,12 @@ std::optional<size_t> QueueScheduler::next() {
 }
 
 QueueScheduler::Location QueueScheduler::locate(size_t row, const fs::path& newFolder) const {
-    if (const fs::path& folder = m_runs.at(row).folder; !folder.empty() && isRun(folder))
-        return {folder, summariseRun({folder}).status};
-    fs::path folder = newFolder; // Another row may have this name with nothing on disk.
+    const RunFolder run{m_runs.at(row).folder};
+    if (!run.root.empty() && isRun(run.root))
+        return {run.root, summariseRun(run).status};
+    if (m_runs[row].state == QueuedRun::State::Started && !run.root.empty() && isFile(run.remoteLink()))
+        return {run.root, RunStatus::Training}; // It waits on another machine.
+    fs::path folder = newFolder;                // Another row may have this name with nothing on disk.
     for (int number = 2; std::ranges::count(m_runs, folder, &QueuedRun::folder) > 0 || fs::exists(folder); ++number)
         folder = concat(newFolder, "-", number);
     return {folder, std::nullopt};

@@ -12,6 +12,8 @@ class TestMachines : public QObject {
 private Q_SLOTS:
     void saysWhyItCannotStart_data();
     void saysWhyItCannotStart();
+    void saysWhenTheDiskFillsDuringARun();
+    void waitsForAGpuThatAnotherRunHas();
     void sendsNoneOfTenThousandImagesTwice();
 };
 
@@ -53,6 +55,31 @@ void TestMachines::saysWhyItCannotStart() {
     VERIFY_CONTAINS(run.messages, cause);
     VERIFY_CONTAINS(run.messages, remedy);
     QVERIFY(!fs::exists(run.mirror.root));
+}
+
+void TestMachines::saysWhenTheDiskFillsDuringARun() {
+    Rental rental;
+    rental.limitDisk(1'000'000);
+    RemoteRun run("steps: 2\n");
+    run.model = "starter";
+    run.beginOnRental({"--set", "groups=[{name: a, method: full, match: 'unet.*'}]"});
+    QVERIFY2(run.awaitMessage("--host-folder"), qPrintable(run.messages));
+    VERIFY_CONTAINS(run.messages, "On rental: ");
+    VERIFY_CONTAINS(run.messages, "No space left");
+    run.kill();
+}
+
+void TestMachines::waitsForAGpuThatAnotherRunHas() {
+    const Rental rental;
+    createFolder(rental.folder().slot("cuda:7").parent_path());
+    std::optional<File> slot(std::in_place, rental.folder().slot("cuda:7"), File::Mode::Update);
+    QVERIFY(slot->tryLock());
+    RemoteRun run;
+    run.beginOnRental({"--devices", "cuda:6,cuda:7"});
+    QVERIFY(run.awaitMessage("until a GPU is free"));
+    slot.reset();
+    run.finish();
+    VERIFY_CONTAINS(run.messages, "cuda:6");
 }
 
 void TestMachines::sendsNoneOfTenThousandImagesTwice() {

@@ -1,3 +1,4 @@
+#include "recipe/stored_recipe.h"
 #include "remote/mirror_link.h"
 #include "session/setup_queries.h"
 #include "support/local_hub.h"
@@ -17,6 +18,10 @@ private Q_SLOTS:
     void resumesFromTheMirror_data();
     void resumesFromTheMirror();
     void outlivesItsTerminalAndStopsFromAnother();
+    void findsItsRunAtANewAddress();
+    void stopsThereBeforeItResumesHere();
+    void keepsTheMachineOnForADamagedLastCheckpoint();
+    void refusesARecipeThatNamesOtherFiles();
     void bringsAFullFineTuneHomeAtTheEnd();
     void downloadsAHubModelThereAndExportsWithoutIt();
 };
@@ -27,6 +32,26 @@ bool holdsText(const fs::path& folder, const std::string& text) {
     return std::ranges::any_of(snapshotOf(folder),
                                [&](const auto& file) { return file.second.find(text) != std::string::npos; });
 }
+
+// Returns its folder there, as the terminal closes.
+RunFolder leaveTraining(RemoteRun& run, const Rental& rental) {
+    run.beginOnRental();
+    run.awaitMirroredStep(1);
+    ::kill(static_cast<pid_t>(run.process.processId()), SIGHUP);
+    run.finish();
+    const MirrorLink link = readLink(run.mirror).value();
+    return rental.folder().job(link.id).run(link.runName);
+}
+
+// Returns its last step.
+int64_t stopThere(const RunFolder& there) {
+    const RunFolder job{there.root.parent_path().parent_path()};
+    sendCommand(job, holderOf(job).value(), Request::Stop);
+    catchMoment([&] { return !holderOf(job); });
+    return there.checkpoints().rbegin()->first;
+}
+
+constexpr const char* endless = "steps: 100000\npreview.every_steps: 0\n";
 
 } // namespace
 
@@ -103,7 +128,7 @@ void TestRemoteRuns::resumesFromTheMirror() {
 
 void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
     const Rental rental;
-    RemoteRun run("steps: 100000\npreview.every_steps: 0\n");
+    RemoteRun run(endless);
     const auto signal = [&](int number) { ::kill(static_cast<pid_t>(run.process.processId()), number); };
     run.beginOnRental();
     QVERIFY(run.awaitMirroredStep(1));
@@ -119,6 +144,75 @@ void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
     QCOMPARE(run.finish(), 128 + SIGINT);
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, readMetrics(run.mirror.metrics()).back().step);
     QVERIFY(!isAway(run.mirror));
+}
+
+void TestRemoteRuns::findsItsRunAtANewAddress() {
+    Rental rental;
+    RemoteRun run(endless);
+    const int64_t step = stopThere(leaveTraining(run, rental));
+    rental.rename("restarted");
+    QCOMPARE(run.resume({"--devices", "cpu"}), 1);
+    VERIFY_CONTAINS(run.messages, "No checkpoint of");
+    QVERIFY2(run.resume({"--host", "restarted", "--stop-at", QString::number(step + 1)}) == 0,
+             qPrintable(run.messages));
+    QVERIFY(isFolder(run.mirror.checkpoint(step)) && isFolder(run.mirror.checkpoint(step + 1)));
+    QCOMPARE(entriesOf(rental.folder().jobs()).size(), 1U);
+}
+
+void TestRemoteRuns::stopsThereBeforeItResumesHere() {
+    Rental rental;
+    RemoteRun run(endless);
+    const RunFolder there = leaveTraining(run, rental);
+    rental.link.cutAtBytesDown = rental.link.bytesDown + 100'000; // In the checkpoint.
+    run.begin({"resume", toQString(run.mirror.root), "--devices", "cpu"});
+    QVERIFY(catchMoment([&] { return !isFile(run.mirror.remoteLink()); }));
+    QCOMPARE(rental.link.cutAtBytesDown, INT64_MAX);
+    QVERIFY(isFolder(run.mirror.checkpoint(there.checkpoints().rbegin()->first)));
+    QVERIFY(!holderOf(there));
+    run.kill();
+}
+
+void TestRemoteRuns::keepsTheMachineOnForADamagedLastCheckpoint() {
+    Rental rental;
+    RemoteRun run(endless);
+    run.beginOnRental();
+    QVERIFY(run.awaitMirroredStep(1));
+    const MirrorLink link = readLink(run.mirror).value();
+    const RunFolder there = rental.folder().job(link.id).run(link.runName);
+    rental.link.isStalled = true;
+    const int64_t step = stopThere(there);
+    File weights(there.checkpoint(step) / weightsName, File::Mode::Update);
+    const std::string intact = contentOf(there.checkpoint(step) / weightsName);
+    weights.write(intact.size() - 4, "oops");
+    rental.link.isStalled = false;
+    QCOMPARE(run.finish(), 1);
+    VERIFY_CONTAINS(run.messages, "Leave rental on");
+    QVERIFY(isAway(run.mirror) && run.mirror.checkpoints().empty());
+
+    RemoteRun other("steps: 1\n");
+    QCOMPARE(other.trainOnRental(), 0);
+    VERIFY_CONTAINS(other.messages, "Leave rental on for 1 other run");
+    fs::rename(run.mirror.remoteLink(), run.scratch / "link");
+    QCOMPARE(other.resume({"--set", "steps=2"}), 0);
+    VERIFY_CONTAINS(other.messages, "rental can be shut down");
+    fs::rename(run.scratch / "link", run.mirror.remoteLink());
+
+    weights.write(0, intact);
+    QVERIFY2(run.resume({"--stop-at", QString::number(step + 1)}) == 0, qPrintable(run.messages));
+    QVERIFY(isFolder(run.mirror.checkpoint(step)));
+}
+
+void TestRemoteRuns::refusesARecipeThatNamesOtherFiles() {
+    const Rental rental;
+    RemoteRun run(endless);
+    const RunFolder there = leaveTraining(run, rental);
+    stopThere(there);
+    Recipe recipe = storedRecipe(there.root);
+    recipe.model.adapters.push_back({run.model / "../private"});
+    writeDurably(there.recipe(), toStoredYaml(recipe));
+    QCOMPARE(run.resume(), 1);
+    VERIFY_CONTAINS(run.messages, "private, which is no part of this run");
+    QVERIFY(storedRecipe(run.mirror.root).model.adapters.empty());
 }
 
 void TestRemoteRuns::bringsAFullFineTuneHomeAtTheEnd() {

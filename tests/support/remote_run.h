@@ -45,8 +45,16 @@ public:
     }
 
     bool awaitMirroredStep(int64_t step) const {
-        return catchMoment(
-            [&] { return isFile(mirror.metrics()) && std::ssize(readMetrics(mirror.metrics())) >= step; });
+        return catchMoment([&] { return mirror.exists() && std::ssize(readMetrics(mirror.metrics())) >= step; });
+    }
+
+    void kill() {
+        process.kill();
+        finish();
+    }
+
+    bool awaitMessage(const QString& part) {
+        return QTest::qWaitFor([&] { return (messages += process.readAllStandardError()).contains(part); }, patience);
     }
 
     // All that a remote run must have in common with a local one.

@@ -55,10 +55,17 @@ public:
     }
     void useKey(const std::string& key) const {
         const fs::path config = m_keys.write(
-            "config", concat("Host *\nHostName 127.0.0.1\nHostKeyAlias rental\nPort ", link.port(), "\nIdentityFile ",
-                             m_keys / key, "\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile ",
-                             knownHosts(), "\nGlobalKnownHostsFile /dev/null\nKexAlgorithms curve25519-sha256\n"));
+            "config",
+            concat("Host ", m_names, "\nHostName 127.0.0.1\nHostKeyAlias rental\nPort ", link.port(), "\nIdentityFile ",
+                   m_keys / key, "\nProxyCommand none\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile ",
+                   knownHosts(), "\nGlobalKnownHostsFile /dev/null\nKexAlgorithms curve25519-sha256\n",
+                   "Host *\nProxyCommand false\n"));
         qputenv("BURNISH_SSH", concat("ssh -F ", config).c_str());
+    }
+    // No other name reaches it.
+    void rename(const std::string& name) {
+        m_names = name;
+        useKey("user-key");
     }
     fs::path knownHosts() const { return m_keys / "known"; }
 
@@ -89,6 +96,7 @@ private:
     }
 
     Scratch m_keys;
+    std::string m_names = "rental next";
     uint16_t m_port = LoopbackSocket().listen();
 
 public:

@@ -66,7 +66,8 @@ public:
 
     std::atomic<int> delayMilliseconds = 0; // Each way.
     std::atomic<bool> isDown = false;
-    std::atomic<int64_t> bytesUp = 0; // To the target.
+    std::atomic<bool> isStalled = false; // Connections stay open, and nothing arrives.
+    std::atomic<int64_t> bytesUp = 0;    // To the target.
     std::atomic<int64_t> bytesDown = 0;
     // Every connection is cut, once, when the count passes this.
     std::atomic<int64_t> cutAtBytesUp = INT64_MAX;
@@ -92,7 +93,7 @@ private:
             packets.emplace_back(
                 Clock::now() + std::chrono::milliseconds(delayMilliseconds),
                 std::string(bytes.data(), std::max<ssize_t>(0, ::read(from.descriptor(), bytes.data(), bytes.size()))));
-        for (; !packets.empty() && packets.front().first <= Clock::now(); packets.pop_front()) {
+        for (; !isStalled && !packets.empty() && packets.front().first <= Clock::now(); packets.pop_front()) {
             const std::string& packet = packets.front().second;
             if (::send(to.descriptor(), packet.data(), packet.size(), MSG_NOSIGNAL) <= 0)
                 return false;

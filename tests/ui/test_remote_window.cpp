@@ -84,7 +84,7 @@ void TestRemoteWindow::followsARunAcrossARestart() {
     QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");
 }
 
-// Were the window's thread to wait for the machine, it would never get as far as mending the link.
+// Were the window's thread to wait for the machine, it would mend the link only after ssh had given up.
 void TestRemoteWindow::staysAliveWhileTheLinkHangs() {
     Rental rental;
     Studio studio;
@@ -92,6 +92,13 @@ void TestRemoteWindow::staysAliveWhileTheLinkHangs() {
     studio.drop(studio.tinyRecipe("steps: 100000"));
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
+    rental.link.isStalled = true;
+    QVERIFY(studio.press("pause") && studio.awaitStatus("Pausing"));
+    QTest::qWait(500);
+    rental.link.isStalled = false;
+    QVERIFY(studio.awaitStatus("Paused") && studio.press("pause"));
+    QVERIFY(!studio.find<QPlainTextEdit>("log").toPlainText().contains("keeps trying"));
+
     rental.link.isDown = true;
     QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPlainTextEdit>("log").toPlainText().contains("keeps trying"), patience);
     const int seen = studio.points();

@@ -111,6 +111,14 @@ void RunQueue::withdraw(const std::vector<fs::path>& mirrors) {
         [job](bool) { job->deleteLater(); });
 }
 
+// If it has yet to begin on its machine.
+void RunQueue::abandon(int row) {
+    if (const MirrorKeeper::Run* away = awayRunOf(row); away != nullptr && away->problem)
+        m_writer.start([folder = away->folder] { removeIfUnstarted({folder}); });
+    else if (away != nullptr)
+        withdraw({away->folder});
+}
+
 void RunQueue::load() {
     if (m_file || m_loading.isRunning())
         return;
@@ -154,8 +162,7 @@ bool RunQueue::add(const std::vector<QueuedRun>& runs) {
 void RunQueue::remove(int row) {
     if (isTraining(row))
         return;
-    if (const MirrorKeeper::Run* away = awayRunOf(row); away != nullptr && !away->problem)
-        withdraw({away->folder});
+    abandon(row);
     beginRemoveRows({}, row, row);
     m_scheduler.remove(row);
     endRemoveRows();
@@ -172,6 +179,7 @@ void RunQueue::moveDown(int row) {
 }
 
 void RunQueue::retry(int row) {
+    abandon(row);
     m_scheduler.retry(row);
     save();
 }

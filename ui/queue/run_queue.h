@@ -63,6 +63,7 @@ private:
     std::vector<fs::path> awayFolders() const;
     const MirrorKeeper::Run* awayRunOf(int row) const;
     void withdraw(const std::vector<fs::path>& mirrors);
+    void abandon(int row);
     void showChanges();
     void startNext();
     void watchAwayRun();

@@ -22,11 +22,9 @@ LazyTensors toDiffusersNames(const ComponentSpec& component, const LazyTensors& 
     return withCurrentNames(component.toDiffusers != nullptr ? component.toDiffusers(stored, config) : stored);
 }
 
-// The config in the file's metadata, or else the config.json beside a file named like *model.safetensors.
 std::optional<ConfigFile> storedOrAdjacentConfig(const TensorFile& file, const std::string& name) {
-    const fs::path beside = file.path.parent_path() / "config.json";
-    const std::string stem = split(file.path.filename().string(), '.').front();
-    if (auto stored = storedConfig(file, name); stored || !isFile(beside) || !stem.ends_with("model"))
+    const fs::path beside = adjacentConfigOf(file.path);
+    if (auto stored = storedConfig(file, name); stored || beside.empty())
         return stored;
     return ConfigFile(beside);
 }
@@ -144,6 +142,11 @@ LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base) {
         }
     }
     return tensors;
+}
+
+fs::path adjacentConfigOf(const fs::path& weights) {
+    const fs::path beside = weights.parent_path() / "config.json";
+    return split(weights.filename().string(), '.').front().ends_with("model") && isFile(beside) ? beside : fs::path();
 }
 
 std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name) {

@@ -34,6 +34,9 @@ Pipeline::Part readComponentFile(const std::string& name, const TensorFile& file
 // others. `tensors` may be a subset of the model's.
 LazyTensors fromSingleFileNames(LazyTensors tensors, const Pipeline& base);
 
+// The config.json beside a file named like *model.safetensors, or nothing.
+fs::path adjacentConfigOf(const fs::path& weights);
+
 // The single files that Burnish writes store what shapes cannot tell: the configs of "index", "scheduler" and each
 // component.
 std::optional<ConfigFile> storedConfig(const TensorFile& file, const std::string& name);
