@@ -116,10 +116,20 @@ void MainWindow::layOut() {
     connect(devices, &DevicePicker::cudaInstallRequested, this, &MainWindow::setUpGpu);
     connect(&m_runDialogs, &RunDialogs::installRequested, devices,
             [this, devices] { devices->openMachineDialog(m_workspace.controller.place().remote); });
-    connect(&m_workspace.machineRelease, &MachineRelease::announced, this,
+    connect(&m_workspace.machineShutdown, &MachineShutdown::announced, this,
             [this](const QString& title, const QString& details) {
-                m_offers->showError(failure(title.toStdString(), details.toStdString()));
+                m_offers->showError(failure(title.toStdString(), details.toStdString()).about({machineKey}));
             });
+    connect(&m_workspace.controller, &RunController::stateChanged, this, [this] {
+        if (const RunController& controller = m_workspace.controller;
+            controller.isSending() || (controller.isDetached() && controller.state() == RunState::Running))
+            m_offers->withdraw(machineKey); // It is needed again.
+    });
+    const auto labelGauges = [this, status] {
+        status->setTrainsElsewhere(m_workspace.controller.place().remote.has_value());
+    };
+    connect(&m_workspace.controller, &RunController::placeChanged, status, labelGauges);
+    labelGauges();
     setMenuBar(new Menus(*this, m_workspace, m_pageActions));
     setStatusBar(status);
     setCentralWidget(widgetWithLayout(
@@ -351,7 +361,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(m_runDialogs.mayClose());
+    event->setAccepted(m_runDialogs.mayClose(m_workspace.machineShutdown.pendingMachine()));
     if (event->isAccepted()) {
         m_workspace.setup.flushYaml();
         m_workspace.queue.leave();

@@ -35,7 +35,7 @@ void RunController::start(TrainRequest request, bool isQueued) {
         remote.machine = m_place.remote->machine;
     m_request = request;
     m_folder = runFolderOf(request.from);
-    m_goesAway = m_place.remote.has_value();
+    m_isForRemote = m_place.remote.has_value();
     m_endsWhenDetached = isQueued;
     begin(std::make_unique<Session>(std::bind_front(trainAnywhere, std::move(request), remote)), RunState::Running);
 }

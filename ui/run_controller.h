@@ -37,7 +37,7 @@ public:
     bool isTraining() const { return m_state != RunState::Idle && m_request && !m_isDetached; }
     bool isDetached() const { return m_isDetached; }
     // Whether its run has yet to reach the chosen machine.
-    bool isSending() const { return isTraining() && m_goesAway; }
+    bool isSending() const { return isTraining() && m_isForRemote; }
     // Of the run that it trains, follows or is about to resume. Empty once that has ended.
     fs::path activeRun() const { return m_session ? m_folder : fs::path(); }
     const std::optional<TrainRequest>& request() const { return m_request; }
@@ -94,7 +94,7 @@ private:
     bool m_hasStarted = false;
     bool m_hasSteps = false;
     bool m_wasTraining = false;
-    bool m_goesAway = false;
+    bool m_isForRemote = false;
     bool m_isDetached = false;
     bool m_endsWhenDetached = false;
 };

@@ -197,9 +197,25 @@ void RunDialogs::showRefusedRun() {
     m_errors->show();
 }
 
-bool RunDialogs::mayClose() {
-    if (!m_controller->isTraining())
+// It asks only if a rental would stay on for nothing.
+bool RunDialogs::mayLeaveRemoteRuns(const std::string& pendingMachine) {
+    const bool isPaused = m_controller->isDetached() && m_controller->state() == RunState::Paused;
+    if (m_closing != Closing::No || (!isPaused && pendingMachine.empty()))
         return true;
+    if (m_closeQuestion.isNull())
+        m_closeQuestion = confirm(
+            m_window,
+            isPaused ? tr("A run is paused on another machine") : tr("%1 will stay on").arg(toQt(pendingMachine)),
+            isPaused ? tr("It stays paused there until you open Burnish again, and its machine stays on.")
+                     : tr("The queue goes on there. Its runs come home, and your command shuts the machine down, only "
+                          "while Burnish is open."),
+            tr("Close anyway"), [this] { stopAndClose(); });
+    return false;
+}
+
+bool RunDialogs::mayClose(const std::string& pendingMachine) {
+    if (!m_controller->isTraining())
+        return mayLeaveRemoteRuns(pendingMachine);
     const RunState state = m_controller->state();
     if (m_questions->isVisible()) {
         if (m_closeQuestion.isNull())
@@ -229,6 +245,7 @@ bool RunDialogs::mayClose() {
 
 void RunDialogs::stopAndClose() {
     if (!m_controller->isTraining()) {
+        const QScopedValueRollback closing(m_closing, Closing::Unconditionally);
         m_window->close();
         return;
     }

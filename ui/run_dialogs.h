@@ -28,7 +28,8 @@ public:
     void resumeWithChanges(const fs::path& from);
 
     // False if the window must stay open for now. It closes once the run is saved, unless the user cancels.
-    bool mayClose();
+    // `pendingMachine` is one that the window has yet to shut down.
+    bool mayClose(const std::string& pendingMachine);
     void stopAndClose();
 
 signals:
@@ -43,6 +44,7 @@ private:
     void showSaveFailure(const SaveFailed& failed);
     void askToGiveUp(Closing closing);
     void askToStopSending();
+    bool mayLeaveRemoteRuns(const std::string& pendingMachine);
     void showRunError(const Error& error);
     void showRefusedRun();
     void reopenResumeDialog(const fs::path& from);

@@ -10,8 +10,15 @@ Workspace::Workspace(AppPaths where) : appPaths(std::move(where)) {
     connect(&library, &RunLibrary::failed, this, &Workspace::failed);
     connect(&setup, &RunSetup::failed, this, &Workspace::failed);
     connect(&queue, &RunQueue::failed, this, &Workspace::failed);
-    connect(&mirrors, &MirrorKeeper::failed, this, &Workspace::failed);
-    connect(&machineRelease, &MachineRelease::failed, this, &Workspace::failed);
+    connect(&mirrors, &MirrorSync::failed, this, &Workspace::failed);
+    connect(
+        &mirrors, &MirrorSync::synced, this,
+        [this](const fs::path& folder) {
+            if (run.isOutOfReach() && run.history().folder == folder)
+                controller.follow(folder);
+        },
+        Qt::QueuedConnection);
+    connect(&machineShutdown, &MachineShutdown::failed, this, &Workspace::failed);
     connect(&controller, &RunController::placeChanged, this,
             [this] { setup.setMachine(controller.place().machineName()); });
     connect(&m_opening, &BackgroundJob::failed, this, &Workspace::failed);
@@ -102,7 +109,7 @@ void Workspace::restore() {
         setup.restore(left);
     connect(&setup, &RunSetup::changed, &m_saveSetup, qOverload<>(&QTimer::start));
     m_lastWatchedRun = preferences.watchedRun();
-    connect(&mirrors, &MirrorKeeper::listed, this, &Workspace::reopenLastRun);
+    connect(&mirrors, &MirrorSync::listed, this, &Workspace::reopenLastRun);
     connect(&controller, &RunController::sessionStarted, this, [this] {
         m_lastWatchedRun.clear();
         m_yamlAtStop.reset();
@@ -117,7 +124,7 @@ void Workspace::reopenLastRun() {
         return;
     const fs::path folder = std::exchange(m_lastWatchedRun, {});
     const RunSummary* left = library.find(folder);
-    if (std::ranges::count(mirrors.runs(), folder, &AwayRun::folder) > 0 ||
+    if (std::ranges::count(mirrors.runs(), folder, &RemoteRun::folder) > 0 ||
         (left != nullptr && (preferences.page() == "train" || left->status == RunStatus::Interrupted)))
         controller.follow(folder);
 }
@@ -142,7 +149,7 @@ void Workspace::connectCommands() {
 void Workspace::join(Desktop& desktop) {
     connect(&desktop, &Desktop::darkChanged, this, [this](bool dark) { preferences.setSystemDark(dark); });
     connect(this, &Workspace::runEnded, &desktop, &Desktop::notify);
-    connect(&machineRelease, &MachineRelease::announced, &desktop, &Desktop::notify);
+    connect(&machineShutdown, &MachineShutdown::announced, &desktop, &Desktop::notify);
     connect(this, &Workspace::busyChanged, &desktop, &Desktop::keepAwake);
 }
 

@@ -6,7 +6,7 @@
 #include "ui/data/caption_writer.h"
 #include "ui/delayed_call.h"
 #include "ui/preferences.h"
-#include "ui/remote/machine_release.h"
+#include "ui/remote/machine_shutdown.h"
 #include "ui/setup/run_forecaster.h"
 #include "ui/train/run_view_model.h"
 
@@ -75,9 +75,9 @@ public:
     RunController otherController;
     RunViewModel otherRun{otherController};
     OverlayModel otherOverlays{otherRun.chartState()};
-    MirrorKeeper mirrors{library, {&controller, &otherController}};
+    MirrorSync mirrors{library, {&controller, &otherController}};
     RunQueue queue{appPaths.home / "queue.json", library, controller, mirrors};
-    MachineRelease machineRelease{mirrors, queue, controller, preferences};
+    MachineShutdown machineShutdown{mirrors, queue, controller, preferences};
     Commands commands{setup, controller, queue};
 
 signals:

@@ -33,22 +33,6 @@ void chooseThreads(int earlier, int localWorkers) {
         at::set_num_threads(fits ? earlier : std::max(1, std::min(defaultThreads, usableCores()) / localWorkers));
 }
 
-std::vector<at::Device> parseDevices(const std::string& request) {
-    std::vector<at::Device> devices;
-    for (const std::string& word : split(request, ',')) {
-        const at::Device device = parseDevice(trimmed(word), request);
-        if (!devices.empty() && device.type() != devices.front().type())
-            throw badInput(concat("--devices `", request, "` mixes the CPU with GPUs, which would only wait for it."),
-                           "Name only GPUs, or only the CPU.");
-        if (device.is_cuda() && std::ranges::count(devices, device) > 0)
-            throw badInput(concat("--devices names ", device.str(), " twice."), "Name each GPU once.");
-        devices.push_back(device);
-    }
-    if (devices.size() > maxWorkers)
-        throw badInput(concat("--devices names more than the limit of ", maxWorkers, " devices."), "Name fewer.");
-    return devices;
-}
-
 // Describes the first unusable device in a sentence. Only the first GPU is probed, since a CUDA context takes VRAM for
 // good, and each other worker probes its own.
 DeviceProblem firstDeviceProblem(const std::vector<at::Device>& devices) {
@@ -111,6 +95,22 @@ std::string nameOf(const std::vector<at::Device>& devices, int workers) {
 }
 
 } // namespace
+
+std::vector<at::Device> parseDevices(const std::string& request) {
+    std::vector<at::Device> devices;
+    for (const std::string& word : split(request, ',')) {
+        const at::Device device = parseDevice(trimmed(word), request);
+        if (!devices.empty() && device.type() != devices.front().type())
+            throw badInput(concat("--devices `", request, "` mixes the CPU with GPUs, which would only wait for it."),
+                           "Name only GPUs, or only the CPU.");
+        if (device.is_cuda() && std::ranges::count(devices, device) > 0)
+            throw badInput(concat("--devices names ", device.str(), " twice."), "Name each GPU once.");
+        devices.push_back(device);
+    }
+    if (devices.size() > maxWorkers)
+        throw badInput(concat("--devices names more than the limit of ", maxWorkers, " devices."), "Name fewer.");
+    return devices;
+}
 
 at::Device parseDevice(std::string_view word, const std::string& request) {
     constexpr std::string_view prefix = "cuda:";

@@ -31,6 +31,8 @@ DeviceChoice chooseDevices(const std::string& request, const NumericsFingerprint
                            const std::optional<Launch>& launch = {});
 // The same, for single-device jobs.
 DeviceChoice chooseDevice(const std::string& request);
+// Whether this machine has them is not checked.
+std::vector<at::Device> parseDevices(const std::string& request);
 
 NumericsFingerprint numericsOf(const DeviceChoice& choice);
 

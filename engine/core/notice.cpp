@@ -426,14 +426,14 @@ std::string textOf(const Relayed& relayed) {
 }
 std::string textOf(const ConnectionLost& lost) {
     return lost.error.problem() + " The run goes on there, and Burnish keeps trying. If the machine is gone, stop "
-                                  "waiting and resume the run elsewhere.";
+                                  "the run, and resume it elsewhere.";
 }
 std::string textOf(const Reconnected& reconnected) {
     return concat("Connected to ", reconnected.machine, " again.");
 }
 std::string textOf(const LeftOnMachine& left) {
     return left.error.problem() + " The run resumes from what has come home. If that machine still exists, it may "
-                                  "still be training.";
+                                  "still be training, until Burnish next connects to it.";
 }
 std::string textOf(const CheckpointOnMachine& saved) {
     return concat("Step ", saved.step, " is saved on ", saved.machine, ", and comes home at the end.");
@@ -450,9 +450,9 @@ std::string textOf(const InputsSent& sent) {
 std::string textOf(const EverythingHome& home) {
     if (!home.hasRun)
         return concat("The run has ended on ", home.machine, " before its first step.");
-    return home.otherRuns == 0 ? concat("Everything is home, so ", home.machine, " can be shut down.")
-                               : concat("This run is home. Leave ", home.machine, " on for ",
-                                        counted(home.otherRuns, "other run"), " there.");
+    return home.otherRuns.empty()
+               ? concat("Everything is home, so ", home.machine, " can be shut down.")
+               : concat("This run is home. Leave ", home.machine, " on for ", join(home.otherRuns, ", "), ".");
 }
 
 } // namespace

@@ -344,8 +344,8 @@ struct InputsSent {
 };
 struct EverythingHome {
     std::string machine;
-    int64_t otherRuns = 0; // That still train or wait there, or that are not home.
-    bool hasRun = true;    // False if it ended before its first step.
+    std::vector<std::string> otherRuns; // That still train or wait there, or that are not home.
+    bool hasRun = true;                 // False if it ended before its first step.
 };
 
 using Any = std::variant<

@@ -147,19 +147,23 @@ public:
         return {};
     }
 
-    std::vector<UnsyncedJob> answer(const ReleaseJob& call) const {
+    Done answer(const ReleaseJob& call) const {
         removeQuietly(m_host.job(call.id).reserve());
         removeQuietly(m_host.job(call.id).owner());
-        std::vector<UnsyncedJob> others;
+        return {};
+    }
+
+    std::vector<UnsyncedJob> answer(const ListUnsyncedJobs&) const {
+        std::vector<UnsyncedJob> jobs;
         for (const fs::path& folder : entriesOf(m_host.jobs())) {
             try {
-                others.push_back({folder.filename(), readFrameFile(JobFolder{folder}.owner()).get<JobOwner>(),
-                                  holderOf({folder}).has_value()});
+                jobs.push_back({folder.filename(), readFrameFile(JobFolder{folder}.owner()).get<JobOwner>(),
+                                holderOf({folder}).has_value()});
             } catch (const Error&) {
                 continue; // It has been released, perhaps just now.
             }
         }
-        return others;
+        return jobs;
     }
 
 private:

@@ -13,18 +13,18 @@ constexpr std::string_view greetingMark = "burnish-host ";
 constexpr double silenceSeconds = 120;
 
 // Any login shell must pass it on, so it has no single quote, backslash or line break. The folder comes on its input.
-// A chosen folder takes the caches too, since a rental's system disk is small. Without an agent, `cat` keeps the
+// A chosen folder takes the downloads too, since a rental's system disk is small. Without an agent, `cat` keeps the
 // connection open for rsync.
 std::string bootstrapScript() {
-    return concat(R"(umask 077; IFS= read -r folder; cd; PATH="$PATH:$HOME/.local/bin"; )",
-                  R"(mkdir -p -- "${folder:-)", HostFolder::defaultName, R"(}" && cd -- "${folder:-)",
-                  HostFolder::defaultName, R"(}" || exit 1; )",
-                  R"(test -z "$folder" || export XDG_CACHE_HOME="$PWD/cache"; )",
-                  R"(kind=none; program=$(command -v burnish) && kind=path; )",
-                  R"(test -e program/whole && kind=installed && program="$PWD/program/bin/burnish"; )",
-                  R"(rsync=no; command -v rsync >/dev/null && rsync=yes; )", "echo; echo ", greetingMark,
-                  R"($(uname -m) $rsync $kind; pwd; )",
-                  R"(test $kind = none || "$program" agent "$PWD"; echo; echo no-agent; exec cat >/dev/null)");
+    return concat(
+        R"(umask 077; IFS= read -r folder; cd; PATH="$PATH:$HOME/.local/bin"; )", R"(mkdir -p -- "${folder:-)",
+        HostFolder::defaultName, R"(}" && cd -- "${folder:-)", HostFolder::defaultName, R"(}" || exit 1; )",
+        R"(test -z "$folder" || export XDG_CACHE_HOME="$PWD/cache"; export BURNISH_CACHE="$PWD/cache/data"; )",
+        R"(kind=none; program=$(command -v burnish) && kind=path; )",
+        R"(test -e program/whole && kind=installed && program="$PWD/program/bin/burnish"; )",
+        R"(rsync=no; command -v rsync >/dev/null && rsync=yes; )", "echo; echo ", greetingMark,
+        R"($(uname -m) $rsync $kind; pwd; )",
+        R"(test $kind = none || "$program" agent "$PWD"; echo; echo no-agent; exec cat >/dev/null)");
 }
 
 } // namespace

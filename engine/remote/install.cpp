@@ -47,7 +47,7 @@ MachineReport installOn(const Machine& machine, Prompts prompts, const InstallPr
     const CancelPoll poll = [&] { onProgress(stage, percent); };
     std::optional<Connection> connection(std::in_place, machine, prompts, poll);
     if (connection->programProblem()) {
-        stage = "Sending Burnish to " + machine.name();
+        stage = concat("Sending Burnish (", formatBytes(portableCopyBytes()), ") to ", machine.name());
         sendProgram(*connection, [&](int sent) { percent = std::max(percent, sent); }, poll);
         connection.emplace(machine, prompts, poll);
     }

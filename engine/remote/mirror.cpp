@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "remote/inputs.h"
+#include "remote/other_jobs.h"
 #include "runs/checkpoint_retention.h"
 #include "runs/locked_run.h"
 #include "runs/metrics.h"
@@ -28,7 +29,7 @@ bool isStop(const Command& command) {
 
 } // namespace
 
-void Mirror::Lane::start(std::function<void(const CancelPoll&)> work) {
+void Mirror::BackgroundDownload::start(std::function<void(const CancelPoll&)> work) {
     std::packaged_task<void(std::stop_token)> task([work = std::move(work)](const std::stop_token& stop) {
         work([&] {
             if (stop.stop_requested())
@@ -40,7 +41,7 @@ void Mirror::Lane::start(std::function<void(const CancelPoll&)> work) {
 }
 
 // A file may be pruned or deleted there while it is fetched, which the next poll shows.
-bool Mirror::Lane::collect() {
+bool Mirror::BackgroundDownload::collect() {
     if (!isBusy() || result.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
         return false;
     try {
@@ -63,7 +64,7 @@ Mirror::Mirror(RunFolder run, std::unique_ptr<Connection> connection, Prompts pr
       m_savedStep(m_link.startStep) {
     if (m_connection)
         m_connection->setPoll([&channel] { channel.throwIfDetached(); });
-    if (mode == Mode::BeforeResume)
+    if (mode == Mode::BeforeResume || m_link.isStopping)
         m_commands.emplace_back(Request::Stop);
 }
 
@@ -91,12 +92,20 @@ Downloads Mirror::downloads() const {
     return {&m_connection->ssh(), job, job.run(m_link.runName), m_run};
 }
 
+std::string Mirror::activity() const {
+    return concat(m_link.hasStarted ? "Training on " : "Getting ready on ", m_link.machine.name());
+}
+
+std::string Mirror::withMirrorPaths(const std::string& text) const {
+    return QByteArray::fromStdString(text).replace(downloads().there.root.c_str(), m_run.root.c_str()).toStdString();
+}
+
 void Mirror::connect() {
     m_channel->post(StageReached{concat(m_sinceLost ? "Reconnecting to " : "Connecting to ", m_link.machine.name())});
     m_connection = std::make_unique<Connection>(m_link.machine, m_prompts, [this] { m_channel->throwIfDetached(); });
     if (std::exchange(m_sinceLost, {}))
         m_channel->notify(notices::Reconnected{m_link.machine.name()});
-    m_channel->post(StageReached{m_link.hasStarted ? "Training" : "Getting ready"});
+    m_channel->post(StageReached{activity()});
 }
 
 void Mirror::disconnect() {
@@ -112,11 +121,15 @@ void Mirror::awaitReconnection(const Error& cause) {
         m_sinceLost.emplace();
         m_channel->notify(notices::ConnectionLost{cause});
     }
-    for (const Stopwatch waited; waited.seconds() < reconnectSeconds; takeCommands())
-        if (m_userHasStopped && m_sinceLost->seconds() > stopPatienceSeconds)
-            throw failure(cause.problem() + " If it still exists, the run is still there.",
-                          "Resume the run to try that machine again, or choose other devices or another machine first.")
-                .about({machineKey});
+    for (const Stopwatch waited; waited.seconds() < reconnectSeconds; takeCommands()) {
+        if (!m_userHasStopped || m_sinceLost->seconds() < stopPatienceSeconds)
+            continue;
+        m_link.isStopping = true;
+        writeLink(m_run, m_link);
+        throw failure(cause.problem() + " The run may still be training there, until a window can tell it to stop.",
+                      "Resume the run to try that machine again, or choose other devices or another machine first.")
+            .about({machineKey});
+    }
 }
 
 void Mirror::takeCommands() {
@@ -158,8 +171,8 @@ bool Mirror::poll() {
         start();
         return false;
     }
-    keepUpSamples();
-    keepUpCheckpoints(isAlive);
+    syncSamples();
+    syncCheckpoints(isAlive);
     return !isAlive && !m_samples.isBusy() && !m_checkpoints.isBusy();
 }
 
@@ -180,7 +193,7 @@ void Mirror::relay(const std::vector<JobEvent>& events) {
         } else if (const auto* device = std::get_if<DeviceChosen>(&*event)) {
             show(DeviceChosen{concat(device->name, " on ", m_link.machine.name()), device->reason}, true);
         } else if (const auto* notice = std::get_if<notices::Relayed>(&*event)) {
-            show(NoticeGiven{*notice}, true);
+            show(NoticeGiven{notices::Relayed{withMirrorPaths(notice->text), notice->isWarning}}, true);
         } else if (const auto* changes = std::get_if<ResumeChangesFound>(&*event)) {
             show(*changes, isOpen() || m_prompts == Prompts::InTerminal);
         } else if (const auto* unsaved = std::get_if<SaveFailed>(&*event)) {
@@ -218,7 +231,9 @@ void Mirror::start() {
         downloads().fetchGenerated(source, folder, poll);
     m_link.hasStarted = true;
     storeRecipe(m_status.recipe);
-    openTail(m_started->summary);
+    openTail(withMirrorPaths(m_started->summary));
+    if (m_mode == Mode::Background)
+        m_channel->post(StageReached{activity()});
     m_lock->publishPhase(Holder::Phase::Training);
 }
 
@@ -240,7 +255,7 @@ void Mirror::storeRecipe(const std::string& recipe) {
     }
 }
 
-void Mirror::keepUpSamples() {
+void Mirror::syncSamples() {
     if (m_samples.collect()) {
         storeRecipe(m_samplesRecipe);
         if (m_tail)
@@ -264,7 +279,7 @@ std::optional<int64_t> Mirror::nextCheckpoint(bool isAlive) const {
     return std::nullopt;
 }
 
-void Mirror::keepUpCheckpoints(bool isAlive) {
+void Mirror::syncCheckpoints(bool isAlive) {
     try {
         if (m_checkpoints.collect())
             listCheckpoint();
@@ -323,15 +338,6 @@ Event Mirror::ending() const {
                 "Resume the run from its newest checkpoint.")};
 }
 
-// Returns how many other runs need the machine. One that has ended needs it only while a mirror waits for it.
-int64_t Mirror::releaseJob() {
-    return std::ranges::count_if(m_connection->call(ReleaseJob{m_link.id}), [](const UnsyncedJob& job) {
-        const RunFolder mirror{job.owner.mirror};
-        return job.isAlive || job.owner.client != clientId() ||
-               (isAway(mirror) && readLink(mirror).value().id == job.id);
-    });
-}
-
 // As with a local run, a new one that has made no step leaves nothing behind.
 Event Mirror::finish() {
     const auto last = m_damaged.find(m_status.checkpoints.empty() ? -1 : m_status.checkpoints.back().step);
@@ -340,9 +346,10 @@ Event Mirror::finish() {
                       concat("Leave ", m_link.machine.name(),
                              " on, and resume the run. That fetches it again, or "
                              "goes on from the one before."));
-    m_homeNotice = {m_link.machine.name(), releaseJob()};
+    m_connection->call(ReleaseJob{m_link.id});
+    m_homeNotice = {m_link.machine.name(), stopStaleJobs(*m_connection)};
     removeQuietly(downloads().staging());
-    m_link.isHome = true;
+    m_link.isSynced = true;
     writeLink(m_run, m_link);
     m_lock.reset();
     if (m_link.isNew && m_run.checkpoints().empty() && lastStepIn(m_run) <= m_link.startStep) {

@@ -32,7 +32,7 @@ public:
 
 private:
     // A download beside the polls, so that neither steps nor samples wait for a checkpoint.
-    struct Lane {
+    struct BackgroundDownload {
         std::future<void> result;
         std::jthread thread;
         int failures = 0;
@@ -52,11 +52,12 @@ private:
     void start();
     void openTail(const std::string& summary);
     void storeRecipe(const std::string& recipe);
-    void keepUpSamples();
-    void keepUpCheckpoints(bool isAlive);
+    void syncSamples();
+    void syncCheckpoints(bool isAlive);
     std::optional<int64_t> nextCheckpoint(bool isAlive) const;
     void listCheckpoint();
-    int64_t releaseJob();
+    std::string activity() const;
+    std::string withMirrorPaths(const std::string& text) const;
     Event finish();
     Event ending() const;
     Downloads downloads() const;
@@ -88,8 +89,8 @@ private:
     Manifest m_fetched;
     std::map<int64_t, Error> m_damaged; // By step.
     Verifier m_verifier;
-    Lane m_samples; // These use the connection, and so go before it.
-    Lane m_checkpoints;
+    BackgroundDownload m_samples; // These use the connection, and so go before it.
+    BackgroundDownload m_checkpoints;
 };
 
 } // namespace burnish

@@ -21,7 +21,8 @@ std::optional<MirrorLink> readLink(const RunFolder& mirror) {
                         json.at("new"),
                         json.at("start_step"),
                         json.at("started"),
-                        json.at("home"),
+                        json.at("synced"),
+                        json.at("stopping"),
                         json.at("fetches_all"),
                         json.at("recipe_hash"),
                         json.at("fetched"),
@@ -39,6 +40,7 @@ std::optional<MirrorLink> readLink(const RunFolder& mirror) {
 
 void writeLink(const RunFolder& mirror, const MirrorLink& link) {
     writeJson(mirror.remoteLink(), {{"client", clientId()},
+                                    {"machine", link.machine.name()},
                                     {"ssh", link.machine.address.words()},
                                     {"folder", link.machine.folder},
                                     {"sends_token", link.machine.sendsToken},
@@ -47,7 +49,8 @@ void writeLink(const RunFolder& mirror, const MirrorLink& link) {
                                     {"new", link.isNew},
                                     {"start_step", link.startStep},
                                     {"started", link.hasStarted},
-                                    {"home", link.isHome},
+                                    {"synced", link.isSynced},
+                                    {"stopping", link.isStopping},
                                     {"fetches_all", link.fetchesAll},
                                     {"recipe_hash", link.recipeHash},
                                     {"fetched", link.fetched},
@@ -55,10 +58,10 @@ void writeLink(const RunFolder& mirror, const MirrorLink& link) {
                                     {"inputs", link.inputs}});
 }
 
-bool isAway(const RunFolder& mirror) {
+bool isRemote(const RunFolder& mirror) {
     try {
         const std::optional<MirrorLink> link = readLink(mirror);
-        return link && !link->isHome;
+        return link && !link->isSynced;
     } catch (const Error&) {
         return false; // A resume reports it.
     }
@@ -73,13 +76,13 @@ void removeIfUnstarted(const RunFolder& mirror) {
     fs::remove(mirror.root, ignored);
 }
 
-std::vector<AwayRun> listAwayRuns(const fs::path& parent, std::vector<fs::path> others) {
+std::vector<RemoteRun> listRemoteRuns(const fs::path& parent, std::vector<fs::path> others) {
     std::ranges::copy(entriesOf(parent), std::back_inserter(others));
-    std::vector<AwayRun> runs;
+    std::vector<RemoteRun> runs;
     for (const fs::path& folder : others)
-        if (isAway({folder}) && std::ranges::count(runs, folder, &AwayRun::folder) == 0)
+        if (isRemote({folder}) && std::ranges::count(runs, folder, &RemoteRun::folder) == 0)
             if (const std::optional<MirrorLink> link = readLink({folder}))
-                runs.push_back({folder, link->machine.name()});
+                runs.push_back({folder, link->machine.name(), link->hasStarted});
     return runs;
 }
 

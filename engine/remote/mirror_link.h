@@ -13,7 +13,8 @@ struct MirrorLink {
     bool isNew = true;   // The job began the run, and did not resume it.
     int64_t startStep = 0;
     bool hasStarted = false;              // The mirror has the files of this job's start.
-    bool isHome = false;                  // The job has ended, and nothing is left to fetch.
+    bool isSynced = false;                // The job has ended, and nothing is left to fetch.
+    bool isStopping = false;              // The user has stopped it while its machine could not be reached.
     bool fetchesAll = false;              // A full fine-tune's checkpoints come home as they appear.
     std::string recipeHash;               // Of run.yaml as it last came, so that the user's edits stay.
     std::map<int64_t, bool> fetched;      // Each checkpoint comes once. True if it was pinned there.
@@ -26,17 +27,18 @@ std::optional<MirrorLink> readLink(const RunFolder& mirror);
 void writeLink(const RunFolder& mirror, const MirrorLink& link);
 
 // Whether it is a mirror whose run may still be training, or has files to fetch.
-bool isAway(const RunFolder& mirror);
+bool isRemote(const RunFolder& mirror);
 
 // For a run that is given up before it has begun, of which the mirror holds only its link.
 void removeIfUnstarted(const RunFolder& mirror);
 
-struct AwayRun {
+struct RemoteRun {
     fs::path folder;
     std::string machine; // Its name.
+    bool hasStarted = false;
 };
 
-// Those of `others` that are away, and then those directly inside `parent`. They need not be runs yet.
-std::vector<AwayRun> listAwayRuns(const fs::path& parent, std::vector<fs::path> others);
+// Those of `others` that are remote, and then those directly inside `parent`. They need not be runs yet.
+std::vector<RemoteRun> listRemoteRuns(const fs::path& parent, std::vector<fs::path> others);
 
 } // namespace burnish

@@ -123,12 +123,15 @@ struct WithdrawJobs {
     using Reply = Done;
     std::vector<std::string> ids;
 };
-// Marks it as fetched, and lists the jobs that are not.
+// Marks it as fetched.
 struct ReleaseJob {
-    using Reply = std::vector<UnsyncedJob>;
+    using Reply = Done;
     std::string id;
 };
-using Call =
-    std::variant<ListDevices, FetchCuda, FindMissingImages, PrepareJob, StartJob, PollJob, WithdrawJobs, ReleaseJob>;
+struct ListUnsyncedJobs {
+    using Reply = std::vector<UnsyncedJob>;
+};
+using Call = std::variant<ListDevices, FetchCuda, FindMissingImages, PrepareJob, StartJob, PollJob, WithdrawJobs,
+                          ReleaseJob, ListUnsyncedJobs>;
 
 } // namespace burnish

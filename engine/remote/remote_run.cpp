@@ -1,8 +1,8 @@
 #include "remote/remote_run.h"
 
 #include "core/text.h"
-#include "remote/hand_over.h"
 #include "remote/mirror.h"
+#include "remote/submit.h"
 #include "runs/run_summaries.h"
 #include "session/run_follower.h"
 #include "session/setup_queries.h"
@@ -31,7 +31,7 @@ Event mirrorToEnd(const RunFolder& run, std::unique_ptr<Connection> connection, 
 
 // Empty if follow() has posted the last event.
 std::optional<Event> watchMirror(const RunFolder& run, Prompts prompts, Channel& channel) {
-    while (isAway(run)) {
+    while (isRemote(run)) {
         channel.post(RunDetached{run.root, readLink(run).value().machine.name()});
         if (awaitLock(run, channel))
             return mirrorToEnd(run, nullptr, prompts, Mirror::Mode::Watch, channel);
@@ -103,7 +103,7 @@ private:
             return std::nullopt;
         }
         m_machine->sendsToken |= m_options.sendsToken;
-        const RunFolder mirror = handOver(m_request, *m_machine, m_options, m_connection, m_channel);
+        const RunFolder mirror = submitJob(m_request, *m_machine, m_options, m_connection, m_channel);
         return watch(mirror);
     }
 
@@ -116,10 +116,10 @@ private:
     }
 
     std::optional<Event> resume(const RunFolder& run, MirrorLink link) {
-        if (!awaitLock(run, m_channel) && !link.isHome && goesTo(link.machine) && !hasChanges())
+        if (!awaitLock(run, m_channel) && !link.isSynced && goesTo(link.machine) && !hasChanges())
             return watchMirror(run, m_options.prompts, m_channel); // A window has it open.
         std::optional<notices::EverythingHome> home;
-        if (!link.isHome && connectToJob(run, link)) {
+        if (!link.isSynced && connectToJob(run, link)) {
             if (goesTo(link.machine) && m_connection->call(PollJob{link.id, link.runName, UINT64_MAX}).isAlive)
                 return attach(run, link);
             Mirror mirror(run, std::move(m_connection), m_options.prompts, Mirror::Mode::BeforeResume, m_channel);
@@ -140,8 +140,9 @@ private:
         if (hasChanges())
             throw badInput(concat(run.root, " is still training on ", link.machine.name(), "."),
                            "Resume it without changes to follow it, and stop it. Then resume it with them.");
-        if (m_options.fetchesAll && !std::exchange(link.fetchesAll, true))
-            writeLink(run, link);
+        link.fetchesAll |= m_options.fetchesAll;
+        link.isStopping = false;
+        writeLink(run, link);
         return watch(run);
     }
 
@@ -202,18 +203,18 @@ void followAnywhere(const RunFolder& run, Prompts prompts, Channel& channel) {
 void collectInBackground(const RunFolder& mirror, Channel& channel) {
     postLastEvent(channel, [&]() -> std::optional<Event> {
         const Machine machine = readLink(mirror).value_or(MirrorLink()).machine;
-        const RunDetached stillAway{mirror.root, machine.name()};
-        if (!isAway(mirror) || holderOf(mirror))
-            return stillAway;
+        const RunDetached stillRemote{mirror.root, machine.name()};
+        if (!isRemote(mirror) || holderOf(mirror))
+            return stillRemote;
         try {
             auto connection = std::make_unique<Connection>(machine, Prompts::Never, [&] { channel.throwIfDetached(); });
-            if (!isAway(mirror) || holderOf(mirror))
-                return stillAway;
+            if (!isRemote(mirror) || holderOf(mirror))
+                return stillRemote;
             channel.notify(notices::Reconnected{machine.name()});
             return mirrorToEnd(mirror, std::move(connection), Prompts::Never, Mirror::Mode::Background, channel);
         } catch (const Unreachable& cause) {
             channel.notify(notices::ConnectionLost{cause});
-            return stillAway;
+            return stillRemote;
         }
     });
 }

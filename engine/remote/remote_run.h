@@ -21,8 +21,8 @@ void trainAnywhere(const TrainRequest& request, const RemoteOptions& options, Ch
 // Like follow(). It keeps a mirror up with its run, unless another process does.
 void followAnywhere(const RunFolder& run, Prompts prompts, Channel& channel);
 
-// Keeps a mirror up with nobody watching. It ends with RunDetached if the run is still away, because the machine cannot
-// be reached or another process holds the mirror.
+// Keeps a mirror up with nobody watching. It ends with RunDetached if the run is still remote, because the machine
+// cannot be reached or another process holds the mirror.
 void collectInBackground(const RunFolder& mirror, Channel& channel);
 
 // Stops those of these runs that still wait in a machine's queue. It blocks, and may throw.

@@ -22,7 +22,7 @@ bool mentionsFullDisk(const std::string& messages) {
 
 // The first that is no greeting or warning.
 std::string causeIn(const std::string& messages) {
-    std::string cause = "it gave no reason";
+    std::string cause = "the connection has closed";
     for (const std::string& line : split(messages, '\n')) {
         if (!trimmed(line).empty())
             cause = trimmed(line);
@@ -40,6 +40,17 @@ Error changedHostKey(const Machine& machine, const std::string& messages) {
                            "key, but so would someone who intercepts the connection."),
                     concat("If you expect the change, remove the old key with `",
                            command.empty() ? "ssh-keygen -R HOST" : command, "`, and try again."));
+}
+
+Error refusedLogin(const Machine& machine, const std::string& messages) {
+    static const QRegularExpression keyProblem(R"((Load key "|Identity file |no such identity)[^\r\n]*[^\r\n.])");
+    const std::string problem = keyProblem.match(QString::fromStdString(messages)).captured().toStdString();
+    return badInput(
+        concat(machine.name(), " has refused the login: ", problem.empty() ? causeIn(messages) : problem + "."),
+        mentions(problem, {"bad permissions"})
+            ? "Make the key readable by you alone, with `chmod 600`."
+            : concat("Check the user and the key (-i), and that the machine has its public half. `",
+                     machine.address.command(), "` must work in a terminal."));
 }
 
 // rsync splits its -e at spaces, and takes a doubled quote for a quote.
@@ -186,9 +197,10 @@ void Ssh::throwFailure(int exitCode, const std::string& messages) const {
                        concat("Run ", login, " once, and accept the key if it is the one that you expect."))
             .about({machineKey});
     if (mentions(messages, {"Permission denied (", "Too many authentication failures"}))
-        throw badInput(concat(name, " has refused the login: ", causeIn(messages)),
-                       concat("Check the user and the key (-i), and that the machine has its public half. ", login,
-                              " must work in a terminal."))
+        throw refusedLogin(m_machine, messages).about({machineKey});
+    if (mentions(messages, {"mkdir: "}))
+        throw badInput(concat("Burnish cannot make its folder on ", name, ": ", causeIn(messages)),
+                       "Choose one that this user may write to (--host-folder on the command line).")
             .about({machineKey});
     if (mentions(messages, {"protocol version mismatch"}))
         throw failure(concat("The shell on ", name, " prints text when it starts, which breaks rsync."),

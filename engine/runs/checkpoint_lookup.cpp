@@ -71,6 +71,9 @@ Checkpoint openCheckpoint(const fs::path& runOrCheckpoint, const Notify& onDamag
                                     : "Give a run's folder, or one of those in its checkpoints/.");
     if (auto newest = newestIntact({path}, -1, onDamaged))
         return *std::move(newest);
+    if (const std::string machine = RunFolder{path}.remoteMachine(); !machine.empty())
+        throw badInput(concat("No checkpoint of ", path, " has come home from ", machine, "."),
+                       "Resume the run, or open it in the window, to fetch what it has saved.");
     throw badInput(concat(path, " has no intact checkpoint."), "Wait for the run to save one, or choose another run.");
 }
 

@@ -67,6 +67,15 @@ std::optional<RunFolder> RunFolder::containing(const fs::path& checkpoint) {
     return step && run.exists() && run.checkpoint(*step) == checkpoint ? std::optional(run) : std::nullopt;
 }
 
+std::string RunFolder::remoteMachine() const {
+    try {
+        const nlohmann::json link = isFile(remoteLink()) ? readJsonObject(remoteLink()) : nlohmann::json::object();
+        return link.value("synced", true) ? "" : link.value("machine", "");
+    } catch (const std::exception&) {
+        return ""; // A resume reports it.
+    }
+}
+
 std::string RunFolder::name() const {
     if (stampOf(nameFile()).bytes <= maxNameFileBytes && isFile(nameFile()))
         if (std::string given(trimmed(readFile(nameFile(), maxNameFileBytes))); isRunName(given))

@@ -53,6 +53,8 @@ struct RunFolder {
     fs::path tensorBoardFolder() const { return root / "tensorboard"; }
     fs::path asideFolder() const { return root / "aside"; }
     fs::path exportsFolder() const { return root / "exports"; }
+    // Of a mirror whose run may still be training there, or has files to fetch. Otherwise empty.
+    std::string remoteMachine() const;
     fs::path baseFolder() const { return root / "base"; }
     fs::path checkpoint(int64_t step) const;
     fs::path exportOf(int64_t step) const; // Named after the run, since other tools list files by name.

@@ -147,6 +147,7 @@ RunSummary summariseRun(const RunFolder& run, Verifier* verifier) {
     markBest(summary.checkpoints);
     const auto holder = holderOf(run);
     summary.status = holder ? RunStatus::Training : idleStatus(summary);
+    summary.remoteMachine = run.remoteMachine();
     summary.cannotSave = holder && !holder->saveError.empty();
     return summary;
 }

@@ -44,6 +44,7 @@ struct RunSummary {
     RunStatus status = RunStatus::Stopped;
     std::vector<CheckpointSummary> checkpoints; // The oldest first.
     bool cannotSave = false;                    // While it is training.
+    std::string remoteMachine;
 
     const CheckpointSummary* newestIntact() const;
     const CheckpointSummary* recommendedOrNewest() const;

@@ -145,6 +145,8 @@ std::vector<std::string> describe(const ResumeChangesFound& changes) {
 std::string describe(const RunSummary& run, const CheckpointSummary* newest) {
     const std::string saved =
         newest != nullptr ? concat("step ", newest->step, " of ", run.record.totalSteps, " saved") : "no checkpoint";
+    if (!run.remoteMachine.empty() && !run.cannotSave)
+        return concat("On ", run.remoteMachine, ", ", saved, " here");
     switch (run.status) {
     case RunStatus::Finished:
         if (newest == nullptr || newest->step != run.record.totalSteps)

@@ -68,7 +68,7 @@ std::optional<size_t> QueueScheduler::next() {
     if (!m_running || isTraining())
         return std::nullopt;
     const auto run =
-        std::ranges::find_if(m_runs, [this](const QueuedRun& each) { return isUnfinished(each) && !isAway(each); });
+        std::ranges::find_if(m_runs, [this](const QueuedRun& each) { return isUnfinished(each) && !isRemote(each); });
     m_running = run != m_runs.end();
     return m_running ? std::optional<size_t>(run - m_runs.begin()) : std::nullopt;
 }
@@ -90,7 +90,7 @@ QueueScheduler::Job QueueScheduler::start(size_t row, const Location& location) 
     run.state = QueuedRun::State::Started;
     run.outcome.clear();
     m_current = run.folder = location.folder;
-    m_away.erase(run.folder);
+    m_remote.erase(run.folder);
     m_keepsFolder = location.status.has_value();
     if (location.status == RunStatus::Finished) {
         markFinished(std::exchange(m_current, {}));
@@ -113,7 +113,7 @@ bool QueueScheduler::apply(const Event& event) {
         recordEnd(*find(std::exchange(m_current, {})), event, m_keepsFolder);
     } else if (const auto* detached = std::get_if<RunDetached>(&event)) {
         find(std::exchange(m_current, {}))->folder = detached->folder;
-        m_away.insert(detached->folder);
+        m_remote.insert(detached->folder);
     } else if (const auto* moved = std::get_if<RunMoved>(&event)) {
         find(m_current)->folder = moved->folder;
         m_current = moved->folder;
@@ -125,9 +125,9 @@ bool QueueScheduler::apply(const Event& event) {
     return true;
 }
 
-bool QueueScheduler::applyHome(const fs::path& folder, const Event& last, bool keepsFolder) {
+bool QueueScheduler::applySynced(const fs::path& folder, const Event& last, bool keepsFolder) {
     QueuedRun* run = find(folder);
-    m_away.erase(folder);
+    m_remote.erase(folder);
     if (run == nullptr || folder == m_current)
         return false;
     m_running = m_running && !isStop(last);
@@ -137,7 +137,7 @@ bool QueueScheduler::applyHome(const fs::path& folder, const Event& last, bool k
 
 bool QueueScheduler::markFinished(const fs::path& folder) {
     QueuedRun* run = find(folder);
-    if (run == nullptr || run->state != QueuedRun::State::Started || folder == m_current || isAway(*run))
+    if (run == nullptr || run->state != QueuedRun::State::Started || folder == m_current || isRemote(*run))
         return false;
     run->state = QueuedRun::State::Finished;
     run->outcome = "Finished";
@@ -157,8 +157,8 @@ QueuedRun* QueueScheduler::find(const fs::path& folder) {
     return run == m_runs.end() ? nullptr : &*run;
 }
 
-bool QueueScheduler::isAway(const QueuedRun& run) const {
-    return run.state == QueuedRun::State::Started && run.folder != m_current && m_away.contains(run.folder);
+bool QueueScheduler::isRemote(const QueuedRun& run) const {
+    return run.state == QueuedRun::State::Started && run.folder != m_current && m_remote.contains(run.folder);
 }
 
 } // namespace burnish

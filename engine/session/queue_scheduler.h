@@ -27,8 +27,8 @@ public:
     int64_t unfinishedCount() const;
     bool isRunning() const { return m_running; }
     // A run that has been handed to another machine trains or waits there, beside the current one.
-    bool isAway(size_t row) const { return isAway(m_runs.at(row)); }
-    void setAway(std::set<fs::path> folders) { m_away = std::move(folders); }
+    bool isRemote(size_t row) const { return isRemote(m_runs.at(row)); }
+    void setRemote(std::set<fs::path> folders) { m_remote = std::move(folders); }
     bool isTraining() const { return !m_current.empty(); }
     bool isTraining(size_t row) const { return isTraining() && m_runs.at(row).folder == m_current; }
 
@@ -52,8 +52,8 @@ public:
 
     // These return whether runs() has changed, and ignore a folder that is not the queue's.
     bool apply(const Event& event);
-    // With the last event of a run that was away. Without `keepsFolder`, it has left none.
-    bool applyHome(const fs::path& folder, const Event& last, bool keepsFolder);
+    // With the last event of a remote run. Without `keepsFolder`, it has left none.
+    bool applySynced(const fs::path& folder, const Event& last, bool keepsFolder);
     // For a stopped run that has been finished outside the queue.
     bool markFinished(const fs::path& folder);
     // Adds the health verdict to the outcome of a finished run.
@@ -61,13 +61,13 @@ public:
 
 private:
     QueuedRun* find(const fs::path& folder);
-    bool isAway(const QueuedRun& run) const;
+    bool isRemote(const QueuedRun& run) const;
 
     std::vector<QueuedRun> m_runs;
     fs::path m_current;         // Rows move, so the current run is known by its folder.
     bool m_keepsFolder = false; // A new run that ends before its first step leaves no folder.
     bool m_running = false;
-    std::set<fs::path> m_away;
+    std::set<fs::path> m_remote;
 };
 
 } // namespace burnish

@@ -1,5 +1,5 @@
 #include "core/os_resources.h"
-#include "support/remote_run.h"
+#include "support/rental_run.h"
 
 #include <QImage>
 
@@ -29,6 +29,14 @@ void TestMachines::saysWhyItCannotStart_data() {
     QTest::addColumn<QString>("remedy");
     QTest::newRow("a refused login") << Sabotage([](Rental& rental) { rental.useKey("other-key"); })
                                      << "rental has refused the login" << "Check the user and the key";
+    QTest::newRow("a key that others may read") << Sabotage([](Rental& rental) {
+        fs::permissions(rental.userKey(), fs::perms::others_read, fs::perm_options::add);
+    }) << "bad permissions" << "chmod 600";
+    QTest::newRow("a missing key") << Sabotage([](Rental& rental) { fs::remove(rental.userKey()); })
+                                   << "user-key: No such file" << "Check the user and the key";
+    QTest::newRow("a file for its folder")
+        << Sabotage([](Rental& rental) { rental.home.write(HostFolder::defaultName, ""); })
+        << "cannot make its folder on rental" << "--host-folder";
     QTest::newRow("an unknown host key") << Sabotage([](Rental& rental) { fs::remove(rental.knownHosts()); })
                                          << "is unknown, and has not been accepted" << "Run `ssh rental` once";
     QTest::newRow("a changed host key") << Sabotage([](Rental& rental) { rental.knowHostKey("other-key"); })
@@ -49,7 +57,7 @@ void TestMachines::saysWhyItCannotStart() {
     QFETCH(const QString, remedy);
     Rental rental;
     sabotage(rental);
-    RemoteRun run;
+    RentalRun run;
     run.process.setChildProcessModifier(leaveTerminal); // Or ssh would ask whoever runs the tests.
     QVERIFY(run.trainOnRental() > 0);
     VERIFY_CONTAINS(run.messages, cause);
@@ -60,7 +68,7 @@ void TestMachines::saysWhyItCannotStart() {
 void TestMachines::saysWhenTheDiskFillsDuringARun() {
     Rental rental;
     rental.limitDisk(1'000'000);
-    RemoteRun run("steps: 2\n");
+    RentalRun run("steps: 2\n");
     run.model = "starter";
     run.beginOnRental({"--set", "groups=[{name: a, method: full, match: 'unet.*'}]"});
     QVERIFY2(run.awaitMessage("--host-folder"), qPrintable(run.messages));
@@ -74,7 +82,7 @@ void TestMachines::waitsForAGpuThatAnotherRunHas() {
     createFolder(rental.folder().slot("cuda:7").parent_path());
     std::optional<File> slot(std::in_place, rental.folder().slot("cuda:7"), File::Mode::Update);
     QVERIFY(slot->tryLock());
-    RemoteRun run;
+    RentalRun run;
     run.beginOnRental({"--devices", "cuda:6,cuda:7"});
     QVERIFY(run.awaitMessage("until a GPU is free"));
     slot.reset();
@@ -85,7 +93,7 @@ void TestMachines::waitsForAGpuThatAnotherRunHas() {
 void TestMachines::sendsNoneOfTenThousandImagesTwice() {
     Rental rental;
     rental.link.delayMilliseconds = 50;
-    RemoteRun run("steps: 1\npreview.likeness: false\n");
+    RentalRun run("steps: 1\npreview.likeness: false\n");
     run.images = run.scratch / "many";
     createFolder(run.images);
     QImage image(32, 32, QImage::Format_RGB32);

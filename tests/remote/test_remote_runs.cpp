@@ -2,7 +2,7 @@
 #include "remote/mirror_link.h"
 #include "session/setup_queries.h"
 #include "support/local_hub.h"
-#include "support/remote_run.h"
+#include "support/rental_run.h"
 
 #include <csignal>
 
@@ -34,7 +34,7 @@ bool holdsText(const fs::path& folder, const std::string& text) {
 }
 
 // Returns its folder there, as the terminal closes.
-RunFolder leaveTraining(RemoteRun& run, const Rental& rental) {
+RunFolder leaveTraining(RentalRun& run, const Rental& rental) {
     run.beginOnRental();
     run.awaitMirroredStep(1);
     ::kill(static_cast<pid_t>(run.process.processId()), SIGHUP);
@@ -57,13 +57,13 @@ constexpr const char* endless = "steps: 100000\npreview.every_steps: 0\n";
 
 void TestRemoteRuns::endsWithTheBytesOfALocalRun() {
     const Rental rental;
-    RemoteRun run;
-    const fs::path folder = rental.home / concat("there", RemoteRun::awkward);
+    RentalRun run;
+    const fs::path folder = rental.home / concat("there", RentalRun::awkward);
     QCOMPARE(run.trainHere(), 0);
     QVERIFY2(run.trainOnRental({"--host-folder", toQString(folder)}) == 0, qPrintable(run.messages));
     VERIFY_CONTAINS(run.messages, "Sent 16 images to rental.");
     VERIFY_CONTAINS(run.messages, "Everything is home, so rental can be shut down.");
-    QCOMPARE(RemoteRun::resultOf(run.mirror), RemoteRun::resultOf(run.local));
+    QCOMPARE(RentalRun::resultOf(run.mirror), RentalRun::resultOf(run.local));
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, 6);
     QCOMPARE(storedRecipe(run.mirror.root).model.base, run.model.string());
     QCOMPARE(entriesOf(HostFolder{folder}.jobs()).size(), 1U);
@@ -79,7 +79,7 @@ void TestRemoteRuns::endsWithTheBytesOfALocalRun() {
 
 void TestRemoteRuns::outlivesCutConnections() {
     Rental rental;
-    RemoteRun run("steps: 40\nsave.every_steps: 20\npreview.every_steps: 20\nema: 0.9\n");
+    RentalRun run("steps: 40\nsave.every_steps: 20\npreview.every_steps: 20\nema: 0.9\n");
     QCOMPARE(run.trainHere(), 0);
     rental.link.cutAtBytesUp = 1'000'000; // In the model.
     run.beginOnRental();
@@ -95,7 +95,7 @@ void TestRemoteRuns::outlivesCutConnections() {
     QVERIFY2(run.finish() == 0, qPrintable(run.messages));
     QCOMPARE(rental.link.cutAtBytesDown, INT64_MAX);
     VERIFY_CONTAINS(run.messages, "Connected to rental again.");
-    QCOMPARE(RemoteRun::resultOf(run.mirror), RemoteRun::resultOf(run.local));
+    QCOMPARE(RentalRun::resultOf(run.mirror), RentalRun::resultOf(run.local));
 }
 
 void TestRemoteRuns::resumesFromTheMirror_data() {
@@ -110,8 +110,8 @@ void TestRemoteRuns::resumesFromTheMirror() {
     QFETCH(const QStringList, options);
     QFETCH(const bool, isReachable);
     Rental rental;
-    RemoteRun run("steps: 100\nsave.every_steps: 10\npreview.every_steps: 50\n");
-    static const std::string expected = run.trainHere() == 0 ? RemoteRun::resultOf(run.local) : "";
+    RentalRun run("steps: 100\nsave.every_steps: 10\npreview.every_steps: 50\n");
+    static const std::string expected = run.trainHere() == 0 ? RentalRun::resultOf(run.local) : "";
     run.beginOnRental();
     QVERIFY(catchMoment([&] { return !run.mirror.checkpoints().empty(); }));
     fs::rename(rental.folder().root, rental.home / "deleted");
@@ -121,14 +121,14 @@ void TestRemoteRuns::resumesFromTheMirror() {
 
     rental.link.isDown = !isReachable;
     QVERIFY2(run.resume(options) == 0, qPrintable(run.messages));
-    QCOMPARE(RemoteRun::resultOf(run.mirror), expected);
+    QCOMPARE(RentalRun::resultOf(run.mirror), expected);
     QCOMPARE(isFolder(rental.folder().jobs()), isReachable);
     QCOMPARE(readLink(run.mirror).has_value(), isReachable);
 }
 
 void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
     const Rental rental;
-    RemoteRun run(endless);
+    RentalRun run(endless);
     const auto signal = [&](int number) { ::kill(static_cast<pid_t>(run.process.processId()), number); };
     run.beginOnRental();
     QVERIFY(run.awaitMirroredStep(1));
@@ -143,13 +143,16 @@ void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
     signal(SIGINT);
     QCOMPARE(run.finish(), 128 + SIGINT);
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, readMetrics(run.mirror.metrics()).back().step);
-    QVERIFY(!isAway(run.mirror));
+    QVERIFY(!isRemote(run.mirror));
 }
 
 void TestRemoteRuns::findsItsRunAtANewAddress() {
     Rental rental;
-    RemoteRun run(endless);
+    RentalRun run(endless);
     const int64_t step = stopThere(leaveTraining(run, rental));
+    run.begin({"checkpoints", toQString(run.mirror.root)});
+    QCOMPARE(run.finish(), 0);
+    VERIFY_CONTAINS(run.process.readAllStandardOutput() + run.messages, "On rental, no checkpoint here");
     rental.rename("restarted");
     QCOMPARE(run.resume({"--devices", "cpu"}), 1);
     VERIFY_CONTAINS(run.messages, "No checkpoint of");
@@ -161,7 +164,7 @@ void TestRemoteRuns::findsItsRunAtANewAddress() {
 
 void TestRemoteRuns::stopsThereBeforeItResumesHere() {
     Rental rental;
-    RemoteRun run(endless);
+    RentalRun run(endless);
     const RunFolder there = leaveTraining(run, rental);
     rental.link.cutAtBytesDown = rental.link.bytesDown + 100'000; // In the checkpoint.
     run.begin({"resume", toQString(run.mirror.root), "--devices", "cpu"});
@@ -174,7 +177,7 @@ void TestRemoteRuns::stopsThereBeforeItResumesHere() {
 
 void TestRemoteRuns::keepsTheMachineOnForADamagedLastCheckpoint() {
     Rental rental;
-    RemoteRun run(endless);
+    RentalRun run(endless);
     run.beginOnRental();
     QVERIFY(run.awaitMirroredStep(1));
     const MirrorLink link = readLink(run.mirror).value();
@@ -187,11 +190,11 @@ void TestRemoteRuns::keepsTheMachineOnForADamagedLastCheckpoint() {
     rental.link.isStalled = false;
     QCOMPARE(run.finish(), 1);
     VERIFY_CONTAINS(run.messages, "Leave rental on");
-    QVERIFY(isAway(run.mirror) && run.mirror.checkpoints().empty());
+    QVERIFY(isRemote(run.mirror) && run.mirror.checkpoints().empty());
 
-    RemoteRun other("steps: 1\n");
+    RentalRun other("steps: 1\n");
     QCOMPARE(other.trainOnRental(), 0);
-    VERIFY_CONTAINS(other.messages, "Leave rental on for 1 other run");
+    VERIFY_CONTAINS(other.messages, "Leave rental on for mirror it's");
     fs::rename(run.mirror.remoteLink(), run.scratch / "link");
     QCOMPARE(other.resume({"--set", "steps=2"}), 0);
     VERIFY_CONTAINS(other.messages, "rental can be shut down");
@@ -204,7 +207,7 @@ void TestRemoteRuns::keepsTheMachineOnForADamagedLastCheckpoint() {
 
 void TestRemoteRuns::refusesARecipeThatNamesOtherFiles() {
     const Rental rental;
-    RemoteRun run(endless);
+    RentalRun run(endless);
     const RunFolder there = leaveTraining(run, rental);
     stopThere(there);
     Recipe recipe = storedRecipe(there.root);
@@ -217,7 +220,7 @@ void TestRemoteRuns::refusesARecipeThatNamesOtherFiles() {
 
 void TestRemoteRuns::bringsAFullFineTuneHomeAtTheEnd() {
     const Rental rental;
-    RemoteRun run("steps: 100000\nsave.every_steps: 5\npreview.every_steps: 0\n");
+    RentalRun run("steps: 100000\nsave.every_steps: 5\npreview.every_steps: 0\n");
     run.beginOnRental({"--set", "groups=[{name: a, method: full, match: unet.conv_in}]"});
     QVERIFY(run.awaitMirroredStep(30));
     QVERIFY(run.mirror.checkpoints().empty());
@@ -241,7 +244,7 @@ void TestRemoteRuns::downloadsAHubModelThereAndExportsWithoutIt() {
         if (request.path.ends_with(".safetensors") && request.header("authorization") != concat("Bearer ", token))
             reply = LocalHub::refusal(401, "GatedRepo");
     });
-    RemoteRun run;
+    RentalRun run;
     run.model = "org/mini";
     QCOMPARE(run.trainOnRental(), 2);
     VERIFY_CONTAINS(run.messages, "--send-token");

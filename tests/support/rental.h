@@ -67,6 +67,7 @@ public:
         m_names = name;
         useKey("user-key");
     }
+    fs::path userKey() const { return m_keys / "user-key"; }
     fs::path knownHosts() const { return m_keys / "known"; }
 
     HostFolder folder() const { return {home / HostFolder::defaultName}; }

@@ -34,6 +34,10 @@ bool addRental(Studio& studio, const QString& shutdownCommand = {}) {
            studio.awaitOutcome("rental is ready") && studio.press("perform");
 }
 
+bool hasEnded(const fs::path& job) {
+    return !holderOf({job});
+}
+
 QString queueStates(Studio& studio) {
     QStringList states;
     for (int row = 0; row < studio.workspace().queue.rowCount(); ++row)
@@ -48,7 +52,7 @@ bool queueTwice(Studio& studio, const std::string& settings) {
     studio.workspace().commands.enqueue->trigger();
     studio.workspace().commands.enqueue->trigger();
     return studio.press("queue") && studio.press("toggleQueue") &&
-           QTest::qWaitFor([&] { return queueStates(studio) == "On rental, On rental"; }, patience);
+           QTest::qWaitFor([&] { return queueStates(studio) == "Training on rental, Waiting on rental"; }, patience);
 }
 
 } // namespace
@@ -106,13 +110,28 @@ void TestRemoteWindow::staysAliveWhileTheLinkHangs() {
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > seen, patience);
     QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped at step"));
 
-    QVERIFY(studio.press("resumeRun") && studio.awaitStatus("Training"));
-    rental.link.isDown = true;
-    QVERIFY(studio.press("stop") && studio.awaitStatus("Failed"));
+    QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");
+    for (const bool comesBack : {true, false}) {
+        QVERIFY(studio.press("resumeRun") && studio.awaitStatus("Training on rental"));
+        QCOMPARE(studio.text("offer-remedy"), "");
+        rental.link.isDown = true;
+        QVERIFY(studio.press("stop") && studio.awaitStatus("Out of reach"));
+        rental.link.isDown = !comesBack;
+        QVERIFY(!comesBack || studio.awaitStatus("Stopped at step"));
+    }
     studio.find<QAction>("cpu").trigger();
     QVERIFY(studio.press("resumeRun") && studio.awaitStatus("Training"));
     QVERIFY(studio.workspace().controller.isTraining());
     QVERIFY(studio.press("stop") && studio.awaitStatus("Stopped at step"));
+
+    rental.link.isDown = false; // The next run there stops the one that was left behind.
+    studio.find<QAction>("rental").trigger();
+    studio.drop(studio.tinyRecipe("steps: 2"));
+    QVERIFY(studio.awaitReady());
+    studio.workspace().commands.start->trigger();
+    QVERIFY(studio.awaitStatus("Finished"));
+    QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");
+    QTRY_VERIFY_WITH_TIMEOUT(std::ranges::all_of(entriesOf(rental.folder().jobs()), hasEnded), patience);
 }
 
 void TestRemoteWindow::runsTheQueueWithoutTheWindow() {
@@ -133,11 +152,12 @@ void TestRemoteWindow::runsTheQueueWithoutTheWindow() {
         studio.workspace().enqueue(
             {{"first", recipe}, {"bad", recipe + "\ngroups: [{name: a, match: nothing}]"}, {"last", recipe}});
         QVERIFY(studio.press("toggleQueue"));
-        QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "On rental, On rental, On rental", patience);
-        QVERIFY(studio.window.close());
+        QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "Waiting on rental, Waiting on rental, Waiting on rental",
+                                  patience);
+        QVERIFY(!studio.window.close() && studio.press("confirm"));
+        QTRY_VERIFY(!studio.window.isVisible());
     } // The images and the model go too, so the machine can only use its copies.
     slot.reset();
-    const auto hasEnded = [](const fs::path& job) { return !holderOf({job}); };
     QTRY_VERIFY_WITH_TIMEOUT(std::ranges::all_of(entriesOf(rental.folder().jobs()), hasEnded), patience);
     QVERIFY(!isFile(home / "shutdowns"));
 
@@ -157,7 +177,7 @@ void TestRemoteWindow::pausingTheQueueTakesBackWhatWaits() {
     QVERIFY(queueTwice(studio, "steps: 100000"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
     QVERIFY(studio.press("toggleQueue"));
-    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "On rental, Waiting", patience);
+    QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "Training on rental, Waiting", patience);
     QVERIFY(studio.press("stop"));
     QTRY_COMPARE_WITH_TIMEOUT(queueStates(studio), "To be resumed, Waiting", patience);
     QTRY_COMPARE(studio.text("offer-remedy"), "rental can be shut down.");

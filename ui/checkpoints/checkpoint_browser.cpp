@@ -218,8 +218,12 @@ void CheckpointBrowser::moveToTrash() {
                                     .arg(run)};
     }
 
-    confirm(this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))),
-            tr("Your file manager can put it back. The space is freed once the trash is emptied."), tr("Move to trash"),
+    QString consequence = tr("Your file manager can put it back. The space is freed once the trash is emptied.");
+    for (const Row& row : rows)
+        if (row.checkpoint == nullptr && !row.run->remoteMachine.empty())
+            consequence += tr(" %1 may still be training on %2, and this does not stop it.")
+                               .arg(toQt(row.run->name), toQt(row.run->remoteMachine));
+    confirm(this, tr("Move %1 to the trash?").arg(what.join(tr(" and "))), consequence, tr("Move to trash"),
             [this, folders] { m_library->moveToTrash(folders); });
 }
 

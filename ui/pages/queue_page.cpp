@@ -19,7 +19,7 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     m_table->setRootIsDecorated(false);
     m_table->setSelectionMode(QTreeView::ExtendedSelection);
     m_table->setColumnWidth(RunQueue::Name, 260);
-    m_table->setColumnWidth(RunQueue::State, 180);
+    m_table->setColumnWidth(RunQueue::State, 260);
     m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
     m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
     m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));

@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorKeeper& keeper)
+RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorSync& mirrors)
     : m_path(std::move(file)), m_library(&library), m_controller(&controller) {
     m_writer.setMaxThreadCount(1);
     connect(&m_loading, &BackgroundJob::failed, this, [this](const Error& error) {
@@ -21,7 +21,7 @@ RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& cont
     });
     connect(&controller, &RunController::eventReceived, this, [this](const Event& event) {
         const auto* ended = std::get_if<RunEnded>(&event);
-        m_watchesAway |= isTraining() && std::holds_alternative<RunDetached>(event);
+        m_watchesRemote |= isTraining() && std::holds_alternative<RunDetached>(event);
         if (m_scheduler.apply(event))
             save();
         else if (ended != nullptr && ended->ending == Ending::Stopped && m_controller->isLive())
@@ -34,7 +34,7 @@ RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& cont
             showChanges();
     });
     connect(&controller, &RunController::sessionStarted, this, [this] {
-        m_watchesAway &= m_isStarting;
+        m_watchesRemote &= m_isStarting;
         if (!m_isStarting && isTraining()) { // It was only followed, and the user has opened another.
             m_scheduler.detach();
             leave();
@@ -44,56 +44,56 @@ RunQueue::RunQueue(fs::path file, const RunLibrary& library, RunController& cont
         if (rowCount() > 0)
             emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     });
-    connectKeeper(keeper);
+    connectMirrors(mirrors);
     load();
 }
 
-void RunQueue::connectKeeper(MirrorKeeper& keeper) {
-    const auto takeRuns = [this, &keeper] {
-        m_away = keeper.runs();
+void RunQueue::connectMirrors(MirrorSync& mirrors) {
+    const auto takeRuns = [this, &mirrors] {
+        m_remote = mirrors.runs();
         std::set<fs::path> folders;
-        for (const MirrorKeeper::Run& run : m_away)
+        for (const MirrorSync::Run& run : m_remote)
             folders.insert(run.folder);
-        m_scheduler.setAway(std::move(folders));
+        m_scheduler.setRemote(std::move(folders));
     };
-    connect(this, &RunQueue::changed, &keeper, [this, &keeper] { keeper.setExpected(folders()); });
+    connect(this, &RunQueue::changed, &mirrors, [this, &mirrors] { mirrors.setExpected(folders()); });
     connect(this, &QAbstractItemModel::modelReset, this, takeRuns);
-    connect(&keeper, &MirrorKeeper::listed, this, [this, takeRuns] {
-        const bool hadAway = !m_away.empty();
+    connect(&mirrors, &MirrorSync::listed, this, [this, takeRuns] {
+        const bool hadRemote = !m_remote.empty();
         takeRuns();
-        if (hadAway || !m_away.empty())
+        if (hadRemote || !m_remote.empty())
             showChanges();
     });
     connect(
-        &keeper, &MirrorKeeper::cameHome, this,
+        &mirrors, &MirrorSync::synced, this,
         [this](const fs::path& folder, const Event& last, const notices::EverythingHome& home) {
-            if (m_scheduler.applyHome(folder, last, home.hasRun))
+            if (m_scheduler.applySynced(folder, last, home.hasRun))
                 save();
         },
         Qt::QueuedConnection); // Others still look for its row.
 }
 
-std::vector<fs::path> RunQueue::awayFolders() const {
+std::vector<fs::path> RunQueue::remoteFolders() const {
     std::vector<fs::path> folders;
     for (size_t row = 0; row < runs().size(); ++row)
-        if (m_scheduler.isAway(row))
+        if (m_scheduler.isRemote(row))
             folders.push_back(runs()[row].folder);
     return folders;
 }
 
-const MirrorKeeper::Run* RunQueue::awayRunOf(int row) const {
-    const auto found = std::ranges::find(m_away, runs().at(row).folder, &AwayRun::folder);
-    return m_scheduler.isAway(row) && found != m_away.end() ? &*found : nullptr;
+const MirrorSync::Run* RunQueue::remoteRunOf(int row) const {
+    const auto found = std::ranges::find(m_remote, runs().at(row).folder, &RemoteRun::folder);
+    return m_scheduler.isRemote(row) && found != m_remote.end() ? &*found : nullptr;
 }
 
 bool RunQueue::canRetry(int row) const {
-    const MirrorKeeper::Run* away = awayRunOf(row);
-    return away != nullptr ? away->problem.has_value() : runs().at(row).state == QueuedRun::State::Failed;
+    const MirrorSync::Run* remote = remoteRunOf(row);
+    return remote != nullptr ? remote->problem.has_value() : runs().at(row).state == QueuedRun::State::Failed;
 }
 
 std::string RunQueue::outcomeOf(int row) const {
-    const MirrorKeeper::Run* away = awayRunOf(row);
-    return away != nullptr && away->problem ? away->problem->withRemedy() : runs().at(row).outcome;
+    const MirrorSync::Run* remote = remoteRunOf(row);
+    return remote != nullptr && remote->problem ? remote->problem->withRemedy() : runs().at(row).outcome;
 }
 
 void RunQueue::withdraw(const std::vector<fs::path>& mirrors) {
@@ -113,10 +113,10 @@ void RunQueue::withdraw(const std::vector<fs::path>& mirrors) {
 
 // If it has yet to begin on its machine.
 void RunQueue::abandon(int row) {
-    if (const MirrorKeeper::Run* away = awayRunOf(row); away != nullptr && away->problem)
-        m_writer.start([folder = away->folder] { removeIfUnstarted({folder}); });
-    else if (away != nullptr)
-        withdraw({away->folder});
+    if (const MirrorSync::Run* remote = remoteRunOf(row); remote != nullptr && remote->problem)
+        m_writer.start([folder = remote->folder] { removeIfUnstarted({folder}); });
+    else if (remote != nullptr)
+        withdraw({remote->folder});
 }
 
 void RunQueue::load() {
@@ -203,13 +203,13 @@ void RunQueue::markFinished(const fs::path& run) {
 
 void RunQueue::setRunning(bool running) {
     if (!std::exchange(m_isWithdrawn, !running) && !running)
-        withdraw(awayFolders());
+        withdraw(remoteFolders());
     m_scheduler.setRunning(running);
     showChanges();
 }
 
 void RunQueue::leave() {
-    m_watchesAway = false;
+    m_watchesRemote = false;
     m_scheduler.setRunning(false);
     showChanges();
 }
@@ -237,7 +237,7 @@ void RunQueue::startNext() {
     const std::optional<size_t> next =
         m_controller->state() == RunState::Idle || m_controller->isDetached() ? m_scheduler.next() : std::nullopt;
     if (!next) {
-        QTimer::singleShot(0, this, &RunQueue::watchAwayRun);
+        QTimer::singleShot(0, this, &RunQueue::watchRemoteRun);
         return;
     }
     const size_t row = *next;
@@ -246,16 +246,16 @@ void RunQueue::startNext() {
                      [this, row](const QueueScheduler::Location& location) { start(row, location); });
 }
 
-void RunQueue::watchAwayRun() {
-    const std::vector<fs::path> away = awayFolders();
-    if (!m_watchesAway || m_isWithdrawn || away.empty() || m_locating.isRunning() ||
+void RunQueue::watchRemoteRun() {
+    const std::vector<fs::path> remote = remoteFolders();
+    if (!m_watchesRemote || m_isWithdrawn || remote.empty() || m_locating.isRunning() ||
         m_controller->state() != RunState::Idle || !m_controller->activeRun().empty())
         return;
-    const auto first = std::ranges::find(m_away, away.front(), &AwayRun::folder);
-    if (first != m_away.end() && first->problem)
+    const auto first = std::ranges::find(m_remote, remote.front(), &RemoteRun::folder);
+    if (first != m_remote.end() && first->problem)
         return;
     const QScopedValueRollback starting(m_isStarting, true);
-    m_controller->follow(away.front());
+    m_controller->follow(remote.front());
 }
 
 void RunQueue::start(size_t row, const QueueScheduler::Location& location) {
@@ -275,8 +275,10 @@ int RunQueue::rowCount(const QModelIndex& parent) const {
 QString RunQueue::stateOf(int row) const {
     if (isTraining(row))
         return m_controller->isSending() ? tr("Being sent") : tr("Training");
-    if (const MirrorKeeper::Run* away = awayRunOf(row))
-        return tr("On %1").arg(toQt(away->machine));
+    if (const MirrorSync::Run* remote = remoteRunOf(row); remote != nullptr && remote->problem)
+        return tr("Out of reach");
+    if (const MirrorSync::Run* remote = remoteRunOf(row))
+        return (remote->hasStarted ? tr("Training on %1") : tr("Waiting on %1")).arg(toQt(remote->machine));
     return QStringList{tr("Waiting"), tr("To be resumed"), tr("Done"), tr("Failed")}.at(
         static_cast<int>(runs().at(row).state));
 }
@@ -297,7 +299,7 @@ QVariant RunQueue::data(const QModelIndex& index, int role) const {
         return {};
     if (run.state == QueuedRun::State::Failed)
         return colour::danger;
-    return isTraining(index.row()) || m_scheduler.isAway(index.row()) ? colour::accent : colour::quiet;
+    return isTraining(index.row()) || m_scheduler.isRemote(index.row()) ? colour::accent : colour::quiet;
 }
 
 QVariant RunQueue::headerData(int section, Qt::Orientation orientation, int role) const {

@@ -3,7 +3,7 @@
 #include "session/queue_scheduler.h"
 #include "ui/background_job.h"
 #include "ui/checkpoints/run_library.h"
-#include "ui/remote/mirror_keeper.h"
+#include "ui/remote/mirror_sync.h"
 #include "ui/run_controller.h"
 
 #include <QAbstractTableModel>
@@ -18,7 +18,7 @@ class RunQueue : public QAbstractTableModel {
 public:
     enum Column : std::uint8_t { Name, State, Outcome, ColumnCount };
 
-    RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorKeeper& keeper);
+    RunQueue(fs::path file, const RunLibrary& library, RunController& controller, MirrorSync& mirrors);
 
     // Locks and reads the file, unless it is already loaded.
     void load();
@@ -26,7 +26,7 @@ public:
     const std::vector<QueuedRun>& runs() const { return m_scheduler.runs(); }
     std::vector<fs::path> folders() const; // Of the runs that have started.
     int64_t unfinishedCount() const { return m_scheduler.unfinishedCount(); }
-    bool isRunning() const { return m_scheduler.isRunning() || (!m_isWithdrawn && !awayFolders().empty()); }
+    bool isRunning() const { return m_scheduler.isRunning() || (!m_isWithdrawn && !remoteFolders().empty()); }
     bool isTraining() const { return m_scheduler.isTraining(); }
     bool isTraining(int row) const { return m_scheduler.isTraining(row); }
     // Whether the controller's session is of the queue's making, and not the user's.
@@ -59,14 +59,14 @@ signals:
 
 private:
     void save();
-    void connectKeeper(MirrorKeeper& keeper);
-    std::vector<fs::path> awayFolders() const;
-    const MirrorKeeper::Run* awayRunOf(int row) const;
+    void connectMirrors(MirrorSync& mirrors);
+    std::vector<fs::path> remoteFolders() const;
+    const MirrorSync::Run* remoteRunOf(int row) const;
     void withdraw(const std::vector<fs::path>& mirrors);
     void abandon(int row);
     void showChanges();
     void startNext();
-    void watchAwayRun();
+    void watchRemoteRun();
     void start(size_t row, const QueueScheduler::Location& location);
     QString stateOf(int row) const;
 
@@ -76,10 +76,10 @@ private:
     std::shared_ptr<const QueueFile> m_file; // Null until it is read.
     std::optional<Error> m_problem;
     QueueScheduler m_scheduler;
-    std::vector<MirrorKeeper::Run> m_away;
+    std::vector<MirrorSync::Run> m_remote;
     bool m_isStarting = false;
     bool m_isWithdrawn = false;
-    bool m_watchesAway = false; // The controller shows one of the runs that are away, and then the next.
+    bool m_watchesRemote = false; // The controller shows one of the remote runs, and then the next.
     BackgroundJob m_loading;
     BackgroundJob m_locating;
     QThreadPool m_writer; // One thread, so that writes keep their order. Its destructor waits for them.

@@ -7,14 +7,15 @@
 namespace burnish {
 
 MachineDialog::MachineDialog(QWidget* parent, const std::optional<SavedMachine>& saved)
-    : TaskDialog(parent), m_given(saved),
+    : TaskDialog(parent), m_saved(saved),
       m_address(named(lineEdit(tr("ssh root@host -p 1234 -i key, or a name in ~/.ssh/config"), {}), "address",
                       tr("SSH command"))),
       m_folder(named(
           lineEdit(tr("~/%1, or one on a larger drive, such as /workspace/burnish").arg(HostFolder::defaultName), {}),
           "hostFolder", tr("Folder there"))),
       m_sendsToken(checkBox(tr("Let it download gated models with my Hugging Face token"), "sendsToken")),
-      m_shutdown(named(lineEdit(tr("Optional: a command that shuts it down"), {}), "shutdown", tr("After the queue"))) {
+      m_shutdown(named(lineEdit(tr("Optional: a command for your own computer, such as runpodctl stop pod ID"), {}),
+                       "shutdown", tr("After the queue"))) {
     if (saved) {
         m_address->setText(toQt(saved->machine.address.command()));
         m_folder->setText(toQt(saved->machine.folder));
@@ -22,7 +23,8 @@ MachineDialog::MachineDialog(QWidget* parent, const std::optional<SavedMachine>&
         m_shutdown->setText(saved->shutdownCommand);
     }
     m_sendsToken->setToolTip(tr("The token is kept in the trainer's memory there, and in no file"));
-    m_shutdown->setToolTip(tr("It runs on this machine, once the queue has ended and everything is home"));
+    m_shutdown->setToolTip(
+        tr("It runs on your own computer while Burnish is open, once the queue has ended and everything is home"));
     addField(tr("SSH command"), m_address);
     addField(tr("Folder there"), m_folder);
     addField(tr("After the queue"), m_shutdown);
@@ -33,9 +35,8 @@ MachineDialog::MachineDialog(QWidget* parent, const std::optional<SavedMachine>&
                      "quiet"),
            tr("Connect"), [this] { takeStep(); });
     setMinimumWidth(700);
-    for (const QLineEdit* field : {m_address, m_folder, m_shutdown})
+    for (const QLineEdit* field : {m_address, m_folder})
         connect(field, &QLineEdit::textChanged, this, [this] { setStep(Step::Connect); });
-    connect(m_sendsToken, &QCheckBox::toggled, this, [this] { setStep(Step::Connect); });
     m_address->setFocus();
 }
 
@@ -46,10 +47,6 @@ void MachineDialog::setStep(Step step) {
 }
 
 void MachineDialog::takeStep() {
-    if (m_step == Step::Close) {
-        QDialog::accept();
-        return;
-    }
     SavedMachine typed{.shutdownCommand = m_shutdown->text().trimmed()};
     try {
         typed.machine = {SshAddress::parse(m_address->text().toStdString()), m_folder->text().trimmed().toStdString(),
@@ -58,9 +55,13 @@ void MachineDialog::takeStep() {
         showError(error);
         return;
     }
-    if (m_given && m_given->machine.isSame(typed.machine)) { // These must hold even while it is off.
-        typed.gpus = m_given->gpus;
+    if (m_saved && m_saved->machine.isSame(typed.machine)) { // These must hold even while it is off.
+        typed.gpus = m_saved->gpus;
         emit saved(typed);
+    }
+    if (m_step == Step::Close) {
+        QDialog::accept();
+        return;
     }
     const auto report = std::make_shared<MachineReport>();
     perform(
@@ -106,6 +107,7 @@ void MachineDialog::showReport(SavedMachine machine, const MachineReport& report
                     "warning");
     else
         showOutcome(tr("%1 is ready, and new runs will train there: %2.").arg(name, cards.join("; ")), "");
+    m_saved = machine;
     emit saved(machine);
 }
 

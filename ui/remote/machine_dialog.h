@@ -26,7 +26,7 @@ private:
     void setStep(Step step);
     void showReport(SavedMachine machine, const MachineReport& report);
 
-    std::optional<SavedMachine> m_given;
+    std::optional<SavedMachine> m_saved;
     QLineEdit* m_address;
     QLineEdit* m_folder;
     QCheckBox* m_sendsToken;

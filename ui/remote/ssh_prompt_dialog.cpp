@@ -9,6 +9,7 @@ QDialog* sshPromptDialog(const QString& prompt, const std::function<void(const Q
         QDialog* dialog =
             choiceDialog(nullptr, QDialog::tr("Trust this machine?"), column({paragraph(prompt.left(choices) + "?")}),
                          {{QDialog::tr("Trust its key"), "trust", [onAnswer] { onAnswer("yes"); }}});
+        dialog->setMinimumWidth(640); // The fingerprint stays on one line.
         dialog->findChild<QPushButton*>("trust")->setDefault(false);
         return dialog;
     }

@@ -37,6 +37,14 @@ LogView::LogView(RunViewModel& run) {
     });
 }
 
+void LogView::resizeEvent(QResizeEvent* event) {
+    QScrollBar& bar = *verticalScrollBar();
+    const bool wasAtEnd = bar.value() == bar.maximum();
+    QPlainTextEdit::resizeEvent(event);
+    if (wasAtEnd)
+        bar.setValue(bar.maximum());
+}
+
 void LogView::write(const QString& line, RunViewModel::Severity severity) {
     const std::array styles{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
                             std::pair(colour::danger, tr("Error: %1"))};

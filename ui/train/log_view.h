@@ -13,6 +13,9 @@ class LogView : public QPlainTextEdit {
 public:
     explicit LogView(RunViewModel& run);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     void write(const QString& line, RunViewModel::Severity severity);
 

@@ -96,7 +96,9 @@ void RunStatusCard::showResult() {
 void RunStatusCard::showVerdict() {
     const HealthVerdict& verdict = m_run->history().review().verdict();
     setStyleClass(m_verdict, verdict.advice.empty() && !m_run->failure() ? "quiet" : "warning");
-    if (m_run->failure())
+    if (m_run->isOutOfReach())
+        m_verdict->setText(tr("This is what has come home so far."));
+    else if (m_run->failure())
         m_verdict->setText(m_run->history().lastStep() == 0 ? tr("Nothing was trained. The log says why.")
                                                             : tr("It ended early. The log says why."));
     else if (m_run->hasStarted())

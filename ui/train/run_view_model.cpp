@@ -1,6 +1,7 @@
 #include "ui/train/run_view_model.h"
 
 #include "core/text.h"
+#include "remote/machine.h"
 #include "runs/recommendation.h"
 #include "session/display_text.h"
 #include "session/setup_queries.h"
@@ -38,9 +39,14 @@ RunViewModel::RunViewModel(RunController& controller) : m_controller(&controller
             [this](const Event& event) { std::visit([this](const auto& each) { apply(each); }, event); });
 }
 
+bool RunViewModel::isOutOfReach() const {
+    return !m_machine.isEmpty() && m_failure && m_failure->isAbout(machineKey);
+}
+
 bool RunViewModel::isResumable() const {
-    return hasEnded() && m_history.lastStep() < m_history.totalSteps() &&
-           std::ranges::count(m_history.marks(), Mark::Kind::Checkpoint, &Mark::kind) > 0;
+    return (isOutOfReach() && hasStarted()) ||
+           (hasEnded() && m_history.lastStep() < m_history.totalSteps() &&
+            std::ranges::count(m_history.marks(), Mark::Kind::Checkpoint, &Mark::kind) > 0);
 }
 
 QString RunViewModel::status() const {
@@ -81,6 +87,7 @@ void RunViewModel::clear() {
     m_samples.restart({});
     m_forecast.reset();
     m_failure.reset();
+    m_machine.clear();
     emit cleared();
     setActivity(tr("Starting"));
     emit progressChanged();
@@ -98,6 +105,10 @@ void RunViewModel::setActivity(const QString& activity) {
         emit statusChanged();
 }
 
+void RunViewModel::showTraining() {
+    setActivity(m_machine.isEmpty() ? tr("Training") : tr("Training on %1").arg(m_machine));
+}
+
 void RunViewModel::log(const std::string& line, Severity severity) {
     emit logged(toSentence(line), severity);
 }
@@ -111,8 +122,10 @@ void RunViewModel::apply(const StageReached& stage) {
 }
 
 void RunViewModel::apply(const NoticeGiven& given) {
-    if (std::holds_alternative<notices::ConnectionLost>(given.notice.value()))
+    if (std::holds_alternative<notices::ConnectionLost>(given.notice.value())) {
+        m_forecast.reset();
         setActivity(tr("Connection lost"));
+    }
     log(describe(given.notice), isWarning(given.notice) ? Severity::Warning : Severity::Plain);
 }
 
@@ -130,7 +143,7 @@ void RunViewModel::apply(const RunStarted& start) {
     listFolder();
     emit started(start.sampleSlots);
     log(start.summary);
-    setActivity(tr("Training"));
+    showTraining();
     emit progressChanged();
 }
 
@@ -138,7 +151,7 @@ void RunViewModel::apply(const StepFinished& step) {
     if (const auto warning = m_history.add(step.metrics))
         log(concat("At step ", step.metrics.step, ". ", describe(*warning)), Severity::Warning);
     m_forecast = step.forecast;
-    setActivity(tr("Training"));
+    showTraining();
     emit m_chartState.pointsAdded();
     emit progressChanged();
 }
@@ -177,6 +190,7 @@ void RunViewModel::apply(const RunMoved& move) {
 }
 
 void RunViewModel::apply(const RunDetached& detached) {
+    m_machine = toQt(detached.machine);
     log(describe(detached));
 }
 
@@ -190,7 +204,7 @@ void RunViewModel::apply(const RunFailed& failed) {
     m_history.isOver = true;
     m_failure = failed.error;
     log(failed.error.withRemedy(), Severity::Error);
-    setActivity(tr("Failed"));
+    setActivity(isOutOfReach() ? tr("Out of reach") : tr("Failed"));
     emit m_chartState.changed();
 }
 

@@ -21,6 +21,7 @@ public:
 
     bool hasStarted() const { return !m_history.folder.empty(); }
     bool hasEnded() const { return m_history.isOver; }
+    bool isOutOfReach() const; // It is on a machine that does not answer.
     bool isResumable() const;
     QString status() const; // "Training", "Stopped at step 40"
     const std::optional<EtaEstimate>& forecast() const { return m_forecast; }
@@ -61,6 +62,7 @@ private:
     void apply(const RunEnded& ending);
     void apply(const RunFailed& failed);
     void setActivity(const QString& activity);
+    void showTraining();
     void log(const std::string& line, Severity severity = Severity::Plain);
 
     RunController* m_controller;
@@ -69,6 +71,7 @@ private:
     SampleModel m_samples;
     BackgroundJob m_listing;
     QString m_activity;
+    QString m_machine; // Empty if it trains on this one.
     std::optional<EtaEstimate> m_forecast;
     std::optional<Error> m_failure;
 };

@@ -27,7 +27,7 @@ void StatusBar::readGauges() {
         },
         [this](const auto& result) {
             m_gauges = result.first;
-            m_readings->setText(describe(result.second));
+            m_readings->setText((m_trainsElsewhere ? tr("Here: %1") : "%1").arg(describe(result.second)));
             m_readings->setToolTip(describe(result.second, SIZE_MAX).replace("  ·  ", "\n"));
         });
 }

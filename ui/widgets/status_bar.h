@@ -20,6 +20,9 @@ public:
     // "GPU 87 %, 9.5 GiB of 24 GiB, 71 °C, 310 W", and then the processor and its memory.
     static QString describe(const MachineReading& reading, size_t gpusShown = 2);
 
+    // Its gauges then say that they are of this machine.
+    void setTrainsElsewhere(bool elsewhere) { m_trainsElsewhere = elsewhere; }
+
 private:
     void readGauges();
 
@@ -27,6 +30,7 @@ private:
     std::shared_ptr<HardwareMonitor> m_gauges; // One job at a time uses them.
     BackgroundJob m_reading;
     QTimer m_tick;
+    bool m_trainsElsewhere = false;
 };
 
 } // namespace burnish

@@ -10,7 +10,7 @@ std::unique_ptr<Connection> connectTo(const Machine& machine, Prompts prompts, b
 
 // Sends what the run needs and starts its job. Returns the mirror's folder. It connects only once the run's settings
 // and images have passed, unless `connection` is open already.
-RunFolder handOver(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
-                   std::unique_ptr<Connection>& connection, Channel& channel);
+RunFolder submitJob(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
+                    std::unique_ptr<Connection>& connection, Channel& channel);
 
 } // namespace burnish

@@ -1,7 +1,7 @@
-#include "remote/hand_over.h"
+#include "remote/submit.h"
 
+#include "compute/device.h"
 #include "core/hash.h"
-#include "core/hub_cache.h"
 #include "core/stopwatch.h"
 #include "core/text.h"
 #include "data/sources/image_discovery.h"
@@ -9,6 +9,7 @@
 #include "remote/inputs.h"
 #include "remote/install.h"
 #include "remote/mirror_link.h"
+#include "remote/other_jobs.h"
 #include "train/run_dataset.h"
 #include <thread>
 
@@ -51,10 +52,9 @@ void sendMirror(const Connection& connection, const RunFolder& mirror, const Run
 void chooseSlots(JobRequest& job, const HostDevices& devices, const std::string& earlier) {
     const bool hadOneGpu = earlier.starts_with("cuda") && earlier.find(',') == std::string::npos;
     const std::string& asked = job.devices.empty() && !job.isQueued && !hadOneGpu ? earlier : job.devices;
-    for (const std::string& device : split(asked, ','))
-        if (const std::string slot = device == "cuda" ? "cuda:0" : device;
-            slot.starts_with("cuda:") && isPlainRelativePath(slot) && std::ranges::count(job.slots, slot) == 0)
-            job.slots.push_back(slot);
+    for (const at::Device device : asked.empty() ? std::vector<at::Device>() : parseDevices(asked))
+        if (device.is_cuda())
+            job.slots.push_back(device.str());
     for (size_t index = 0; asked.empty() && index < devices.gpus.size(); ++index)
         job.slots.push_back(concat("cuda:", index));
     job.picksSlot = asked.empty();
@@ -138,8 +138,10 @@ std::unique_ptr<Connection> connectTo(const Machine& machine, Prompts prompts, b
     return std::make_unique<Connection>(machine, prompts, poll);
 }
 
-RunFolder handOver(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
-                   std::unique_ptr<Connection>& connection, Channel& channel) {
+RunFolder submitJob(const TrainRequest& request, const Machine& machine, const RemoteOptions& options,
+                    std::unique_ptr<Connection>& connection, Channel& channel) {
+    if (!request.devices.empty())
+        parseDevices(request.devices); // A mistake shows before anything is sent.
     const OpenedRun run = openRun(request, channel);
     const RunSource& source = run.source;
     const RunFolder mirror = run.folder->place();
@@ -192,6 +194,7 @@ RunFolder handOver(const TrainRequest& request, const Machine& machine, const Re
     try {
         connection->call(
             StartJob{link.id, {clientId(), mirror.root}, std::move(job), machine.sendsToken ? hubToken() : ""});
+        stopStaleJobs(*connection);
     } catch (const Unreachable&) {
         connection.reset(); // The mirror finds out whether it has started.
     }

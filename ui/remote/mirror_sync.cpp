@@ -1,4 +1,4 @@
-#include "ui/remote/mirror_keeper.h"
+#include "ui/remote/mirror_sync.h"
 
 #include "remote/remote_run.h"
 
@@ -11,19 +11,19 @@ constexpr int maxRetryDoublings = 6;
 
 } // namespace
 
-MirrorKeeper::MirrorKeeper(RunLibrary& library, std::vector<const RunController*> controllers)
+MirrorSync::MirrorSync(RunLibrary& library, std::vector<const RunController*> controllers)
     : m_library(&library), m_controllers(std::move(controllers)) {
     m_poll.setInterval(200);
-    connect(&m_poll, &QTimer::timeout, this, &MirrorKeeper::poll);
-    connect(&library, &RunLibrary::listed, this, &MirrorKeeper::list);
+    connect(&m_poll, &QTimer::timeout, this, &MirrorSync::poll);
+    connect(&library, &RunLibrary::listed, this, &MirrorSync::list);
     for (const RunController* controller : m_controllers) {
-        connect(controller, &RunController::sessionStarted, this, &MirrorKeeper::poll);
+        connect(controller, &RunController::sessionStarted, this, &MirrorSync::poll);
         connect(controller, &RunController::eventReceived, this,
                 [this, controller](const Event& event) { apply(controller->activeRun(), event, false); });
     }
 }
 
-std::vector<MirrorKeeper::Run> MirrorKeeper::runs() const {
+std::vector<MirrorSync::Run> MirrorSync::runs() const {
     std::vector<Run> runs;
     runs.reserve(m_entries.size());
     for (const Entry& entry : m_entries)
@@ -31,32 +31,35 @@ std::vector<MirrorKeeper::Run> MirrorKeeper::runs() const {
     return runs;
 }
 
-void MirrorKeeper::setExpected(const std::vector<fs::path>& folders) {
+void MirrorSync::setExpected(const std::vector<fs::path>& folders) {
     if (std::exchange(m_expected, folders) != folders)
         list();
 }
 
-void MirrorKeeper::list() {
+void MirrorSync::list() {
     std::vector<fs::path> others = m_expected;
     for (const Entry& entry : m_entries)
         others.push_back(entry.run.folder);
     for (const RunSummary& run : m_library->runs())
         others.push_back(run.folder);
-    m_listing.start([folder = m_library->folder(), others](const auto&) { return listAwayRuns(folder, others); },
-                    [this](const std::vector<AwayRun>& runs) { setRuns(runs); });
+    m_listing.start([folder = m_library->folder(), others](const auto&) { return listRemoteRuns(folder, others); },
+                    [this](const std::vector<RemoteRun>& runs) { setRuns(runs); });
 }
 
 // One that has just come home stays until its session has said how it ended.
-void MirrorKeeper::setRuns(const std::vector<AwayRun>& runs) {
+void MirrorSync::setRuns(const std::vector<RemoteRun>& runs) {
     std::erase_if(m_entries, [&](const Entry& entry) {
-        return std::ranges::count(runs, entry.run.folder, &AwayRun::folder) == 0 && !entry.session &&
+        return std::ranges::count(runs, entry.run.folder, &RemoteRun::folder) == 0 && !entry.session &&
                !std::ranges::any_of(m_controllers, [&](const RunController* each) {
                    return each->isDetached() && each->activeRun() == entry.run.folder;
                });
     });
-    for (const AwayRun& run : runs)
-        if (std::ranges::none_of(m_entries, [&](const Entry& entry) { return entry.run.folder == run.folder; }))
+    for (const RemoteRun& run : runs) {
+        if (const auto entry = find(run.folder); entry != m_entries.end())
+            static_cast<RemoteRun&>(entry->run) = run;
+        else
             m_entries.push_back({{run}});
+    }
     if (m_entries.empty())
         m_poll.stop();
     else if (!m_poll.isActive())
@@ -64,11 +67,15 @@ void MirrorKeeper::setRuns(const std::vector<AwayRun>& runs) {
     emit listed();
 }
 
-bool MirrorKeeper::isWatched(const fs::path& folder) const {
+std::vector<MirrorSync::Entry>::iterator MirrorSync::find(const fs::path& folder) {
+    return std::ranges::find(m_entries, folder, [](const Entry& each) { return each.run.folder; });
+}
+
+bool MirrorSync::isWatched(const fs::path& folder) const {
     return std::ranges::count(m_controllers, folder, &RunController::activeRun) > 0;
 }
 
-void MirrorKeeper::poll() {
+void MirrorSync::poll() {
     std::vector<std::pair<fs::path, Event>> events;
     auto free =
         maxConnections - std::ranges::count_if(m_entries, [](const Entry& each) { return each.session != nullptr; });
@@ -87,9 +94,9 @@ void MirrorKeeper::poll() {
 }
 
 // A refused login is not tried again unasked, since hosts ban whoever repeats one.
-void MirrorKeeper::apply(const fs::path& folder, const Event& event, bool isOwn) {
+void MirrorSync::apply(const fs::path& folder, const Event& event, bool isOwn) {
     const auto* detached = std::get_if<RunDetached>(&event);
-    auto entry = std::ranges::find(m_entries, folder, [](const Entry& each) { return each.run.folder; });
+    auto entry = find(folder);
     if (detached != nullptr && !isOwn) {
         if (entry == m_entries.end())
             entry = m_entries.emplace(entry);
@@ -113,11 +120,13 @@ void MirrorKeeper::apply(const fs::path& folder, const Event& event, bool isOwn)
         else if (std::holds_alternative<notices::Reconnected>(notice))
             entry->run.problem.reset();
         emit listed();
+    } else if (std::holds_alternative<RunStarted>(event) || (isOwn && std::holds_alternative<StageReached>(event))) {
+        list(); // It may have started.
     } else if (isLast && entry->home) {
         const notices::EverythingHome home = *entry->home;
         m_entries.erase(entry);
         list();
-        emit cameHome(folder, event, home);
+        emit synced(folder, event, home);
     } else if (failure != nullptr) {
         entry->run.problem = failure->error;
         entry->retry = isOwn ? QDeadlineTimer(QDeadlineTimer::Forever) : QDeadlineTimer(firstRetry);

@@ -6,12 +6,15 @@
 namespace burnish {
 
 // Says when a machine can be shut down, and after a queue runs the user's command for that.
-class MachineRelease : public QObject {
+class MachineShutdown : public QObject {
     Q_OBJECT
 
 public:
-    MachineRelease(const MirrorKeeper& keeper, const RunQueue& queue, const RunController& controller,
-                   const Preferences& preferences);
+    MachineShutdown(const MirrorSync& mirrors, const RunQueue& queue, const RunController& controller,
+                    const Preferences& preferences);
+
+    // One whose command awaits the end of the queue, and so needs the window. Empty if there is none.
+    std::string pendingMachine() const;
 
 signals:
     void announced(const QString& title, const QString& details);
@@ -22,12 +25,14 @@ private:
         bool isIdle = false;
         bool hasTrained = false;
         bool servedQueue = false;
+        std::vector<std::string> otherRuns;
     };
 
-    void releaseIdle();
+    QString commandOf(const std::string& name) const;
+    void shutDownIdle();
     void shutDown(const QString& name, const QString& command);
 
-    const MirrorKeeper* m_keeper;
+    const MirrorSync* m_mirrors;
     const RunQueue* m_queue;
     const RunController* m_controller;
     const Preferences* m_preferences;

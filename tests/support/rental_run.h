@@ -8,11 +8,11 @@
 namespace burnish::testing {
 
 // The program, with a recipe whose every path would do harm in a shell.
-class RemoteRun : public Burnish {
+class RentalRun : public Burnish {
 public:
     static constexpr const char* awkward = R"( it's "a" $(touch hacked) `id`; *)";
 
-    explicit RemoteRun(const std::string& more = "steps: 6\nsave.every_steps: 2\n") {
+    explicit RentalRun(const std::string& more = "steps: 6\nsave.every_steps: 2\n") {
         fs::rename(scratch / "images", images);
         scratch.copy(miniSd(), model.filename());
         const fs::path first = entriesOf(images).front();

@@ -9,15 +9,15 @@
 namespace burnish {
 
 // Knows which runs are on other machines, and brings home those that no controller is watching.
-class MirrorKeeper : public QObject {
+class MirrorSync : public QObject {
     Q_OBJECT
 
 public:
-    struct Run : AwayRun {
+    struct Run : RemoteRun {
         std::optional<Error> problem; // Why its machine could not be asked the last time.
     };
 
-    MirrorKeeper(RunLibrary& library, std::vector<const RunController*> controllers);
+    MirrorSync(RunLibrary& library, std::vector<const RunController*> controllers);
 
     std::vector<Run> runs() const;
     // Mirrors that the library may not list, which also come home first.
@@ -26,7 +26,7 @@ public:
 signals:
     void listed();
     // With its RunEnded or RunFailed.
-    void cameHome(const fs::path& folder, const Event& last, const notices::EverythingHome& home);
+    void synced(const fs::path& folder, const Event& last, const notices::EverythingHome& home);
     void failed(const Error& error);
 
 private:
@@ -39,7 +39,8 @@ private:
     };
 
     void list();
-    void setRuns(const std::vector<AwayRun>& runs);
+    void setRuns(const std::vector<RemoteRun>& runs);
+    std::vector<Entry>::iterator find(const fs::path& folder);
     bool isWatched(const fs::path& folder) const;
     void poll();
     void apply(const fs::path& folder, const Event& event, bool isOwn);
