@@ -97,8 +97,9 @@ void TestRemoteWindow::staysAliveWhileTheLinkHangs() {
     QVERIFY(studio.press("start"));
     QTRY_VERIFY_WITH_TIMEOUT(studio.points() > 0, patience);
     rental.link.isStalled = true;
-    QVERIFY(studio.press("pause") && studio.awaitStatus("Pausing"));
+    QVERIFY(studio.press("pause"));
     QTest::qWait(500);
+    QCOMPARE(studio.workspace().controller.state(), RunState::Pausing);
     rental.link.isStalled = false;
     QVERIFY(studio.awaitStatus("Paused") && studio.press("pause"));
     QVERIFY(!studio.find<QPlainTextEdit>("log").toPlainText().contains("keeps trying"));
