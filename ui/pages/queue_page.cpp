@@ -5,6 +5,7 @@
 
 #include <QAction>
 #include <QFontDatabase>
+#include <QHeaderView>
 #include <QPlainTextEdit>
 #include <QTreeView>
 
@@ -19,7 +20,8 @@ QueuePage::QueuePage(RunQueue& queue, QAction* toggle)
     m_table->setRootIsDecorated(false);
     m_table->setSelectionMode(QTreeView::ExtendedSelection);
     m_table->setColumnWidth(RunQueue::Name, 260);
-    m_table->setColumnWidth(RunQueue::State, 260);
+    m_table->header()->setSectionResizeMode(RunQueue::State, QHeaderView::ResizeToContents);
+    m_table->header()->setMinimumSectionSize(120);
     m_table->setContextMenuPolicy(Qt::ActionsContextMenu);
     m_recipe->setPlaceholderText(tr("Choose a run to see its recipe."));
     m_recipe->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));

@@ -37,7 +37,7 @@ PlanCard::PlanCard(RunSetup& setup, RunForecaster& forecaster, QLayout* tools)
     retainSizeWhenHidden(m_lrPlot);
     m_lrPlot->yAxis->setTicker(QSharedPointer<RateTicker>::create());
     m_lrPlot->yAxis->ticker()->setTickCount(2);
-    QComboBox* cards = comboBox(tr("What the plan is for"), "planCard", {tr("For the chosen device")});
+    QComboBox* cards = comboBox(tr("What the plan is for"), "planCard", {tr("For your device")});
     for (const int gibibytes : {6, 8, 10, 12, 16, 20, 24, 32, 48, 80, 96})
         cards->addItem(tr("For %1 GiB of VRAM").arg(gibibytes), gibibytes);
     cards->setMaxVisibleItems(cards->count());
