@@ -111,17 +111,18 @@ void TestRemoteRuns::resumesFromTheMirror() {
     QFETCH(const bool, isReachable);
     Rental rental;
     RentalRun run("steps: 100\nsave.every_steps: 10\npreview.every_steps: 50\n");
-    static const std::string expected = run.trainHere() == 0 ? RentalRun::resultOf(run.local) : "";
+    constexpr int64_t last = 100; // Earlier files may go with the folder before they have come home.
+    static const QStringList expected = run.trainHere() == 0 ? RentalRun::resultOf(run.local, last) : QStringList();
     run.beginOnRental();
     QVERIFY(catchMoment([&] { return !run.mirror.checkpoints().empty(); }));
     fs::rename(rental.folder().root, rental.home / "deleted");
     removeQuietly(rental.home / "deleted");
     QCOMPARE(run.finish(), 1);
-    QVERIFY(!isFolder(run.mirror.checkpoint(100)));
+    QVERIFY(!isFolder(run.mirror.checkpoint(last)));
 
     rental.link.isDown = !isReachable;
     QVERIFY2(run.resume(options) == 0, qPrintable(run.messages));
-    QCOMPARE(RentalRun::resultOf(run.mirror), expected);
+    QCOMPARE(RentalRun::resultOf(run.mirror, last), expected);
     QCOMPARE(isFolder(rental.folder().jobs()), isReachable);
     QCOMPARE(readLink(run.mirror).has_value(), isReachable);
 }

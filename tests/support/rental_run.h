@@ -57,14 +57,17 @@ public:
         return QTest::qWaitFor([&] { return (messages += process.readAllStandardError()).contains(part); }, patience);
     }
 
-    // All that a remote run must have in common with a local one.
-    static std::string resultOf(const RunFolder& run) {
+    // All that a remote run must have in common with a local one. Of its files, those from `firstStep` on.
+    static QStringList resultOf(const RunFolder& run, int64_t firstStep = 0) {
         std::string result = lossesOf(run);
         for (const auto& [step, folder] : run.checkpoints())
-            result += concat(step, " ", Hasher().add(stateOf(folder)).hex(), "\n");
+            if (step >= firstStep)
+                result += concat("checkpoint ", step, " ", Hasher().add(stateOf(folder)).hex(),
+                                 isFile(run.exportOf(step)) ? ", exported\n" : "\n");
         for (const auto& [step, folder] : run.sampleFolders())
-            result += concat(step, " ", Hasher().add(contentOf(run.sample(step, 1))).hex(), "\n");
-        return result + concat(entriesOf(run.exportsFolder()).size(), " exports");
+            if (step >= firstStep)
+                result += concat("sample ", step, " ", Hasher().add(contentOf(run.sample(step, 1))).hex(), "\n");
+        return toQString(result).split('\n');
     }
 
     fs::path images = scratch / concat("images", awkward);
