@@ -37,6 +37,7 @@ fs::path folderOf(const RecipeDraft::Layer& layer) {
 
 std::vector<RecipeDraft::Layer> RecipeDraft::portableLayers() const {
     std::vector<Layer> layers;
+    layers.reserve(m_layers.size());
     for (const Layer& layer : m_layers)
         layers.push_back({layer.kind == Kind::File ? Kind::Typed : layer.kind, layer.key, textOf(layer), layer.origin,
                           folderOf(layer), homeFolder()});
@@ -155,6 +156,7 @@ std::vector<std::string> RecipeDraft::otherInputs() const {
         if (layer.key.empty() || layer.key.starts_with("model") || layer.key.starts_with("preview"))
             apply(layer, recipe);
     std::vector<std::string> inputs;
+    inputs.reserve(recipe.model.adapters.size());
     for (const FrozenAdapterSettings& adapter : recipe.model.adapters)
         inputs.push_back(adapter.path);
     for (const SamplePrompt& prompt : recipe.preview.prompts)

@@ -22,7 +22,7 @@ public:
     std::optional<Error> programProblem() const;
 
     template <class Kind>
-    typename Kind::Reply call(Kind kind, const std::function<void(uint64_t done, uint64_t total)>& onProgress = {}) {
+    Kind::Reply call(Kind kind, const std::function<void(uint64_t done, uint64_t total)>& onProgress = {}) {
         return exchange(Call(std::move(kind)), onProgress).template get<typename Kind::Reply>();
     }
 

@@ -108,7 +108,7 @@ private:
     }
 
     Event watch(const RunFolder& mirror) {
-        const RunDetached detached{mirror.root, m_machine->name()};
+        RunDetached detached{mirror.root, m_machine->name()};
         if (m_options.isQueued)
             return detached;
         m_channel.post(detached);
@@ -203,7 +203,7 @@ void followAnywhere(const RunFolder& run, Prompts prompts, Channel& channel) {
 void collectInBackground(const RunFolder& mirror, Channel& channel) {
     postLastEvent(channel, [&]() -> std::optional<Event> {
         const Machine machine = readLink(mirror).value_or(MirrorLink()).machine;
-        const RunDetached stillRemote{mirror.root, machine.name()};
+        RunDetached stillRemote{mirror.root, machine.name()};
         if (!isRemote(mirror) || holderOf(mirror))
             return stillRemote;
         try {

@@ -14,9 +14,12 @@ std::string frameOf(const nlohmann::json& message) {
 }
 
 std::optional<nlohmann::json> takeFrame(std::string_view& bytes) {
-    if (bytes.size() < sizeof(quint32) || bytes.size() - sizeof(quint32) < qFromBigEndian<quint32>(bytes.data()))
+    if (bytes.size() < sizeof(quint32))
         return std::nullopt;
-    const std::string_view packed = bytes.substr(sizeof(quint32), qFromBigEndian<quint32>(bytes.data()));
+    const auto length = qFromBigEndian<quint32>(&bytes.front());
+    const std::string_view packed = bytes.substr(sizeof(quint32), length);
+    if (packed.size() < length)
+        return std::nullopt;
     bytes.remove_prefix(sizeof(quint32) + packed.size());
     return std::make_optional(
         nlohmann::json::from_cbor(qUncompress(QByteArray(packed.data(), std::ssize(packed))).toStdString()));

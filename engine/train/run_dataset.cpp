@@ -20,13 +20,15 @@ Dataset withGeneratedImages(const SentDataset& sent, const Recipe& recipe, const
         generation.data = {recipe.data[index]};
         generation.data.front().path = sent.generatedFolder / toText(index);
         generateMissingRegularisationImages(generation, device, channel);
-        for (DatasetImage& image : scanDataset(generation.data).images) {
+        std::vector<DatasetImage> generated = scanDataset(generation.data).images;
+        for (DatasetImage& image : generated) {
             image.source = index;
             image.file.container = std::exchange(image.file.path, recipe.data[index].path / image.file.name);
-            dataset.images.push_back(std::move(image));
         }
+        const auto later =
+            std::ranges::find_if(dataset.images, [&](const DatasetImage& each) { return each.source > index; });
+        dataset.images.insert(later, generated.begin(), generated.end());
     }
-    std::ranges::stable_sort(dataset.images, {}, &DatasetImage::source);
     return dataset;
 }
 

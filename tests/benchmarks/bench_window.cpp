@@ -130,10 +130,13 @@ int trainOnRental() {
 
 } // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
     const QApplication application(argc, argv);
     applyTheme();
     if (QApplication::arguments().contains("remote"))
         return trainOnRental();
     return QApplication::arguments().contains("pan") ? pan() : train({});
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
 }

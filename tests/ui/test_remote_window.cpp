@@ -203,7 +203,7 @@ void TestRemoteWindow::asksWhatSshAsks() {
     QTest::keyClick(trust, Qt::Key_Return);
     QVERIFY(answers.empty());
     trust->findChild<QPushButton*>("trust")->click();
-    QDialog* login = sshPromptDialog("root@host's password: ", record);
+    const QDialog* login = sshPromptDialog("root@host's password: ", record);
     login->findChild<QLineEdit*>("secret")->setText("a b");
     login->findChild<QPushButton*>("logIn")->click();
     QCOMPARE(answers, (QStringList{"yes", "a b"}));

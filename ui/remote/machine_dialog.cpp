@@ -60,7 +60,7 @@ void MachineDialog::takeStep() {
         emit saved(typed);
     }
     if (m_step == Step::Close) {
-        QDialog::accept();
+        done(Accepted);
         return;
     }
     const auto report = std::make_shared<MachineReport>();

@@ -93,7 +93,7 @@ void MirrorSync::poll() {
         apply(folder, event, true);
 }
 
-// A refused login is not tried again unasked, since hosts ban whoever repeats one.
+// `isOwn` is false for the events of a controller.
 void MirrorSync::apply(const fs::path& folder, const Event& event, bool isOwn) {
     const auto* detached = std::get_if<RunDetached>(&event);
     auto entry = find(folder);
@@ -106,40 +106,45 @@ void MirrorSync::apply(const fs::path& folder, const Event& event, bool isOwn) {
     }
     if (entry == m_entries.end())
         return;
-    const auto* failure = std::get_if<RunFailed>(&event);
-    const bool isLast = failure != nullptr || detached != nullptr || std::holds_alternative<RunEnded>(event);
-    if (isLast && entry->session && isOwn)
-        leaveInBackground(std::move(entry->session));
-
-    if (const auto* given = std::get_if<NoticeGiven>(&event)) {
-        const notices::Any& notice = given->notice.value();
-        if (const auto* home = std::get_if<notices::EverythingHome>(&notice))
-            entry->home = *home;
-        else if (const auto* lost = std::get_if<notices::ConnectionLost>(&notice))
-            entry->run.problem = lost->error;
-        else if (std::holds_alternative<notices::Reconnected>(notice))
-            entry->run.problem.reset();
-        emit listed();
-    } else if (std::holds_alternative<RunStarted>(event) || (isOwn && std::holds_alternative<StageReached>(event))) {
+    const bool hasEnded = std::holds_alternative<RunFailed>(event) || std::holds_alternative<RunEnded>(event);
+    if (const auto* given = std::get_if<NoticeGiven>(&event))
+        applyNotice(*entry, given->notice.value());
+    else if (hasEnded || detached != nullptr)
+        endSession(entry, event, isOwn);
+    else if (std::holds_alternative<RunStarted>(event) || (isOwn && std::holds_alternative<StageReached>(event)))
         list(); // It may have started.
-    } else if (isLast && entry->home) {
-        const notices::EverythingHome home = *entry->home;
+    if (isOwn && (hasEnded || std::holds_alternative<CheckpointSaved>(event)))
+        m_library->refresh();
+}
+
+void MirrorSync::applyNotice(Entry& entry, const notices::Any& notice) {
+    if (const auto* home = std::get_if<notices::EverythingHome>(&notice))
+        entry.home = *home;
+    else if (const auto* lost = std::get_if<notices::ConnectionLost>(&notice))
+        entry.run.problem = lost->error;
+    else if (std::holds_alternative<notices::Reconnected>(notice))
+        entry.run.problem.reset();
+    emit listed();
+}
+
+// A refused login is not tried again unasked, since hosts ban whoever repeats one.
+void MirrorSync::endSession(std::vector<Entry>::iterator entry, const Event& last, bool isOwn) {
+    if (entry->session && isOwn)
+        leaveInBackground(std::move(entry->session));
+    list();
+    if (const std::optional<notices::EverythingHome> home = entry->home) {
+        const fs::path folder = entry->run.folder;
         m_entries.erase(entry);
-        list();
-        emit synced(folder, event, home);
-    } else if (failure != nullptr) {
+        emit synced(folder, last, *home);
+    } else if (const auto* failure = std::get_if<RunFailed>(&last)) {
         entry->run.problem = failure->error;
         entry->retry = isOwn ? QDeadlineTimer(QDeadlineTimer::Forever) : QDeadlineTimer(firstRetry);
-        list();
         if (isOwn && !failure->error.isAbout(machineKey))
             emit failed(failure->error);
-    } else if (isLast) {
+    } else {
         entry->failures = entry->run.problem ? std::min(entry->failures + 1, maxRetryDoublings) : 0;
         entry->retry = QDeadlineTimer(firstRetry * (1 << entry->failures));
-        list();
     }
-    if (isOwn && ((isLast && detached == nullptr) || std::holds_alternative<CheckpointSaved>(event)))
-        m_library->refresh();
 }
 
 } // namespace burnish

@@ -44,6 +44,8 @@ private:
     bool isWatched(const fs::path& folder) const;
     void poll();
     void apply(const fs::path& folder, const Event& event, bool isOwn);
+    void applyNotice(Entry& entry, const notices::Any& notice);
+    void endSession(std::vector<Entry>::iterator entry, const Event& last, bool isOwn);
 
     RunLibrary* m_library;
     std::vector<const RunController*> m_controllers;
