@@ -22,7 +22,7 @@ std::optional<nlohmann::json> takeFrame(std::string_view& bytes) {
         return std::nullopt;
     bytes.remove_prefix(sizeof(quint32) + packed.size());
     return std::make_optional(
-        nlohmann::json::from_cbor(qUncompress(QByteArray(packed.data(), std::ssize(packed))).toStdString()));
+        nlohmann::json::from_cbor(qUncompress(QByteArray::fromStdString(std::string(packed))).toStdString()));
 }
 
 nlohmann::json readFrameFile(const fs::path& file) {
