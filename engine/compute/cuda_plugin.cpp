@@ -22,10 +22,10 @@ std::vector<void*> loadKernels(const std::string& cubin, std::span<const char* c
     return kernels;
 }
 
-void launchKernel(int gpu, void* kernel, unsigned blocks, unsigned threads, void* argument) {
+void launchKernel(int gpu, void* kernel, KernelGrid grid, void* argument) {
     const c10::cuda::CUDAGuard onGpu(static_cast<c10::DeviceIndex>(gpu));
-    C10_CUDA_CHECK(
-        cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), &argument, 0, c10::cuda::getCurrentCUDAStream()));
+    C10_CUDA_CHECK(cudaLaunchKernel(kernel, dim3(grid.blocks), dim3(grid.threadsPerRow, grid.rowsPerBlock), &argument,
+                                    0, c10::cuda::getCurrentCUDAStream()));
 }
 
 void waitFor(c10::cuda::CUDAStream earlier, c10::cuda::CUDAStream waiting) {

@@ -20,6 +20,12 @@ struct Gpu {
     bool hasFp8() const { return capability >= 89; }
 };
 
+struct KernelGrid {
+    unsigned blocks;
+    unsigned rowsPerBlock;
+    unsigned threadsPerRow;
+};
+
 struct CudaRuntime {
     std::vector<Gpu> gpus;
     std::string problem;         // Why no GPU was found, as a clause.
@@ -29,7 +35,7 @@ struct CudaRuntime {
     std::function<void(int gpu, double shareOfTotal)> setMemoryFraction; // set_per_process_memory_fraction
     std::function<std::vector<void*>(const std::string& cubin, std::span<const char* const> names)> loadKernels;
     // On that GPU's current stream. The kernel takes one struct.
-    std::function<void(int gpu, void* kernel, unsigned blocks, unsigned threads, void* argument)> launchKernel;
+    std::function<void(int gpu, void* kernel, KernelGrid grid, void* argument)> launchKernel;
     std::function<std::unique_ptr<GraphRecorder>(int gpu)> makeGraphRecorder;
 };
 

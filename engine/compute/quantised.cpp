@@ -72,11 +72,14 @@ Quantised::Quantised(const at::Tensor& weight, BaseFormat format) : m_format(for
         std::tie(m_codes, m_scales) = quantiseRows(asRows(weight.flatten(1)), {}, format);
         return;
     }
-    const at::Tensor rows = weight.to(at::kFloat).reshape({-1, nf4BlockSize});
-    m_scales = rows.abs().amax(1, true).clamp_min_(1e-30);
-    const at::Tensor bounds = (quantiles().slice(0, 1) + quantiles().slice(0, 0, -1)) / 2;
-    const at::Tensor nibbles = at::bucketize(rows / m_scales, bounds, true).to(at::kByte).unflatten(1, {-1, 2});
-    m_codes = nibbles.select(2, 1).add(nibbles.select(2, 0), 16);
+    const at::Tensor blocks = weight.reshape({-1, nf4BlockSize});
+    m_codes = at::empty({blocks.size(0), nf4BlockSize / 2}, at::kByte);
+    m_scales = at::empty({blocks.size(0), 1});
+    launch({Formula::QuantiseNf4,
+            blocks.scalar_type(),
+            blocks.size(0),
+            {asRows(blocks), (quantiles().slice(0, 1) + quantiles().slice(0, 0, -1)) / 2},
+            {m_codes, m_scales}});
     m_quantiles = quantiles();
 }
 

@@ -14,8 +14,9 @@ WeightReader Component::metaReader() const {
 }
 
 void Component::load(at::Device device, const WeightPlacements& placements) {
-    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, placements);
+    WeightReader& reader = m_reader.emplace(m_name, m_part->open(), device, Place::File);
     buildNetwork(Weights(reader));
+    setPlacements(reader.layers(), placements);
     reader.requireFinite();
     m_warning = reader.warning();
 }

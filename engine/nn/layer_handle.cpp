@@ -2,16 +2,21 @@
 
 #include "compute/block_swap.h"
 #include "compute/convolution.h"
+#include "compute/cpu/parallel_tasks.h"
 #include "compute/meta_trace.h"
 #include "compute/precision.h"
 #include "core/error.h"
+#include "core/os_resources.h"
 #include "core/text.h"
 #include "formats/packed_tensor.h"
 
 #include <ATen/ATen.h>
+#include <atomic>
 
 namespace burnish {
 namespace {
+
+constexpr int64_t mostLoadingThreads = 8;
 
 // With rank and module dropout, in a training pass.
 Adapter adapterInUse(const LayerHandle& layer) {
@@ -213,6 +218,20 @@ NamedTensors LayerHandle::addedTensors() const {
     for (const auto& [token, vectors] : embeddings)
         tensors[embeddingTensor(name, token)] = vectors;
     return tensors;
+}
+
+// Each thread holds a weight in RAM, which a CPU's memory plan has no room for.
+void setPlacements(const LayerTable& layers, const WeightPlacements& placements) {
+    std::vector<LayerHandle*> all;
+    for (const auto& [name, layer] : layers)
+        all.push_back(layer.get());
+    const bool isForGpu = !all.empty() && !all.front()->device.is_cpu() && !all.front()->device.is_meta();
+    std::atomic<size_t> next = 0;
+    cpu::runTasks(isForGpu ? mostLoadingThreads : 1, INT32_MAX, [&](int64_t /*thread*/) {
+        for (size_t index = next++; index < all.size(); index = next++)
+            all[index]->setPlacement(placementOf(placements, all[index]->name));
+    });
+    releaseFreedMemory();
 }
 
 } // namespace burnish

@@ -63,4 +63,7 @@ struct LayerHandle {
 
 using LayerTable = std::map<std::string, std::shared_ptr<LayerHandle>>;
 
+// For a GPU, several threads read, convert and upload the weights at once.
+void setPlacements(const LayerTable& layers, const WeightPlacements& placements);
+
 } // namespace burnish

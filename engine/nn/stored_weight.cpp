@@ -6,6 +6,7 @@
 #include "formats/stored_tensor.h"
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 #include <c10/util/ScopeExit.h>
 #include <semaphore>
 
@@ -40,17 +41,21 @@ std::string checkedHash(const PackedValues& packed, const fs::path& file, const 
     return hasher.hex();
 }
 
-// Each waiting tensor takes RAM, so a reader that gets too far ahead waits. A small one is not worth a thread.
+// Each waiting tensor takes RAM, so a reader that gets too far ahead waits. A small one is not worth a thread, and one
+// of several readers hashes for itself.
 std::shared_future<std::string> startHashing(std::function<std::string()> hashValues, int64_t values) {
     static std::counting_semaphore<3> freeThreads(3);
-    const bool isSmall = values < 1 << 18;
+    if (values < 1 << 18 || at::in_parallel_region()) {
+        std::packaged_task<std::string()> task([&] { return hashValues(); });
+        task();
+        return task.get_future().share();
+    }
     freeThreads.acquire();
-    std::shared_future hash = std::async(isSmall ? std::launch::deferred : std::launch::async | std::launch::deferred,
-                                         [work = std::move(hashValues)]() mutable {
-                                             const auto release = c10::make_scope_exit([] { freeThreads.release(); });
-                                             return std::exchange(work, {})();
-                                         })
-                                  .share();
+    std::shared_future hash =
+        std::async(std::launch::async | std::launch::deferred, [work = std::move(hashValues)]() mutable {
+            const auto release = c10::make_scope_exit([] { freeThreads.release(); });
+            return std::exchange(work, {})();
+        }).share();
     if (hash.wait_for(std::chrono::seconds(0)) == std::future_status::deferred)
         hash.wait();
     return hash;

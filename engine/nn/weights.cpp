@@ -2,7 +2,6 @@
 
 #include "compute/random.h"
 #include "core/hash.h"
-#include "core/os_resources.h"
 #include "core/rng_key.h"
 #include "core/text.h"
 #include "formats/stored_tensor.h"
@@ -36,9 +35,9 @@ LazyTensor checkedTensor(const std::shared_ptr<StoredWeight>& stored) {
 
 } // namespace
 
-WeightReader::WeightReader(std::string component, WeightFiles files, at::Device device, WeightPlacements placements)
+WeightReader::WeightReader(std::string component, WeightFiles files, at::Device device, Place place)
     : m_component(std::move(component)), m_files(std::move(files)), m_readsValues(true), m_device(device),
-      m_placements(std::move(placements)) {}
+      m_place(place) {}
 
 WeightReader WeightReader::ofShapes(std::string component, std::optional<WeightFiles> files) {
     WeightReader reader(std::move(component));
@@ -65,11 +64,9 @@ std::shared_ptr<LayerHandle> WeightReader::readLayer(const std::string& path, co
     }
     if (bias == Bias::Present)
         layer->bias = readConstant(path + ".bias", {shape.front()});
-    layer->setPlacement(placementOf(m_placements, layer->name));
+    layer->setPlacement({m_place});
     if (m_readsValues && m_device.is_meta())
         m_stored.at(name)->readOnce();
-    if (m_readsValues && !m_device.is_cpu())
-        releaseFreedMemory();
     return m_layers[layer->name] = layer;
 }
 

@@ -11,7 +11,8 @@ enum class Bias : std::uint8_t { Present, Absent };
 // Reads one component's tensors while its network is built, and keeps the table of its layers.
 class WeightReader {
 public:
-    WeightReader(std::string component, WeightFiles files, at::Device device, WeightPlacements placements = {});
+    // Each layer's weight starts at `place`.
+    WeightReader(std::string component, WeightFiles files, at::Device device, Place place = Place::Device);
 
     // Gives the layers their shapes, and reads no value. The files, if any, give their types.
     static WeightReader ofShapes(std::string component, std::optional<WeightFiles> files = {});
@@ -47,7 +48,7 @@ private:
     std::optional<WeightFiles> m_files;
     bool m_readsValues = false;
     at::Device m_device = at::kMeta;
-    WeightPlacements m_placements;
+    Place m_place = Place::Device;
     LayerTable m_layers;
     std::map<std::string, Shape> m_constants;
     std::map<std::string, std::shared_ptr<StoredWeight>> m_stored;

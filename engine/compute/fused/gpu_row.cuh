@@ -1,4 +1,5 @@
-// What the formulas need of a GPU. A thread block computes one row, and its threads take the columns in turn.
+// What the formulas need of a GPU. A thread block computes one row, or each of its warps one. The threads take the
+// columns in turn.
 namespace burnish::formulas {
 
 struct Half {
@@ -45,6 +46,8 @@ struct Row {
         each(count, [&](int i) { total = combine(total, term(i)); });
         for (int distance = 16; distance > 0; distance /= 2)
             total = combine(total, __shfl_xor_sync(0xFFFFFFFFU, total, distance));
+        if (blockDim.x == 32)
+            return total;
         __shared__ Value byWarp[32];
         __syncthreads(); // The last reduction's readers are done.
         if (threadIdx.x % 32 == 0)

@@ -11,7 +11,8 @@
     EACH(GroupNormSums) EACH(GroupNormStats) EACH(GroupNorm) \
     EACH(GroupNormBackwardSums) EACH(GroupNormBackwardStats) EACH(GroupNormBackward) \
     EACH(LayerNorm) EACH(LayerNormBackward) EACH(LayerNormSums) \
-    EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) \
+    EACH(QuantiseInt8) EACH(QuantiseFp8) EACH(QuantiseNf4) \
+    EACH(DequantiseInt8) EACH(DequantiseFp8) EACH(DequantiseNf4) \
     EACH(DequantiseInt32) EACH(DequantiseFp32) EACH(DequantiseGgml) \
     EACH(RmsNormRope) EACH(RmsNormRopeBackward)
 // clang-format on

@@ -62,9 +62,10 @@ BaseFormat MetaModel::baseFor(Matmul matmul) const {
 
 void PlacementPlan::beginTraining(const Family& model) const {
     for (const Place place : {Place::File, Place::Host, Place::Device}) {
-        for (const auto& [name, layer] : model.layers())
-            if (const WeightPlacement placement = placementOf(whileTraining, name); placement.place == place)
-                layer->setPlacement(placement);
+        LayerTable layers = model.layers();
+        std::erase_if(layers,
+                      [&](const auto& layer) { return placementOf(whileTraining, layer.first).place != place; });
+        setPlacements(layers, whileTraining);
         trimArena();
     }
 }

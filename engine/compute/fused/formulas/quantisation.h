@@ -42,6 +42,31 @@ struct Dequantise {
     }
 };
 
+// A row is a block with one absmax scale. `bounds` lie halfway between the 16 quantiles.
+template <class T>
+struct QuantiseNf4 {
+    In<T> input;
+    In<float> bounds;
+    Out<unsigned char> codes;
+    Out<float> scales;
+
+    void operator()(Row row) const {
+        const auto x = input[row.index];
+        const float largest = floatOf(row.max(input.columns, [=](int i) { return bitsOf(x[i]) & 0x7FFFFFFFU; }));
+        const float scale = largest < 1e-30F ? 1e-30F : largest;
+        const auto codeOf = [=, bound = bounds[0]](int i) {
+            int code = 0;
+            for (int index = 0; index < 15; ++index)
+                code += x[i] / scale > bound[index] ? 1 : 0;
+            return code;
+        };
+        row.each(codes.columns, [=, bytes = codes[row.index].values](int i) {
+            bytes[i] = static_cast<unsigned char>(16 * codeOf(2 * i) + codeOf(2 * i + 1));
+        });
+        row.each(1, [&](int) { scales[row.index].set(0, scale); });
+    }
+};
+
 // A byte holds two indices of `quantiles`, and each 32 bytes share a scale.
 template <class T>
 struct DequantiseNf4 {
