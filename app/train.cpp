@@ -26,12 +26,12 @@ public:
 
     void poll(Session& session, Terminal& terminal) {
         if (deferredSignal() != 0 && !leaves() && !std::exchange(m_stopping, true)) {
-            session.request(Request::Stop);
+            session.send(Request::Stop);
             terminal.print("Stopping, and saving what has been trained. Ctrl-C again ends at once, without saving.");
         }
         if (const int count = deliberateSignalCount(); std::exchange(m_signalsSeen, count) != count && m_failing) {
             m_lastTry = true;
-            session.answer({});
+            session.send(Answer{});
         }
     }
 
@@ -42,7 +42,7 @@ public:
         if (std::holds_alternative<SaveFailed>(event)) {
             m_failing = true;
             if (m_lastTry)
-                session.answer({.proceed = false});
+                session.send(Answer{.proceed = false});
         }
     }
 

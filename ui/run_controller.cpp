@@ -64,14 +64,14 @@ void RunController::togglePause() {
     if (!isControllable())
         return;
     const bool pause = m_state == RunState::Running;
-    m_session->request(pause ? Request::Pause : Request::Train);
+    m_session->send(pause ? Request::Pause : Request::Train);
     setState(pause ? RunState::Pausing : RunState::Running);
 }
 
 void RunController::stop() {
     if (m_state == RunState::Idle)
         return;
-    m_session->request(Request::Stop);
+    m_session->send(Request::Stop);
     m_stopRequested = true;
     if (m_state != RunState::Waiting)
         setState(RunState::Stopping);
@@ -79,13 +79,13 @@ void RunController::stop() {
 
 void RunController::ask(const TrainerCommand& trainerCommand) {
     if (acceptsCommands())
-        m_session->ask(trainerCommand);
+        m_session->send(trainerCommand);
 }
 
 void RunController::answer(const Answer& answer) {
     if (m_state != RunState::Waiting)
         return;
-    m_session->answer(answer);
+    m_session->send(answer);
     m_stopRequested |= !answer.proceed;
     stopWaiting();
 }

@@ -31,7 +31,7 @@ void dropClassifier(std::string& start) {
 
 } // namespace
 
-void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint64_t)>& onProgress) {
+void fetchLpipsWeights(const fs::path& trunkFile, const FetchProgress& onProgress) {
     const std::string url = hubEndpoint() + "/timm/vgg16.tv_in1k/resolve/main/model.safetensors";
     const std::string remedy = concat("LPIPS needs that file. Check the network, or put a copy at ", trunkFile,
                                       ", or do without `loss.perceptual` and `preview.lpips`.");
@@ -40,7 +40,7 @@ void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint6
     start.reserve(lpipsDownloadBytes);
     const auto receive = [&](uint64_t offset, std::string_view bytes) { start.erase(offset).append(bytes); };
     try {
-        downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size()); });
+        downloadRange(url, 0, lpipsDownloadBytes, receive, [&] { onProgress(start.size(), lpipsDownloadBytes); });
     } catch (const DownloadFailure& cause) {
         throw expiredLogin(cause).value_or(
             failure(concat("Cannot download ", redactedUrl(url), ": ", cause.what(), "."), remedy));

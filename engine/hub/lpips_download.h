@@ -1,14 +1,13 @@
 #pragma once
 
 #include "core/files.h"
-
-#include <functional>
+#include "hub/model_download.h"
 
 namespace burnish {
 
 inline constexpr uint64_t lpipsDownloadBytes = 58'861'562;
 
 // Writes the convolutions of VGG-16 to `trunkFile`. `onProgress` may throw to abandon the download.
-void fetchLpipsWeights(const fs::path& trunkFile, const std::function<void(uint64_t bytesDone)>& onProgress);
+void fetchLpipsWeights(const fs::path& trunkFile, const FetchProgress& onProgress);
 
 } // namespace burnish

@@ -70,15 +70,16 @@ void fetchModel(const std::string& id, const FetchProgress& onProgress, const No
     onProgress(total, total);
 }
 
-void fetchAsStage(const std::string& id, const Notify& notify, const StageProgress& onProgress) {
+FetchProgress downloadStage(const std::string& name, StageProgress onProgress) {
     constexpr uint64_t megabyte = 1'000'000;
-    fetchModel(
-        id,
-        [&, stage = concat("Downloading ", id, ", in megabytes")](uint64_t done, uint64_t total) {
-            onProgress(stage, static_cast<int64_t>(done / megabyte),
-                       static_cast<int64_t>((total + megabyte - 1) / megabyte));
-        },
-        notify);
+    return [stage = concat("Downloading ", name, ", in megabytes"), report = std::move(onProgress)](uint64_t done,
+                                                                                                    uint64_t total) {
+        report(stage, static_cast<int64_t>(done / megabyte), static_cast<int64_t>((total + megabyte - 1) / megabyte));
+    };
+}
+
+void fetchAsStage(const std::string& id, const Notify& notify, const StageProgress& onProgress) {
+    fetchModel(id, downloadStage(id, onProgress), notify);
 }
 
 } // namespace burnish

@@ -15,6 +15,8 @@ using FetchProgress = std::function<void(uint64_t bytesDone, uint64_t bytesInAll
 
 // The callback may throw to cancel.
 using StageProgress = std::function<void(const std::string& stage, int64_t done, int64_t total)>;
+// Reports the download of `name` as a stage, in megabytes.
+FetchProgress downloadStage(const std::string& name, StageProgress onProgress);
 
 // Whether every file that Burnish needs is in the cache. It uses no network.
 bool isFetched(const std::string& id);

@@ -29,7 +29,7 @@ std::string bootstrapScript() {
 
 } // namespace
 
-Connection::Connection(const Machine& machine, Prompts prompts, CancelPoll poll)
+Connection::Connection(const Machine& machine, Prompts prompts, CancelCheck poll)
     : m_ssh(machine, prompts), m_poll(std::move(poll)) {
     if (machine.folder.find('\n') != std::string::npos)
         throw badInput(concat("The folder on ", machine.name(), " has a line break in its name."), "Choose another.");

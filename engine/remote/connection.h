@@ -10,12 +10,12 @@ namespace burnish {
 class Connection {
 public:
     // Succeeds without Burnish there, so that it can be installed.
-    Connection(const Machine& machine, Prompts prompts, CancelPoll poll);
+    Connection(const Machine& machine, Prompts prompts, CancelCheck poll);
 
     const Ssh& ssh() const { return m_ssh; }
     const Machine& machine() const { return m_ssh.machine(); }
     const HostFolder& folder() const { return m_folder; }
-    void setPoll(CancelPoll poll) { m_poll = std::move(poll); }
+    void setPoll(CancelCheck poll) { m_poll = std::move(poll); }
 
     bool hasAgent() const { return m_hello && m_hello->protocol == protocolVersion; }
     // Why it cannot start a run until Burnish is put there. Another version may still serve the jobs that it has.
@@ -34,7 +34,7 @@ private:
     nlohmann::json exchange(const Call& call, const std::function<void(uint64_t, uint64_t)>& onProgress);
 
     Ssh m_ssh;
-    CancelPoll m_poll;
+    CancelCheck m_poll;
     Subprocess m_process;
     std::string m_received;
     HostFolder m_folder;

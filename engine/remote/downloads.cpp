@@ -25,7 +25,7 @@ void syncFilesIn(const fs::path& folder) {
 
 } // namespace
 
-void Downloads::fetchStart(const CancelPoll& poll) const {
+void Downloads::fetchStart(const CancelCheck& poll) const {
     removeQuietly(mirror.tensorBoardFolder());
     Transfer transfer =
         fetchOf(there.root, mirror.root, {"/data.json", "/metrics.jsonl", "/name.txt", "/targets/***", "/base/***"});
@@ -35,7 +35,7 @@ void Downloads::fetchStart(const CancelPoll& poll) const {
     syncFilesIn(mirror.root);
 }
 
-void Downloads::fetchGenerated(size_t source, const fs::path& folder, const CancelPoll& poll) const {
+void Downloads::fetchGenerated(size_t source, const fs::path& folder, const CancelCheck& poll) const {
     if (!awaitsRegularisationImages({.path = folder, .prior = true}))
         return;
     createFolder(partialOf(folder));
@@ -44,13 +44,13 @@ void Downloads::fetchGenerated(size_t source, const fs::path& folder, const Canc
     renameDurably(partialOf(folder), folder);
 }
 
-void Downloads::fetchSamples(const CancelPoll& poll) const {
+void Downloads::fetchSamples(const CancelCheck& poll) const {
     Transfer transfer = fetchOf(there.root, mirror.root, {"/samples/***", "/targets/***", "/tensorboard/***"});
     transfer.options.emplace_back("--delay-updates"); // A sample then appears with its scores.
     ssh->copy(transfer, poll);
 }
 
-Manifest Downloads::fetchCheckpoint(int64_t step, const MirrorLink& link, const CancelPoll& poll) const {
+Manifest Downloads::fetchCheckpoint(int64_t step, const MirrorLink& link, const CancelCheck& poll) const {
     const RunFolder staged{staging()};
     const std::string name = staged.checkpoint(step).filename();
     createFolder(staged.root);

@@ -67,7 +67,7 @@ void addWeights(const fs::path& path, std::set<fs::path>& files) {
 
 // A denoiser's file finds its VAE, text encoders and tokenizer in ComfyUI's folders. Opening the model also refuses a
 // bad one before any of it is sent.
-ModelSettings withCompanions(const ModelSettings& settings, const CancelPoll& poll) {
+ModelSettings withCompanions(const ModelSettings& settings, const CancelCheck& poll) {
     if (std::ranges::none_of(settings.sources(), isOnThisMachine))
         return settings;
     return withModelHeaders(settings, poll, [&] { return openPipeline(settings).settings; });
@@ -110,7 +110,7 @@ uint64_t stageImage(const DataFile& file, const std::string& hash, const fs::pat
 
 } // namespace
 
-RunInputs inputsOf(const RecipeDraft& draft, const CancelPoll& poll) {
+RunInputs inputsOf(const RecipeDraft& draft, const CancelCheck& poll) {
     const ModelSettings settings = withCompanions(draft.model(), poll);
     std::set<fs::path> files;
     for (const std::string& source : settings.sources())

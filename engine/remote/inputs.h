@@ -13,7 +13,7 @@ struct RunInputs {
 };
 
 // It downloads no weight.
-RunInputs inputsOf(const RecipeDraft& draft, const CancelPoll& poll);
+RunInputs inputsOf(const RecipeDraft& draft, const CancelCheck& poll);
 
 // A resume sends whatever the run's recipe names, so a host must not be able to add to that.
 void requireKnownInputs(const RecipeDraft& fetched, const MirrorLink& link);

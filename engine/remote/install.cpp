@@ -8,7 +8,7 @@ namespace burnish {
 namespace {
 
 // The mark `whole` is removed first and sent last, so that half a copy is never run.
-void sendProgram(const Connection& connection, const std::function<void(int)>& onPercent, const CancelPoll& poll) {
+void sendProgram(const Connection& connection, const std::function<void(int)>& onPercent, const CancelCheck& poll) {
     const QTemporaryDir temporary;
     const fs::path staging = QFile::encodeName(temporary.path()).toStdString();
     if (!temporary.isValid())
@@ -35,7 +35,7 @@ MachineReport reportOf(Connection& connection) {
 
 } // namespace
 
-MachineReport inspectMachine(const Machine& machine, Prompts prompts, const CancelPoll& poll) {
+MachineReport inspectMachine(const Machine& machine, Prompts prompts, const CancelCheck& poll) {
     Connection connection(machine, prompts, poll);
     return reportOf(connection);
 }
@@ -44,7 +44,7 @@ MachineReport inspectMachine(const Machine& machine, Prompts prompts, const Canc
 MachineReport installOn(const Machine& machine, Prompts prompts, const InstallProgress& onProgress) {
     std::string stage;
     int percent = 0;
-    const CancelPoll poll = [&] { onProgress(stage, percent); };
+    const CancelCheck poll = [&] { onProgress(stage, percent); };
     std::optional<Connection> connection(std::in_place, machine, prompts, poll);
     if (connection->programProblem()) {
         stage = concat("Sending Burnish (", formatBytes(portableCopyBytes()), ") to ", machine.name());

@@ -17,7 +17,7 @@ struct MachineReport {
     bool isReady() const { return !programProblem && cudaBytes == 0; }
 };
 
-MachineReport inspectMachine(const Machine& machine, Prompts prompts, const CancelPoll& poll);
+MachineReport inspectMachine(const Machine& machine, Prompts prompts, const CancelCheck& poll);
 
 // It is called often, and may throw to cancel.
 using InstallProgress = std::function<void(const std::string& stage, int percent)>;

@@ -127,8 +127,7 @@ private:
                 apply(StageReached{"Waiting for a free GPU"});
             }
             const std::optional<Command> command = m_lock.takeCommand();
-            const auto* asked = command ? std::get_if<Request>(&*command) : nullptr;
-            if ((asked != nullptr && *asked == Request::Stop) || deferredSignal() != 0 || !isFile(m_folder.request()))
+            if ((command && isStop(*command)) || deferredSignal() != 0 || !isFile(m_folder.request()))
                 return false;
         }
         m_lock.publishPhase(Holder::Phase::Training);
@@ -162,7 +161,7 @@ private:
 
     void forwardCommands(Session& session) {
         if (deferredSignal() != 0)
-            session.request(Request::Stop);
+            session.send(Request::Stop);
         if (const std::optional<Command> command = m_lock.takeCommand()) {
             session.send(*command);
             if (std::holds_alternative<Answer>(*command))
@@ -170,7 +169,7 @@ private:
         }
         if (m_answerDelay && m_sinceQuestion.seconds() > *m_answerDelay) {
             m_answerDelay.reset();
-            session.answer({});
+            session.send(Answer{});
             if (!m_isSaveFailing)
                 settleQuestion();
         }

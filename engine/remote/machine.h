@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/files.h"
+#include "hub/http_download.h"
 
 #include <functional>
 
@@ -16,9 +17,6 @@ enum class Prompts : std::uint8_t { InTerminal, InDialog, Never };
 
 // Set for the Burnish that ssh runs as its SSH_ASKPASS.
 inline constexpr const char* askpassVariable = "BURNISH_ASKPASS";
-
-// It may throw to cancel.
-using CancelPoll = std::function<void()>;
 
 struct SshAddress {
     std::string destination;          // [USER@]HOST

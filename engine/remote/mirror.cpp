@@ -22,14 +22,9 @@ int64_t lastStepIn(const RunFolder& run) {
     return steps.empty() ? 0 : steps.back().step;
 }
 
-bool isStop(const Command& command) {
-    const auto* request = std::get_if<Request>(&command);
-    return request != nullptr && *request == Request::Stop;
-}
-
 } // namespace
 
-void Mirror::BackgroundDownload::start(std::function<void(const CancelPoll&)> work) {
+void Mirror::BackgroundDownload::start(std::function<void(const CancelCheck&)> work) {
     std::packaged_task<void(std::stop_token)> task([work = std::move(work)](const std::stop_token& stop) {
         work([&] {
             if (stop.stop_requested())
@@ -223,7 +218,7 @@ void Mirror::relay(const std::vector<JobEvent>& events) {
 
 // run.yaml comes last, because it makes the folder a run.
 void Mirror::start() {
-    const CancelPoll poll = [this] { m_channel->throwIfDetached(); };
+    const CancelCheck poll = [this] { m_channel->throwIfDetached(); };
     for (const fs::path& folder : rewindRun(m_run, m_link.startStep))
         m_channel->notify(notices::CheckpointMovedAside{.folder = folder, .isDamaged = true});
     downloads().fetchStart(poll);
@@ -263,7 +258,7 @@ void Mirror::syncSamples() {
     }
     if (!m_samples.isBusy() && (std::exchange(m_wantsSamples, false) || m_samples.failures > 0)) {
         m_samplesRecipe = m_status.recipe;
-        m_samples.start([from = downloads()](const CancelPoll& poll) { from.fetchSamples(poll); });
+        m_samples.start([from = downloads()](const CancelCheck& poll) { from.fetchSamples(poll); });
     }
 }
 
@@ -304,7 +299,7 @@ void Mirror::syncCheckpoints(bool isAlive) {
             m_checkpoints.failures = 0;
         if (!isAlive)
             m_channel->post(StageReached{concat("Fetching step ", *step, " from ", m_link.machine.name())});
-        m_checkpoints.start([this, from = downloads(), step = *step, link = m_link](const CancelPoll& poll) {
+        m_checkpoints.start([this, from = downloads(), step = *step, link = m_link](const CancelCheck& poll) {
             m_fetched = from.fetchCheckpoint(step, link, poll);
         });
     }

@@ -37,7 +37,7 @@ private:
         std::jthread thread;
         int failures = 0;
 
-        void start(std::function<void(const CancelPoll&)> work);
+        void start(std::function<void(const CancelCheck&)> work);
         // Whether a download has just succeeded. Throws after several failures in a row.
         bool collect();
         bool isBusy() const { return result.valid(); }

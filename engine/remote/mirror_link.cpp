@@ -58,12 +58,12 @@ void writeLink(const RunFolder& mirror, const MirrorLink& link) {
                                     {"inputs", link.inputs}});
 }
 
-bool isRemote(const RunFolder& mirror) {
+std::optional<MirrorLink> pendingLink(const RunFolder& mirror) {
     try {
         const std::optional<MirrorLink> link = readLink(mirror);
-        return link && !link->isSynced;
+        return link && !link->isSynced ? link : std::nullopt;
     } catch (const Error&) {
-        return false; // A resume reports it.
+        return std::nullopt; // A resume reports it.
     }
 }
 
@@ -80,8 +80,8 @@ std::vector<RemoteRun> listRemoteRuns(const fs::path& parent, std::vector<fs::pa
     std::ranges::copy(entriesOf(parent), std::back_inserter(others));
     std::vector<RemoteRun> runs;
     for (const fs::path& folder : others)
-        if (isRemote({folder}) && std::ranges::count(runs, folder, &RemoteRun::folder) == 0)
-            if (const std::optional<MirrorLink> link = readLink({folder}))
+        if (std::ranges::count(runs, folder, &RemoteRun::folder) == 0)
+            if (const std::optional<MirrorLink> link = pendingLink({folder}))
                 runs.push_back({folder, link->machine.name(), link->hasStarted});
     return runs;
 }

@@ -26,8 +26,8 @@ struct MirrorLink {
 std::optional<MirrorLink> readLink(const RunFolder& mirror);
 void writeLink(const RunFolder& mirror, const MirrorLink& link);
 
-// Whether it is a mirror whose run may still be training, or has files to fetch.
-bool isRemote(const RunFolder& mirror);
+// Empty unless it is a mirror whose run may still be training, or has files to fetch.
+std::optional<MirrorLink> pendingLink(const RunFolder& mirror);
 
 // For a run that is given up before it has begun, of which the mirror holds only its link.
 void removeIfUnstarted(const RunFolder& mirror);

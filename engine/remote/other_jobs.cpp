@@ -9,8 +9,8 @@ std::vector<std::string> stopStaleJobs(Connection& connection) {
     std::vector<std::string> names;
     for (const UnsyncedJob& job : connection.call(ListUnsyncedJobs())) {
         const RunFolder mirror{job.owner.mirror};
-        const bool isAwaited =
-            job.owner.client != clientId() || (isRemote(mirror) && readLink(mirror).value().id == job.id);
+        const std::optional<MirrorLink> link = pendingLink(mirror);
+        const bool isAwaited = job.owner.client != clientId() || (link && link->id == job.id);
         if (isAwaited || (job.isAlive && !mirror.exists())) {
             names.push_back(mirror.name());
         } else if (job.isAlive) {

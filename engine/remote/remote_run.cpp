@@ -31,8 +31,8 @@ Event mirrorToEnd(const RunFolder& run, std::unique_ptr<Connection> connection, 
 
 // Empty if follow() has posted the last event.
 std::optional<Event> watchMirror(const RunFolder& run, Prompts prompts, Channel& channel) {
-    while (isRemote(run)) {
-        channel.post(RunDetached{run.root, readLink(run).value().machine.name()});
+    while (const std::optional<MirrorLink> link = pendingLink(run)) {
+        channel.post(RunDetached{run.root, link->machine.name()});
         if (awaitLock(run, channel))
             return mirrorToEnd(run, nullptr, prompts, Mirror::Mode::Watch, channel);
         followWhileHeld(run, channel);
@@ -204,11 +204,11 @@ void collectInBackground(const RunFolder& mirror, Channel& channel) {
     postLastEvent(channel, [&]() -> std::optional<Event> {
         const Machine machine = readLink(mirror).value_or(MirrorLink()).machine;
         RunDetached stillRemote{mirror.root, machine.name()};
-        if (!isRemote(mirror) || holderOf(mirror))
+        if (!pendingLink(mirror) || holderOf(mirror))
             return stillRemote;
         try {
             auto connection = std::make_unique<Connection>(machine, Prompts::Never, [&] { channel.throwIfDetached(); });
-            if (!isRemote(mirror) || holderOf(mirror))
+            if (!pendingLink(mirror) || holderOf(mirror))
                 return stillRemote;
             channel.notify(notices::Reconnected{machine.name()});
             return mirrorToEnd(mirror, std::move(connection), Prompts::Never, Mirror::Mode::Background, channel);
@@ -219,7 +219,7 @@ void collectInBackground(const RunFolder& mirror, Channel& channel) {
     });
 }
 
-void withdrawWaiting(const std::vector<fs::path>& mirrors, const CancelPoll& poll) {
+void withdrawWaiting(const std::vector<fs::path>& mirrors, const CancelCheck& poll) {
     std::vector<MirrorLink> links;
     for (const fs::path& folder : mirrors)
         if (std::optional<MirrorLink> link = readLink({folder}))

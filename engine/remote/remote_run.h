@@ -26,6 +26,6 @@ void followAnywhere(const RunFolder& run, Prompts prompts, Channel& channel);
 void collectInBackground(const RunFolder& mirror, Channel& channel);
 
 // Stops those of these runs that still wait in a machine's queue. It blocks, and may throw.
-void withdrawWaiting(const std::vector<fs::path>& mirrors, const CancelPoll& poll);
+void withdrawWaiting(const std::vector<fs::path>& mirrors, const CancelCheck& poll);
 
 } // namespace burnish

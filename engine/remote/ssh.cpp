@@ -90,7 +90,7 @@ void Subprocess::launch(const std::vector<std::string>& command, const std::stri
             .about({machineKey});
 }
 
-bool Subprocess::awaitOutput(const CancelPoll& poll) {
+bool Subprocess::awaitOutput(const CancelCheck& poll) {
     poll();
     return bytesAvailable() > 0 || waitForReadyRead(20) || state() != NotRunning;
 }
@@ -140,7 +140,7 @@ void Ssh::run(Subprocess& process, const std::string& script) const {
     process.launch(words, "openssh-client");
 }
 
-void Ssh::copy(const Transfer& transfer, const CancelPoll& poll) const {
+void Ssh::copy(const Transfer& transfer, const CancelCheck& poll) const {
     const bool sends = transfer.direction == Transfer::Direction::Send;
     std::vector<std::string> words{"rsync",
                                    "-s",

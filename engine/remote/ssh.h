@@ -25,7 +25,7 @@ public:
 
     void launch(const std::vector<std::string>& command, const std::string& package);
     // Waits a moment for output. False once the program has ended and all is read.
-    bool awaitOutput(const CancelPoll& poll);
+    bool awaitOutput(const CancelCheck& poll);
 };
 
 struct Transfer {
@@ -48,7 +48,7 @@ public:
     // Transfers share this process's connection for as long as it runs.
     void run(Subprocess& process, const std::string& script) const;
     // Blocks, on any thread. rsync checks each file's checksum before it gives the file its name.
-    void copy(const Transfer& transfer, const CancelPoll& poll) const;
+    void copy(const Transfer& transfer, const CancelCheck& poll) const;
     // For a program that has ended with these messages. Throws Unreachable, or any other Error.
     [[noreturn]] void throwFailure(int exitCode, const std::string& messages) const;
 

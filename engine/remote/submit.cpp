@@ -79,7 +79,7 @@ HostDevices requireReady(Connection& connection, const TrainRequest& request) {
 void withReconnection(std::unique_ptr<Connection>& connection, Prompts prompts, Channel& channel,
                       const std::function<void()>& send) {
     const Machine machine = connection->machine();
-    const CancelPoll poll = [&channel] { channel.throwIfStopping(); };
+    const CancelCheck poll = [&channel] { channel.throwIfStopping(); };
     for (int attempt = 1;; ++attempt) {
         try {
             if (!connection)
@@ -126,7 +126,7 @@ MirrorLink newLink(const OpenedRun& run, const Machine& machine, const std::vect
 } // namespace
 
 std::unique_ptr<Connection> connectTo(const Machine& machine, Prompts prompts, bool installs, Channel& channel) {
-    const CancelPoll poll = [&channel] { channel.throwIfStopping(); };
+    const CancelCheck poll = [&channel] { channel.throwIfStopping(); };
     channel.post(StageReached{"Connecting to " + machine.name()});
     if (std::string shown; installs)
         installOn(machine, prompts, [&](const std::string& stage, int percent) {

@@ -25,6 +25,11 @@ struct TrainerCommand {
 
 using Command = std::variant<Request, Answer, TrainerCommand>;
 
+inline bool isStop(const Command& command) {
+    const auto* request = std::get_if<Request>(&command);
+    return request != nullptr && *request == Request::Stop;
+}
+
 struct Holder {
     enum class Phase : std::uint8_t { Preparing, Training, Paused };
 

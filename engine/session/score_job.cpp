@@ -22,10 +22,7 @@ std::vector<Scores> scoreImages(const std::vector<fs::path>& images, const std::
     std::erase_if(dataset.images, [](const DatasetImage& image) { return image.imageSettings.isRegularisation; });
 
     loadGpuSupport();
-    const ImageEmbedder embedder(fetchDinov2([&](uint64_t done, uint64_t total) {
-        onProgress("Downloading DINOv2, in megabytes", static_cast<int64_t>(done / 1'000'000),
-                   static_cast<int64_t>((total + 999'999) / 1'000'000));
-    }));
+    const ImageEmbedder embedder(fetchDinov2(downloadStage("DINOv2", onProgress)));
     Tensors embeddings;
     for (const fs::path& path : images) {
         onProgress("Scoring", std::ssize(embeddings), std::ssize(images));

@@ -22,9 +22,6 @@ public:
     Session& operator=(const Session&) = delete;
 
     void detach() { m_channel.detach(); }
-    void request(Request request) { m_channel.send(request); }
-    void answer(const Answer& answer) { m_channel.send(answer); }
-    void ask(const TrainerCommand& command) { m_channel.send(command); }
     void send(const Command& command) { m_channel.send(command); }
     std::vector<Event> takeEvents() { return m_channel.takeEvents(); }
 

@@ -58,10 +58,7 @@ std::unique_ptr<const LoadedModel> loadModel(std::unique_ptr<Family> opened, con
 
 std::unique_ptr<Lpips> fetchAndLoadLpips(at::Device device, const StageProgress& onProgress) {
     if (!hasLpipsWeights())
-        fetchLpipsWeights(lpipsTrunkFile(), [&](uint64_t bytes) {
-            onProgress("Downloading LPIPS, in megabytes", static_cast<int64_t>(bytes / 1'000'000),
-                       lpipsDownloadBytes / 1'000'000 + 1);
-        });
+        fetchLpipsWeights(lpipsTrunkFile(), downloadStage("LPIPS", onProgress));
     return std::make_unique<Lpips>(loadLpips(device));
 }
 

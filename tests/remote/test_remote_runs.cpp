@@ -144,7 +144,7 @@ void TestRemoteRuns::outlivesItsTerminalAndStopsFromAnother() {
     signal(SIGINT);
     QCOMPARE(run.finish(), 128 + SIGINT);
     QCOMPARE(run.mirror.checkpoints().rbegin()->first, readMetrics(run.mirror.metrics()).back().step);
-    QVERIFY(!isRemote(run.mirror));
+    QVERIFY(!pendingLink(run.mirror));
 }
 
 void TestRemoteRuns::findsItsRunAtANewAddress() {
@@ -191,7 +191,7 @@ void TestRemoteRuns::keepsTheMachineOnForADamagedLastCheckpoint() {
     rental.link.isStalled = false;
     QCOMPARE(run.finish(), 1);
     VERIFY_CONTAINS(run.messages, "Leave rental on");
-    QVERIFY(isRemote(run.mirror) && run.mirror.checkpoints().empty());
+    QVERIFY(pendingLink(run.mirror) && run.mirror.checkpoints().empty());
 
     RentalRun other("steps: 1\n");
     QCOMPARE(other.trainOnRental(), 0);

@@ -39,7 +39,7 @@ void TestObjectives::initTestCase() {
     qputenv("BURNISH_MODELS", (QCoreApplication::applicationDirPath() + "/models").toLocal8Bit());
     try {
         if (!hasLpipsWeights())
-            fetchLpipsWeights(lpipsTrunkFile(), [](uint64_t) {});
+            fetchLpipsWeights(lpipsTrunkFile(), [](uint64_t, uint64_t) {});
     } catch (const Error& error) {
         VERIFY_CONTAINS(error.problem(), "Cannot download");
         return;

@@ -141,17 +141,17 @@ void TestTrainer::pausesContinuesAndSavesOnStop() {
     TinyRun run({loraGroups, "steps=100000"});
     Session session(run.request);
     QVERIFY(waitFor<StepFinished>(session));
-    session.request(Request::Pause);
+    session.send(Request::Pause);
     QVERIFY(waitFor<RunPaused>(session));
     QTest::qWait(300);
     QVERIFY(session.takeEvents().empty());
     VERIFY_CONTAINS(run.train(), "already holds a run");
     VERIFY_CONTAINS(run.resume(), "Another Burnish is training");
 
-    session.request(Request::Train);
+    session.send(Request::Train);
     QVERIFY(waitFor<StepFinished>(session));
-    session.request(Request::Pause);
-    session.request(Request::Stop);
+    session.send(Request::Pause);
+    session.send(Request::Stop);
     QVERIFY(waitFor<RunEnded>(session));
     QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});
 }
@@ -282,9 +282,9 @@ void TestTrainer::takesRequestsThroughItsFolder() {
 
     Session follower(run.folder);
     QVERIFY(waitFor<StepFinished>(follower));
-    follower.request(Request::Pause);
+    follower.send(Request::Pause);
     QVERIFY(waitFor<RunPaused>(follower));
-    follower.request(Request::Stop);
+    follower.send(Request::Stop);
     QVERIFY(waitFor<RunEnded>(follower));
     QVERIFY(!holderOf(run.folder) && !wasInterrupted(run.folder));
     QCOMPARE(run.savedSteps(), std::vector{readMetrics(run.folder.metrics()).back().step});

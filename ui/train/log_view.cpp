@@ -9,6 +9,13 @@ namespace {
 
 constexpr int maxLines = 2000;
 
+void stayingAtEnd(QScrollBar& bar, const std::function<void()>& change) {
+    const bool wasAtEnd = bar.value() == bar.maximum();
+    change();
+    if (wasAtEnd)
+        bar.setValue(bar.maximum());
+}
+
 } // namespace
 
 LogView::LogView(RunViewModel& run) {
@@ -38,26 +45,19 @@ LogView::LogView(RunViewModel& run) {
 }
 
 void LogView::resizeEvent(QResizeEvent* event) {
-    QScrollBar& bar = *verticalScrollBar();
-    const bool wasAtEnd = bar.value() == bar.maximum();
-    QPlainTextEdit::resizeEvent(event);
-    if (wasAtEnd)
-        bar.setValue(bar.maximum());
+    stayingAtEnd(*verticalScrollBar(), [&] { QPlainTextEdit::resizeEvent(event); });
 }
 
 void LogView::write(const QString& line, RunViewModel::Severity severity) {
     const std::array styles{std::pair(colour::quiet, QString("%1")), std::pair(colour::accent, tr("Warning: %1")),
                             std::pair(colour::danger, tr("Error: %1"))};
     const auto& [tint, wording] = styles.at(static_cast<size_t>(severity));
-    QScrollBar& bar = *verticalScrollBar();
-    const bool wasAtEnd = bar.value() == bar.maximum();
+    const QString text = (document()->isEmpty() ? "" : "\n") + wording.arg(line);
     QTextCursor end(document());
     end.movePosition(QTextCursor::End);
     QTextCharFormat format;
     format.setForeground(tint);
-    end.insertText((document()->isEmpty() ? "" : "\n") + wording.arg(line), format);
-    if (wasAtEnd)
-        bar.setValue(bar.maximum());
+    stayingAtEnd(*verticalScrollBar(), [&] { end.insertText(text, format); });
 }
 
 } // namespace burnish
