@@ -65,5 +65,7 @@ target_compile_definitions(burnish_core PRIVATE BURNISH_VERSION="${PROJECT_VERSI
 target_compile_definitions(burnish_compute PRIVATE BURNISH_LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 include(Plugins)
-add_gpu_plugin(compute cuda)
-add_gpu_plugin(distributed nccl)
+add_plugin(compute cuda LibTorch::cuda)
+add_plugin(distributed nccl LibTorch::nccl)
+add_plugin(data/images jxl PkgConfig::jxl)
+add_plugin(data/sources parquet Arrow::parquet nlohmann_json::nlohmann_json)

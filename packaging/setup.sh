@@ -7,7 +7,7 @@ system_packages=(
     ca-certificates ccache cmake g++ mold ninja-build pkgconf python3-pip unzip
     libcli11-dev libopencv-imgproc-dev libpcre2-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev libgl-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
-    libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev liblcms2-dev libpng-dev libtiff-dev
+    libarchive-dev libcsv-dev libexif-dev libheif-dev libjpeg-dev libjxl-dev liblcms2-dev libpng-dev libtiff-dev
     libtomlplusplus-dev libwebp-dev libprotozero-dev libssl-dev libzip-dev libgloo-dev libsentencepiece-dev kanjidic-xml
     iproute2 locales openssh-client rsync
 )
@@ -161,6 +161,25 @@ install_kanjivg() {
         say "Downloading KanjiVG (22 MB) into $folder"
         download_wheels "$pin" "$folder/.downloads"
         mv "$folder"/.downloads/*.whl "$KANJIVG_WHEEL"
+    } 9>"$folder/.lock"
+}
+
+# Sets ARROW_ROOT to the pinned Apache Arrow, unless it already names the user's own.
+install_arrow() {
+    [[ -n ${ARROW_ROOT:-} ]] && return
+    local pin="$root/packaging/arrow.txt" folder
+    folder="$cache/arrow-$(grep -v '^#' "$pin" | sha256sum | cut -c1-12)"
+    ARROW_ROOT="$folder/pyarrow"
+    mkdir -p "$folder"
+    {
+        flock 9
+        [[ -e $folder/.whole || $(uname -m) != x86_64 ]] && return
+        say "Downloading Apache Arrow (63 MB) into $folder"
+        download_wheels "$pin" "$folder/.downloads"
+        unzip -qo "$folder"/.downloads/*.whl 'pyarrow/include/*' pyarrow/lib{arrow,parquet}.so.'*' -d "$folder"
+        unpack_licences "$folder"/.downloads/*.whl "$folder/licences"
+        rm -r "$folder/.downloads"
+        touch "$folder/.whole"
     } 9>"$folder/.lock"
 }
 

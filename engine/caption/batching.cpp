@@ -9,14 +9,9 @@
 namespace burnish {
 namespace {
 
-std::variant<Image, Error> readWithin(const DataFile& file, int64_t maxSide) {
-    const auto shrink = [&](Size size) {
-        const int64_t longer = std::max({size.width, size.height, maxSide});
-        const auto side = [&](int64_t pixels) { return std::max<int64_t>(1, pixels * maxSide / longer); };
-        return Crop{.kept = size, .scaled = {side(size.width), side(size.height)}};
-    };
+std::variant<Image, Error> imageOrError(const DataFile& file, int64_t maxSide) {
     try {
-        return readCropped(file, shrink).image;
+        return readWithin(file, maxSide);
     } catch (const Error& error) {
         return error;
     }
@@ -76,7 +71,8 @@ void captionInBatches(Captioner& captioner, const std::vector<DataFile>& images,
                       const Captioner::OnCaption& onCaption) {
     CaptionQueue queue(captioner, options, onCaption);
     mapInOrder(
-        images.size(), [&, maxSide = captioner.maxSide()](size_t index) { return readWithin(images[index], maxSide); },
+        images.size(),
+        [&, maxSide = captioner.maxSide()](size_t index) { return imageOrError(images[index], maxSide); },
         [&](size_t index, std::variant<Image, Error> read) {
             if (const auto* error = std::get_if<Error>(&read)) {
                 onCaption(index, *error);

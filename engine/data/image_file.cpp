@@ -45,15 +45,13 @@ Raster decode(std::string_view bytes, const std::function<double(Size)>& minScal
         return decodeGif(bytes);
     case ImageFormat::Heif:
         return decodeHeif(bytes);
+    case ImageFormat::Jxl:
+        return decodeJxl(bytes);
     case ImageFormat::None:
         break;
     }
-    const std::string start = asciiLower(std::string(bytes.substr(0, 256)));
-    if (start.starts_with("version https://git-lfs"))
-        throw Undecodable("is only a pointer to an image, which `git lfs pull` fetches");
-    if (start.find("<html") != std::string::npos || start.find("<!doctype html") != std::string::npos)
-        throw Undecodable("is a web page, as a failed download leaves");
-    throw Undecodable(bytes.empty() ? "is empty" : concat("is not a ", imageFormatNames, " image"));
+    const std::string cause = describeFailedDownload(bytes);
+    throw Undecodable(cause.empty() ? concat("is not a ", imageFormatNames, " image") : cause);
 }
 
 // A mask's values are weights, so no colour profile applies.
@@ -111,12 +109,24 @@ ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orient
     return result;
 }
 
+Image readWithin(const DataFile& file, int64_t maxSide, const Crop& crop) {
+    const auto shrink = [&](Size size) {
+        Crop chosen = crop == Crop() ? Crop{.kept = size, .scaled = size} : crop;
+        const int64_t longer = std::max({chosen.scaled.width, chosen.scaled.height, maxSide});
+        const auto side = [&](int64_t pixels) { return std::max<int64_t>(1, pixels * maxSide / longer); };
+        chosen.scaled = {side(chosen.scaled.width), side(chosen.scaled.height)};
+        return chosen;
+    };
+    return readCropped(file, shrink).image;
+}
+
 const std::string& decoderVersions() {
     static const std::string versions = [] {
+        jxlPlugin(); // So that libjxl counts, whether or not it has been needed yet.
         std::set<std::string> stamps;
         for (const fs::path& path : loadedLibraries())
-            for (const char* name :
-                 {"libheif.", "libjpeg.", "liblcms2.", "libopencv_imgproc.", "libpng", "libtiff.", "libwebp."})
+            for (const char* name : {"libheif.", "libjpeg.", "libjxl.", "liblcms2.", "libopencv_imgproc.", "libpng",
+                                     "libtiff.", "libwebp."})
                 if (path.filename().string().starts_with(name))
                     stamps.insert(concat(name, stampOf(path).bytes, " ", stampOf(path).modified));
         return join(stamps, " ");

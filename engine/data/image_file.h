@@ -26,6 +26,8 @@ ImageFile readMaskImage(const DataFile& file, MaskChannel channel);
 // Validates the whole file, but decodes only at the resolution that the crop needs.
 ImageFile readCropped(const DataFile& file, const std::function<Crop(Size orientedSize)>& chooseCrop,
                       Transparency transparency = Transparency::OnWhite);
+// Shrinks the crop, or by default the whole image, until neither side is over `maxSide`.
+Image readWithin(const DataFile& file, int64_t maxSide, const Crop& crop = {});
 
 // For cache keys: changes when an image library is upgraded.
 const std::string& decoderVersions();

@@ -146,8 +146,8 @@ Error noImages(const std::vector<DataSource>& sources, const Findings& findings)
     return badInput(concat("There is no usable image in ", sources.front().path,
                            sources.size() > 1 ? " or the other paths." : ".", cause),
                     concat("Burnish looked for ", imageFormatNames,
-                           " files: in folders at any depth but hidden ones, in zip and tar archives, and where a "
-                           "table or a kohya config names them."));
+                           " files: in folders at any depth but hidden ones, in zip, tar and Parquet files, and "
+                           "where a table or a kohya config names them."));
 }
 
 } // namespace

@@ -58,6 +58,7 @@ std::map<fs::path, fs::path> portableFiles() {
     const fs::path qt = QFile::encodeName(QLibraryInfo::path(QLibraryInfo::PluginsPath)).toStdString();
     add(lib / "qt/tls", qt / "tls/libqopensslbackend.so");
     add(lib / "qt/imageformats", qt / "imageformats/libqgif.so");
+    add(lib, pluginsFolder() / "libburnish_jxl.so"); // Parquet is unpacked before it is sent.
     add(lib / "system", beside("libcrypto.so.3") / "libssl.so.3");
     for (const fs::path& folder : {pluginsFolder() / "heif", beside("libheif.so.1") / "libheif/plugins"})
         for (const char* decoder : {"libheif-aomdec.so", "libheif-dav1d.so", "libheif-libde265.so"})

@@ -12,6 +12,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET lcms2 libexif libheif libjpeg libpng libtiff-4 libwebp libwebpdemux)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(jxl REQUIRED IMPORTED_TARGET libjxl>=0.7)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(unicode REQUIRED IMPORTED_TARGET libutf8proc libpcre2-8>=10.40)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
@@ -23,6 +24,17 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(SENTENCEPIECE_LIBRARY sentencepiece REQUIRED) # Its pkg-config file would bring the trainer too.
 find_library(TIFF_STREAMS_LIBRARY tiffxx REQUIRED)
+
+# pyarrow's wheel has Arrow's C++ libraries and headers, but no CMake files.
+set(ARROW_ROOT "" CACHE PATH "The folder `pyarrow` of the wheel, whose libraries read Parquet")
+file(GLOB ARROW_LIBRARIES "${ARROW_ROOT}/libparquet.so.*" "${ARROW_ROOT}/libarrow.so.*")
+if(ARROW_LIBRARIES)
+    add_library(Arrow::parquet INTERFACE IMPORTED)
+    target_include_directories(Arrow::parquet INTERFACE "${ARROW_ROOT}/include")
+    target_link_libraries(Arrow::parquet INTERFACE ${ARROW_LIBRARIES})
+else()
+    message(STATUS "ARROW_ROOT names no pyarrow, so this build cannot read Parquet.")
+endif()
 
 # Debian ships OpenCV's CMake files only with the package that installs every module, so find the two that we use.
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)

@@ -18,6 +18,14 @@ foreach(plugin ${plugins})
     endif()
 endforeach()
 
+install(TARGETS burnish_jxl DESTINATION ${libraries})
+if(TARGET burnish_parquet)
+    install(TARGETS burnish_parquet DESTINATION ${libraries})
+    set_target_properties(burnish_parquet PROPERTIES INSTALL_RPATH "$ORIGIN/arrow")
+    install(FILES ${ARROW_LIBRARIES} DESTINATION ${libraries}/arrow)
+    install(DIRECTORY "${ARROW_ROOT}/../licences/" DESTINATION ${documents}/licences OPTIONAL)
+endif()
+
 # The pinned LibTorch is copied, since it lies in a cache. Any other is used where it is.
 cmake_path(SET wheels NORMALIZE "${LIBTORCH_ROOT}/..")
 set(cuda_list "${PROJECT_BINARY_DIR}/${libraries}/cuda-libraries.txt")

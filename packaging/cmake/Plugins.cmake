@@ -1,13 +1,13 @@
-# add_gpu_plugin(FOLDER NAME)
-# Builds it before the engine, which loads it at run time. It is left out where its libraries are missing.
-function(add_gpu_plugin folder name)
-    if(NOT TARGET LibTorch::${name})
+# add_plugin(FOLDER NAME LIBRARY [LINKS...])
+# Builds it before the engine, which loads it at run time. It is left out where its LIBRARY is missing.
+function(add_plugin folder name library)
+    if(NOT TARGET ${library})
         return()
     endif()
     cmake_path(SET engine NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../engine")
     add_library(burnish_${name} MODULE "${engine}/${folder}/${name}_plugin.cpp")
     target_include_directories(burnish_${name} PRIVATE "${engine}")
-    target_link_libraries(burnish_${name} PRIVATE LibTorch::${name})
+    target_link_libraries(burnish_${name} PRIVATE ${library} ${ARGN})
     set_target_properties(burnish_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/burnish")
     add_dependencies(burnish_engine burnish_${name})
 endfunction()

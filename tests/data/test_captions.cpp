@@ -216,7 +216,7 @@ void TestCaptions::aTableThatCannotBeReadStopsTheRun_data() {
     QTest::newRow("meta.csv") << QByteArray("file,text\na.jpg,a\nb.jpg,b\n") << "a.jpg, which is missing";
     QTest::newRow("metadata.json") << QByteArray(R"({"a.png": "a", "b.png": )") << "valid JSON";
     QTest::newRow("metadata.jsonl") << QByteArray() << "gives no captions";
-    QTest::newRow("metadata.parquet") << QByteArray("PAR1") << "Convert it";
+    QTest::newRow("metadata.parquet") << QByteArray("PAR1") << "is cut short or damaged";
     QTest::newRow("dataset.toml") << QByteArray("class_tokens = '\xB3'") << "is not in UTF-8";
 }
 

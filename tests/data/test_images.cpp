@@ -5,6 +5,7 @@
 
 #include <QBuffer>
 #include <QImage>
+#include <QRandomGenerator>
 
 using namespace burnish;
 using namespace burnish::testing;
@@ -17,8 +18,10 @@ private Q_SLOTS:
     void matchesPillow();
     void truncationNeverGivesWrongPixels();
     void readsRarerFormsOfBmpAndAvif();
+    void readsOrRefusesMutatedJpegXl();
     void namesTheCause();
     void cropKeepsTheMiddle();
+    void shrinksToALongestSide();
     void downscalingAveragesFineDetail();
     void reducedJpegShowsTheSameCrop();
     void findsNearDuplicates();
@@ -70,7 +73,8 @@ void TestImages::matchesPillow() {
 void TestImages::truncationNeverGivesWrongPixels() {
     const Scratch scratch;
     for (const char* name : {"plain.jpg", "progressive.jpg", "plain.png", "plain.webp", "lossy.webp", "plain.tif",
-                             "plain.bmp", "palette.bmp", "plain.gif", "animated.gif", "plain.heic", "plain.avif"}) {
+                             "plain.bmp", "palette.bmp", "plain.gif", "animated.gif", "plain.heic", "plain.avif",
+                             "plain.jxl", "plain-lossy.jxl", "turned-6.jxl"}) {
         const std::string bytes = contentOf(formats() / name);
         const Image whole = readImage(formats() / name).image;
         int refused = 0;
@@ -104,6 +108,27 @@ void TestImages::readsRarerFormsOfBmpAndAvif() {
     }
 }
 
+// Seeded, so every run tries the same files.
+void TestImages::readsOrRefusesMutatedJpegXl() {
+    const Scratch scratch;
+    QRandomGenerator random(36);
+    const std::array names{"plain.jxl", "see-through-lossy.jxl", "wide-profile.jxl", "animated.jxl", "turned-6.jxl"};
+    int refused = 0;
+    for (size_t round = 0; round < 300; ++round) {
+        std::string bytes = contentOf(formats() / names.at(round % names.size()));
+        bytes[random.bounded(static_cast<int>(bytes.size()))] = static_cast<char>(random.bounded(256));
+        const fs::path file = scratch.write("a.jxl", bytes);
+        try {
+            const ImageFile read = readImage(file);
+            QCOMPARE(std::ssize(read.image.rgb), 3 * read.size.area());
+        } catch (const Error& error) {
+            QVERIFY(error.isBadInput() && error.problem().starts_with(file.string()));
+            ++refused;
+        }
+    }
+    QVERIFY(refused > 100 && refused < 300);
+}
+
 void TestImages::namesTheCause() {
     std::string huge = contentOf(formats() / "plain.jpg");
     huge.replace(huge.find("\xFF\xC0") + 5, 4, "N N "); // 20,000 is 0x4E20.
@@ -116,6 +141,7 @@ void TestImages::namesTheCause() {
                                             {"is not a JPEG, PNG", "BMW"},
                                             {"is cut short", png().substr(0, 100)},
                                             {"is damaged", holed},
+                                            {"holds only HDR", contentOf(dataCase("hdr.jxl"))},
                                             {"20000 × 20000, over the limit of 256 megapixels", huge}}) {
         const fs::path file = scratch.write("a.jpg", bytes);
         VERIFY_CONTAINS(errorOf([&] { readImage(file); }), cause);
@@ -134,6 +160,14 @@ void TestImages::cropKeepsTheMiddle() {
     writePng(scratch / "odd.png", wide, {{"prompt", "水"}});
     QCOMPARE(readImage(scratch / "odd.png").image, wide);
     QCOMPARE(readImage(scratch / "odd.png").text.at("prompt"), "水");
+}
+
+void TestImages::shrinksToALongestSide() {
+    const DataFile file = DataFile::onDisk(formats() / "plain.png");
+    QCOMPARE(readWithin(file, 48).size, (Size{48, 32}));
+    QCOMPARE(readWithin(file, 200).size, (Size{96, 64}));
+    QCOMPARE(readWithin(file, 1).size, (Size{1, 1}));
+    QCOMPARE(readWithin(file, 48, cropToCover({96, 64}, {256, 512})).size, (Size{24, 48}));
 }
 
 void TestImages::downscalingAveragesFineDetail() {

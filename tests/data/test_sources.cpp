@@ -472,10 +472,8 @@ void TestSources::salvagesADamagedArchive() {
 void TestSources::saysWhatItLookedFor() {
     const Scratch scratch;
     const auto errorText = [](const fs::path& path) { return errorOf([&] { scanDataset({{path}}); }); };
-    VERIFY_CONTAINS(errorText(scratch.path()), "looked for JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF");
+    VERIFY_CONTAINS(errorText(scratch.path()), "looked for JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC, AVIF or JPEG XL");
     VERIFY_CONTAINS(errorText(scratch / "none"), "There is no folder or file");
-    VERIFY_CONTAINS(errorText(scratch.write("data/train-00000-of-00001.parquet", "PAR1")), "Convert it");
-    VERIFY_CONTAINS(errorText(scratch.path()), "Convert it");
     VERIFY_CONTAINS(errorText(scratch.write("a.rar", "Rar!\x1A\x07 and so on")), "not a zip or tar archive");
 }
 

@@ -1,15 +1,21 @@
-"""Writes tests/fixtures/formats: one flag stored in many ways, and the colours that Pillow reads from each file."""
+"""Writes tests/fixtures/formats: one flag stored in many ways, and the colours that Pillow reads from each file.
+
+A JPEG XL is made from a twin by `cjxl`, and has the twin's colours.
+"""
 
 import io
 import json
 import struct
+import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
-FOLDER = Path(__file__).resolve().parents[1] / "fixtures/formats"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+FOLDER = FIXTURES / "formats"
 ORIENTATION = 0x0112
 D50 = (0.9642, 1.0, 0.8249)
 T = Image.Transpose
@@ -78,6 +84,11 @@ def save(image: Image.Image, name: str, extensions: str, **options: object) -> N
         image.save(FOLDER / f"{name}.{extension}", **(SAVE[extension] | options))
 
 
+def convert_to_jxl(twin: Path, name: str, *options: str) -> None:
+    subprocess.run(["cjxl", twin, FOLDER / f"{name}.jxl", *options], check=True, capture_output=True)
+    converted[f"{name}.jxl"] = quarters_of(twin)
+
+
 def quarters_of(path: Path) -> list[list[int]]:
     image = ImageOps.exif_transpose(Image.open(path))
     if image.mode == "I;16":
@@ -91,6 +102,7 @@ def quarters_of(path: Path) -> list[list[int]]:
 
 
 FOLDER.mkdir(exist_ok=True)
+converted = {}
 COLOURS = [(200, 60, 60), (70, 170, 80), (60, 80, 200), (128, 128, 128)]
 plain = flag("RGB", *COLOURS)
 see_through = flag("RGBA", (*COLOURS[0], 255), (*COLOURS[1], 128), (*COLOURS[2], 255), (0, 0, 0, 0))
@@ -117,6 +129,19 @@ for number, turn in STORED_AS.items():
     exif[ORIENTATION] = number
     save(plain.transpose(turn), f"turned-{number}", "png webp tif heic avif", exif=exif.tobytes())
 
+for name in ("plain", "see-through", "grey-see-through", "16-bit", "grey-profile", "wide-profile", "animated"):
+    convert_to_jxl(FOLDER / f"{name}.png", name, "--distance=0")
+for name in ("plain", "see-through", "grey-profile", "wide-profile"):
+    convert_to_jxl(FOLDER / f"{name}.png", f"{name}-lossy", "--distance=0.3")
+with tempfile.TemporaryDirectory() as scratch:
+    for number in (2, 6, 7):
+        exif[ORIENTATION] = number
+        plain.transpose(STORED_AS[number]).save(Path(scratch, "a.jpg"), exif=exif.tobytes(), **SAVE["jpg"])
+        convert_to_jxl(Path(scratch, "a.jpg"), f"turned-{number}", "--lossless_jpeg=1")
+    plain.save(Path(scratch, "a.ppm"))
+    hdr = FIXTURES / "data-cases/hdr.jxl"
+    subprocess.run(["cjxl", Path(scratch, "a.ppm"), hdr, "-x", "color_space=RGB_D65_202_Rel_PeQ"], check=True, capture_output=True)
+
 files = sorted(path for path in FOLDER.iterdir() if path.suffix != ".json")
-lines = (f" {json.dumps(path.name)}: {json.dumps(quarters_of(path))}" for path in files)
+lines = (f" {json.dumps(path.name)}: {json.dumps(converted.get(path.name) or quarters_of(path))}" for path in files)
 (FOLDER / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -15,15 +15,8 @@ constexpr int maxPending = 300; // More than a screen shows, so the oldest have 
 } // namespace
 
 QImage renderCrop(const DataFile& file, const Crop& crop, int64_t side) {
-    const auto reduced = [&](Size size) {
-        Crop chosen = crop == Crop() ? Crop{.kept = size, .scaled = size} : crop;
-        const int64_t longer = std::max({chosen.scaled.width, chosen.scaled.height, side});
-        chosen.scaled = {std::max<int64_t>(1, chosen.scaled.width * side / longer),
-                         std::max<int64_t>(1, chosen.scaled.height * side / longer)};
-        return chosen;
-    };
     try {
-        return toQt(readCropped(file, reduced).image);
+        return toQt(readWithin(file, side, crop));
     } catch (const std::exception&) {
         return {}; // It has changed since the scan. A reload or a run reports the cause.
     }

@@ -14,12 +14,11 @@ WelcomePage::WelcomePage() : m_dropArea(new QFrame), m_offers(column({}, 8)) {
     connect(files, &QPushButton::clicked, this, &WelcomePage::filesRequested);
     connect(example, &QPushButton::clicked, this, &WelcomePage::exampleRequested);
 
-    QBoxLayout* labels = column(
-        {iconView("folder", 56), centred(label(tr("Drop your images here"), "headline")),
-         centred(label(
-             tr("Folders, loose files, a zip or a tar, with captions in text files (cat.jpg, cat.txt) or in a table."),
-             "quiet"))},
-        8);
+    QBoxLayout* labels = column({iconView("folder", 56), centred(label(tr("Drop your images here"), "headline")),
+                                 centred(label(tr("Folders, loose files, Parquet, a zip or a tar, with captions in "
+                                                  "text files (cat.jpg, cat.txt) or in a table."),
+                                               "quiet"))},
+                                8);
     m_dropArea->setLayout(padded(column({labels, row({Grow(), browse, files, example, Grow()})}, 28), 90, 48));
     setDragOver(false);
 

@@ -1,5 +1,7 @@
 #include "data/images/format.h"
 
+#include "core/text.h"
+
 #include <algorithm>
 #include <array>
 
@@ -37,7 +39,18 @@ ImageFormat imageFormatOf(std::string_view bytes) {
         return ImageFormat::Bmp;
     if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a"))
         return ImageFormat::Gif;
+    if (bytes.starts_with("\xFF\x0A") || bytes.starts_with("\0\0\0\x0CJXL \r\n\x87\n"sv)) // Bare, or in a container.
+        return ImageFormat::Jxl;
     return isHeif(bytes) ? ImageFormat::Heif : ImageFormat::None;
+}
+
+std::string describeFailedDownload(std::string_view bytes) {
+    const std::string start = asciiLower(std::string(bytes.substr(0, 256)));
+    if (start.starts_with("version https://git-lfs"))
+        return "is only a pointer to a file, which `git lfs pull` fetches";
+    if (start.find("<html") != std::string::npos || start.find("<!doctype html") != std::string::npos)
+        return "is a web page, as a failed download leaves";
+    return bytes.empty() ? "is empty" : "";
 }
 
 } // namespace burnish

@@ -43,7 +43,7 @@ std::string profileOf(const heif_image_handle* handle) {
     heif_nclx_color_profile_free(found);
     if (nclx.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_PQ ||
         nclx.transfer_characteristics == heif_transfer_characteristic_ITU_R_BT_2100_0_HLG)
-        throw Undecodable("holds only HDR, which has no standard conversion to sRGB");
+        throw Undecodable(onlyHdrMessage);
     if (nclx.color_primaries <= heif_color_primaries_unspecified) // sRGB's, or none.
         return "";
     return profileWith({nclx.color_primary_white_x, nclx.color_primary_white_y, nclx.color_primary_red_x,

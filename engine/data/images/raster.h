@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/image.h"
+#include "core/shared_library.h"
 
 #include <array>
 #include <functional>
@@ -38,6 +39,7 @@ struct Undecodable : std::runtime_error {
 };
 
 inline constexpr const char* truncatedMessage = "is cut short";
+inline constexpr const char* onlyHdrMessage = "holds only HDR, which has no standard conversion to sRGB";
 Undecodable damaged(std::string_view detail);
 
 // A JPEG is decoded at a half, a quarter or an eighth if `minScale` allows it, which saves most of the work.
@@ -46,8 +48,11 @@ Raster decodePng(std::string_view bytes);
 Raster decodeWebp(std::string_view bytes);
 Raster decodeTiff(std::string_view bytes);
 Raster decodeHeif(std::string_view bytes); // HEIC and AVIF.
+Raster decodeJxl(std::string_view bytes);
 Raster decodeBmp(std::string_view bytes);
 Raster decodeGif(std::string_view bytes);
+
+const Library& jxlPlugin(); // Loaded by the first call.
 
 // Gives RGB or RGBA. Without a matching ICC profile, RGB is assumed to be sRGB, and CMYK is converted naively.
 void convertToSrgb(Raster& raster);

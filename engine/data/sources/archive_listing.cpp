@@ -1,8 +1,6 @@
-#include "core/binary_packer.h"
-#include "core/error.h"
 #include "core/text.h"
 #include "data/sources/file_names.h"
-#include "data/sources/listing.h"
+#include "data/sources/unpacking.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -13,14 +11,6 @@
 
 namespace burnish {
 namespace {
-
-// One file of an archive. Damage to the archive itself is reported as a member with no name.
-struct ArchiveMember {
-    std::string name; // Normalised, in whatever encoding the archive has.
-    uint64_t offset = 0;
-    uint64_t bytes = 0;
-    std::string error; // Why it cannot be read, following its name: "is encrypted".
-};
 
 constexpr uint64_t maxMemberBytes = 1UL << 30U;
 constexpr const char* overTheLimit = "unpacks to more than the limit of 1 GiB";
@@ -139,7 +129,6 @@ std::optional<std::vector<ArchiveMember>> locateInTar(const fs::path& path, cons
     return members;
 }
 
-// Streams the members' bytes to `sink`. The offsets are into that stream.
 std::vector<ArchiveMember> unpackArchive(const fs::path& path, const Cache::Sink& sink, const Poll& poll) {
     ArchiveReader reader(path);
     std::vector<ArchiveMember> members;
@@ -152,37 +141,6 @@ std::vector<ArchiveMember> unpackArchive(const fs::path& path, const Cache::Sink
             written += bytes.size();
         });
         members.push_back(std::move(*member));
-    }
-    return members;
-}
-
-std::string pack(const std::vector<ArchiveMember>& members) {
-    Packer packer;
-    for (const ArchiveMember& member : members)
-        packer.add(member.name).add(member.offset).add(member.bytes).add(member.error);
-    return packer.bytes();
-}
-
-std::vector<ArchiveMember> unpack(std::string_view bytes) {
-    std::vector<ArchiveMember> members;
-    for (Unpacker packed(bytes); !packed.isDone();)
-        members.push_back({std::string(packed.takeText()), packed.take<uint64_t>(), packed.take<uint64_t>(),
-                           std::string(packed.takeText())});
-    return members;
-}
-
-std::vector<ArchiveMember> unpackOnce(const DataFile& archive, const std::string& key, Cache& cache, const Poll& poll) {
-    const std::string indexKey = Cache::keyOf("index of " + key);
-    cache.hold(key);
-    if (const auto index = cache.read(indexKey); index && cache.isWhole(key, poll))
-        return unpack(*index);
-    std::vector<ArchiveMember> members;
-    try {
-        cache.write(key, [&](const Cache::Sink& sink) { members = unpackArchive(archive.path, sink, poll); });
-        cache.write(indexKey, pack(members));
-    } catch (const Error& error) {
-        throw failure(concat("Cannot unpack ", archive.path, " into the cache. ", error.problem()),
-                      "Unpack it yourself, or set BURNISH_CACHE to a folder with room for it.");
     }
     return members;
 }
@@ -202,18 +160,15 @@ std::vector<std::string> runsAmong(const std::vector<ArchiveMember>& members) {
 
 Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const Poll& poll) {
     File(archive.path, File::Mode::Read).size(); // Throws with the reason if it is unreadable.
-    std::string container = archive.path;
-    std::optional<std::vector<ArchiveMember>> members = locateInTar(archive.path, poll);
-    if (!members) {
-        const std::string key = Cache::keyOf(concat("archive ", archive.version()));
-        container = cache.pathOf(key);
-        members = unpackOnce(archive, key, cache, poll);
-    }
+    std::optional<std::vector<ArchiveMember>> inPlace = locateInTar(archive.path, poll);
+    const auto unpack = [&](const Cache::Sink& sink) { return unpackArchive(archive.path, sink, poll); };
+    const ArchiveContents contents =
+        inPlace ? ArchiveContents{archive.path, std::move(*inPlace)} : unpackOnce(archive, unpack, cache, poll);
 
-    const std::vector<std::string> runs = runsAmong(*members);
+    const std::vector<std::string> runs = runsAmong(contents.members);
     Listing listing{.findings = {.otherFiles = std::ssize(runs)}};
     std::map<std::string, size_t> indexes; // Of two members with one name, the later wins, as in unpacking.
-    for (const ArchiveMember& member : *members) {
+    for (const ArchiveMember& member : contents.members) {
         if (std::ranges::any_of(runs, [&](const std::string& run) { return member.name.starts_with(run); }))
             continue;
         const std::string path = member.name.empty() ? archive.path : concat(archive.path, "/", member.name);
@@ -226,12 +181,7 @@ Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& c
         } else {
             const size_t index = indexes.try_emplace(member.name, indexes.size()).first->second;
             listing.files.resize(indexes.size());
-            listing.files[index] = {path,
-                                    prefix + nameAsUtf8(member.name),
-                                    {member.bytes, archive.stamp.modified},
-                                    archive.changeTime,
-                                    container,
-                                    member.offset};
+            listing.files[index] = contents.fileOf(member, archive, prefix);
         }
     }
     return listing;

@@ -38,6 +38,11 @@ std::vector<std::string> wordsIn(std::string_view part) {
     return words;
 }
 
+bool isShard(std::string_view name) {
+    const FileKind kind = kindByName(name);
+    return kind == FileKind::Archive || kind == FileKind::Parquet;
+}
+
 // Hugging Face's words for splits, in the names of folders and shards: `val2017` goes with `train2017`.
 class EvaluationSplits {
 public:
@@ -59,10 +64,9 @@ private:
     static std::vector<std::string> siblingKeys(const std::string& name,
                                                 std::initializer_list<std::string_view> splits) {
         std::vector<std::string> keys;
-        const bool isShard = kindByName(name) == FileKind::Archive;
         std::string above;
-        for (const std::string& part : split(isShard ? name : folderOf(name), '/')) {
-            std::vector<std::string> words = wordsIn(part);
+        for (const std::string& part : split(isShard(name) ? name : folderOf(name), '/')) {
+            std::vector<std::string> words = wordsIn(part.substr(0, part.find("-of-"))); // A hash may follow.
             if (std::erase_if(words, [&](const std::string& word) { return std::ranges::count(splits, word) > 0; }) > 0)
                 keys.push_back(above + join(words, " "));
             above += part + "/";
@@ -148,8 +152,7 @@ std::set<std::string> dropNonTrainingFiles(Listing& listing) {
     std::set<std::string> names;
     listing.findings.otherFiles += static_cast<int64_t>(std::erase_if(listing.files, [&](const DataFile& file) {
         const std::optional<SkipReason> reason = reasonFor(file.name);
-        if (const FileKind kind = kindByName(file.name);
-            reason && (kind == FileKind::Image || kind == FileKind::Archive)) {
+        if (reason && (kindByName(file.name) == FileKind::Image || isShard(file.name))) {
             skipped[*reason].push_back(file.path);
             names.insert(file.name);
         }

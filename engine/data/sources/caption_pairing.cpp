@@ -5,6 +5,7 @@
 #include "data/images/format.h"
 #include "data/sources/caption_table.h"
 #include "data/sources/file_names.h"
+#include "data/sources/parquet_shards.h"
 #include "data/sources/sidecars.h"
 #include "data/sources/table_pairing.h"
 
@@ -12,10 +13,6 @@
 
 namespace burnish {
 namespace {
-
-constexpr const char* parquetAdvice = " is a Parquet or Arrow table, which is not read. Convert it to images with a "
-                                      "metadata.jsonl: load it with Hugging Face's `datasets`, save each row's image, "
-                                      "and write a line with its `file_name` and `text`. docs/data.md has the script.";
 
 bool startsLikeAnImage(const DataFile& file) {
     try {
@@ -45,8 +42,10 @@ public:
             m_rules.isFormat1 || m_rules.table ? std::set<std::string>() : dropNonTrainingFiles(listing);
         m_found.findings = std::move(listing.findings);
         for (DataFile& file : listing.files)
-            classify(std::move(file));
+            if (!isCaptionOfShard(file.name))
+                classify(std::move(file));
         listing.files = {};
+        m_found.findings.addNote(concat("Not read, since it has ", holdsNoImages), m_imageless);
         m_found.findings.otherFiles += std::ssize(m_masks);
         for (auto& [image, sidecar] : m_found.images)
             if (const auto mask = m_masks.find(concat(withoutExtension(image.file.name), "-masklabel"));
@@ -65,9 +64,6 @@ public:
         if (!tables.empty())
             applyTables(m_found, tables, m_rules, skipped);
         readTablesAbove();
-        for (const Problem& problem : m_found.findings.problems)
-            if (kindByName(problem.name) == FileKind::Parquet && isNamedAsMetadata(problem.name))
-                flagMissingCaptions(m_found, folderOf(problem.name), problem.message);
         return std::move(m_found);
     }
 
@@ -95,10 +91,26 @@ private:
             m_found.configs.push_back(std::move(file));
         else if (kind == FileKind::RawPhoto) // Many have a TIFF header, and would decode as just a thumbnail.
             report(file.name, file.path + " is a camera's raw file. Export it as a JPEG or a PNG.");
-        else if (kind == FileKind::Parquet)
-            report(file.name, file.path + parquetAdvice);
+        else if (kind == FileKind::Parquet && !m_rules.table)
+            classifyParquet(std::move(file));
         else
             ++m_found.findings.otherFiles;
+    }
+
+    void classifyParquet(DataFile file) {
+        try {
+            if (ParquetSummary summary = summariseParquet(file); !summary.imageColumns.empty())
+                m_found.shards.push_back(std::move(summary));
+            else if (summary.namesFiles)
+                m_others.push_back(std::move(file));
+            else
+                m_imageless.push_back(file.path);
+        } catch (const Error& error) {
+            if (isNamedAsMetadata(file.name)) // It is reported as a table, so that no image goes without its caption.
+                m_others.push_back(std::move(file));
+            else
+                report(file.name, error.withRemedy());
+        }
     }
 
     // Picks the tables to read from the files that are no image's sidecar.
@@ -106,13 +118,13 @@ private:
         std::vector<DataFile> tables;
         std::vector<std::string> orphans;
         const auto isNamedTable = [](const DataFile& file) {
-            return kindByName(file.name) == FileKind::Table && isNamedAsMetadata(file.name);
+            return isTable(file.name) && isNamedAsMetadata(file.name);
         };
         const bool lacksCaptions = !m_rules.isFormat1 &&
                                    std::ranges::none_of(m_found.images, &ImageCandidate::hasCaption) &&
                                    std::ranges::none_of(unpaired, isNamedTable);
         for (DataFile& file : unpaired) {
-            if (kindByName(file.name) != FileKind::Table)
+            if (!isTable(file.name))
                 orphans.push_back(file.path);
             else if (!isNamedTable(file) && (m_rules.table || isJsonName(file.name)))
                 ++m_found.findings.otherFiles;
@@ -128,7 +140,7 @@ private:
 
     void readTablesAbove() {
         for (const DataFile& file : m_rules.nearbyCaptions)
-            if (kindByName(file.name) == FileKind::Table && !m_found.images.empty() &&
+            if (isTable(file.name) && !m_found.images.empty() &&
                 std::ranges::none_of(m_found.images, &ImageCandidate::hasCaption))
                 applyTableAbove(m_found, file, m_rules);
     }
@@ -137,6 +149,7 @@ private:
     ImageCandidates m_found;
     std::vector<DataFile> m_sidecars; // Possible caption files.
     std::vector<DataFile> m_others;
+    std::vector<std::string> m_imageless;                           // Parquet files, such as lists of URLs.
     std::map<std::string, std::shared_ptr<const DataFile>> m_masks; // By name, less the extension.
 };
 

@@ -15,11 +15,19 @@ struct ImageCandidate {
     bool hasCaption() const { return hasTextSidecar() || !image.text.empty(); }
 };
 
+struct ParquetSummary {
+    DataFile file;
+    int64_t rowCount = 0;
+    std::vector<std::string> imageColumns; // If it has any, it is a shard.
+    bool namesFiles = false;               // As a table of captions does.
+};
+
 struct ImageCandidates {
     std::vector<ImageCandidate> images;
     Findings findings;
     std::vector<DataFile> archives;
     std::vector<DataFile> configs;
+    std::vector<ParquetSummary> shards;
 
     // Appends only `images` and `findings`.
     void append(ImageCandidates more);

@@ -92,6 +92,8 @@ bool CaptionTable::holdsOnlyNumbers() const {
 }
 
 CaptionTable readCaptionTable(const DataFile& file, const std::string& column) {
+    if (kindByName(file.name) == FileKind::Parquet)
+        return readParquetTable(file, column);
     constexpr uint64_t maxTableBytes = 1UL << 30U;
     const std::string text = file.readText(maxTableBytes);
     return extensionOf(file.name).ends_with("sv") ? readCsvTable(file, text, column)

@@ -115,9 +115,15 @@ FileKind kindByName(std::string_view name) {
     return found->second == FileKind::Image && isMask ? FileKind::Mask : found->second;
 }
 
+bool isTable(std::string_view name) {
+    const FileKind kind = kindByName(name);
+    return kind == FileKind::Table || kind == FileKind::Parquet;
+}
+
 bool describesImages(std::string_view name) {
     const FileKind kind = kindByName(name);
-    return kind == FileKind::Table || kind == FileKind::Config;
+    return kind == FileKind::Table || kind == FileKind::Config ||
+           (kind == FileKind::Parquet && isNamedAsMetadata(name));
 }
 
 } // namespace burnish

@@ -42,6 +42,8 @@ enum class FileKind : std::uint8_t { Image, RawPhoto, Mask, Caption, Table, Parq
 
 // `Image` includes formats that cannot be decoded, so that they are reported and not silently skipped.
 FileKind kindByName(std::string_view name);
+// Parquet may also hold its images, which only its content shows.
+bool isTable(std::string_view name);
 // Whether it is a table or a config, which refers to images elsewhere.
 bool describesImages(std::string_view name);
 

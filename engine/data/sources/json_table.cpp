@@ -1,6 +1,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "data/sources/file_names.h"
+#include "data/sources/parquet_file.h"
 #include "data/sources/table_columns.h"
 #include "formats/json_file.h"
 
@@ -26,17 +27,13 @@ std::string textOf(const json& value, const char* separator = "\n") {
     if (!value.is_array()) {
         if (value.is_string())
             return onOneLine(value.get_ref<const std::string&>());
-        return value.is_null() ? "" : value.dump();
+        return value.is_null() || value.is_binary() ? "" : value.dump();
     }
     std::vector<std::string> parts;
     for (const json& item : value)
         parts.push_back(textOf(item, separator));
     std::erase(parts, "");
     return join(parts, separator);
-}
-
-std::string textIn(const json& object, const std::string& key) {
-    return textOf(object.at(key), asciiLower(key) == "tags" ? ", " : "\n");
 }
 
 CaptionRow kohyaRow(const std::string& file, const json& object, const std::string& location) {
@@ -129,6 +126,10 @@ bool isJsonLines(const DataFile& file, std::string_view text) {
 
 } // namespace
 
+std::string textIn(const json& object, const std::string& key) {
+    return textOf(object.at(key), asciiLower(key) == "tags" ? ", " : "\n");
+}
+
 CaptionTable readJsonTable(const DataFile& file, const std::string& text, const std::string& column) {
     if (isJsonLines(file, trimmed(text))) {
         std::vector<std::string> errors;
@@ -144,6 +145,14 @@ CaptionTable readJsonTable(const DataFile& file, const std::string& text, const 
         for (size_t index = 0; document.is_array() && index < document.size(); ++index)
             if (document[index].is_object())
                 visit(document[index], concat("item ", index + 1));
+    });
+}
+
+CaptionTable readParquetTable(const DataFile& file, const std::string& column) {
+    return readRecords(file, column, [&](const Visit& visit) {
+        ParquetFile rows(file);
+        for (size_t index = 0; const std::optional<json> row = rows.next(); ++index)
+            visit(*row, concat("row ", index));
     });
 }
 

@@ -23,8 +23,8 @@ enum class Depth : std::uint8_t { Top, Any };
 // Follows symlinks, but enters no folder twice. Skips Burnish's runs, whose samples must never become training data.
 Listing listFolder(const fs::path& folder, Depth depth, const Poll& poll);
 
-// An uncompressed tar is read in place. Any other archive is unpacked into one pinned cache entry, so a member's name
-// is never used as a path. `prefix` is prepended to each name.
+// An uncompressed tar is read in place. Any other archive is unpacked into the cache. `prefix` is prepended to each
+// name.
 Listing listArchive(const DataFile& archive, const std::string& prefix, Cache& cache, const Poll& poll);
 
 // Removes other trainers' caches, samples and control images, folders of masks and depth maps, and the test and

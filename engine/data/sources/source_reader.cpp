@@ -5,6 +5,7 @@
 #include "core/text_file.h"
 #include "data/sources/file_names.h"
 #include "data/sources/kohya.h"
+#include "data/sources/parquet_shards.h"
 #include "data/sources/table_pairing.h"
 
 #include <algorithm>
@@ -36,7 +37,7 @@ std::vector<DataFile> findNearbyCaptions(const fs::path& folder, Depth depth, co
     };
     for (const fs::path& path : siblings) {
         const std::string part = nameAsUtf8(path.filename());
-        if (kindByName(part) == FileKind::Table && isNamedAsMetadata(part))
+        if (isTable(part) && isNamedAsMetadata(part))
             files.push_back(DataFile::onDisk(path, part));
         else if (isNamedAsCaptions(part) && path != folder)
             addCaptionsIn(isNamedAsImages(folder.filename().string()) || std::ranges::none_of(siblings, isOtherFolder)
@@ -123,6 +124,8 @@ ImageCandidates SourceReader::readPath(const DataSource& source, const PairingRu
         return readArchive(file, "", rules);
     case FileKind::Table:
         return readTable(file, rules);
+    case FileKind::Parquet:
+        return readParquet(file, rules);
     case FileKind::Config:
         return readConfig(file, rules);
     default:
@@ -175,9 +178,9 @@ ImageCandidates SourceReader::readFolder(const fs::path& folder, Depth depth, co
     ImageCandidates found = pairFolder(folder, depth, rules);
     if (auto configured = depth == Depth::Any ? followConfigIn(folder, found, rules) : std::nullopt)
         return std::move(*configured);
-    const bool holdsShards = found.images.empty(); // Beside images, an archive is likely a copy of them.
+    const bool holdsArchives = found.images.empty(); // Beside images, an archive is likely a copy of them.
     applyKohyaFolders(found, nameAsUtf8(folder.filename()), rules);
-    for (const DataFile& archive : holdsShards ? std::exchange(found.archives, {}) : std::vector<DataFile>()) {
+    for (const DataFile& archive : holdsArchives ? std::exchange(found.archives, {}) : std::vector<DataFile>()) {
         try {
             found.append(readArchive(archive, archive.name + "/", rules));
         } catch (const Error& error) {
@@ -186,6 +189,7 @@ ImageCandidates SourceReader::readFolder(const fs::path& folder, Depth depth, co
             found.findings.problems.push_back({archive.name, error.withRemedy()});
         }
     }
+    useShards(found, rules);
     noteUnread(found);
     return found;
 }
@@ -235,8 +239,39 @@ ImageCandidates SourceReader::readArchive(const DataFile& archive, const std::st
     for (const DataFile& file : std::exchange(found.configs, {}))
         found.findings.notes.push_back(
             file.path + " is not followed, since it is in an archive. Unpack it to use its subsets and repeats.");
+    useShards(found, rules);
     noteUnread(found);
     return found;
+}
+
+ImageCandidates SourceReader::readParquet(const DataFile& file, const PairingRules& rules) {
+    const ParquetSummary summary = summariseParquet(file);
+    if (!summary.imageColumns.empty())
+        return readShards({summary}, false, rules.captionColumn, m_cache, m_poll);
+    if (!summary.namesFiles)
+        throw badInput(concat(file.path, " has ", holdsNoImages, "."),
+                       "If it lists URLs, fetch them with a tool such as img2dataset, and give what that writes.");
+    return readTable(file, rules);
+}
+
+// Other images beside the shards are either a README's figures, or were taken out of them.
+void SourceReader::useShards(ImageCandidates& found, const PairingRules& rules) {
+    int64_t rows = 0;
+    std::vector<std::string> shardPaths;
+    for (const ParquetSummary& shard : found.shards) {
+        rows += shard.rowCount;
+        shardPaths.push_back(shard.file.path);
+    }
+    const auto isCaptioned = [](const ImageCandidate& each) { return each.sidecar || each.hasCaption(); };
+    if (rules.isFormat1 || rows <= std::ssize(found.images) || std::ranges::any_of(found.images, isCaptioned)) {
+        found.findings.addNote("Not read beside other images, unless given without them", shardPaths);
+        return;
+    }
+    std::vector<std::string> figures;
+    for (const ImageCandidate& candidate : std::exchange(found.images, {}))
+        figures.push_back(candidate.image.file.path);
+    found.findings.addNote("Skipped, since the Parquet files hold the dataset", figures);
+    found.append(readShards(found.shards, true, rules.captionColumn, m_cache, m_poll));
 }
 
 ImageCandidates SourceReader::readTable(const DataFile& table, PairingRules rules) {
@@ -297,7 +332,7 @@ ImageCandidates SourceReader::readLoose(const DataFile& file, const PairingRules
     found.findings.notes.clear();
     if (isNew)
         std::ranges::copy_if(neighbours.findings.problems, std::back_inserter(found.findings.problems),
-                             [](const Problem& each) { return kindByName(each.name) == FileKind::Table; });
+                             [](const Problem& each) { return isTable(each.name); });
     return found;
 }
 

@@ -7,7 +7,8 @@
 
 namespace burnish {
 
-// Lists a source's images without decoding them. A source is a folder, an archive, a table, a kohya config or an image.
+// Lists a source's images without decoding them. A source is a folder, an archive, a table, a shard, a kohya config or
+// an image.
 class SourceReader {
 public:
     // `format1` is as in ScanOptions.
@@ -22,6 +23,8 @@ private:
     ImageCandidates readFolder(const fs::path& folder, Depth depth, const PairingRules& rules);
     ImageCandidates pairFolder(const fs::path& folder, Depth depth, PairingRules rules);
     ImageCandidates readArchive(const DataFile& archive, const std::string& prefix, PairingRules rules);
+    ImageCandidates readParquet(const DataFile& file, const PairingRules& rules);
+    void useShards(ImageCandidates& found, const PairingRules& rules);
     ImageCandidates readTable(const DataFile& table, PairingRules rules);
     ImageCandidates readConfig(const DataFile& file, const PairingRules& rules);
     ImageCandidates readLoose(const DataFile& file, const PairingRules& rules);

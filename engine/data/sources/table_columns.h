@@ -2,7 +2,9 @@
 
 #include "data/sources/caption_table.h"
 
-// Column detection, shared by the CSV and JSON readers.
+#include <nlohmann/json_fwd.hpp>
+
+// Column detection, shared by the CSV, JSON and Parquet readers.
 namespace burnish {
 
 // The column of image paths, if any has a usual name.
@@ -17,9 +19,12 @@ std::optional<size_t> chooseCaptionColumn(const std::vector<std::string>& names,
 std::string_view popLine(std::string_view& text);
 // A line break in a cell is part of one caption, and starts no alternative.
 std::string onOneLine(std::string_view cell);
+// A list holds alternatives, or in `tags`, tags.
+std::string textIn(const nlohmann::json& object, const std::string& key);
 
 std::vector<std::vector<std::string>> parseCsv(std::string_view text); // With commas between the cells.
 CaptionTable readCsvTable(const DataFile& file, const std::string& text, const std::string& column);
 CaptionTable readJsonTable(const DataFile& file, const std::string& text, const std::string& column);
+CaptionTable readParquetTable(const DataFile& file, const std::string& column);
 
 } // namespace burnish
