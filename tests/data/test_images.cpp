@@ -113,6 +113,8 @@ void TestImages::readsOrRefusesMutatedJpegXl() {
     const Scratch scratch;
     QRandomGenerator random(36);
     const std::array names{"plain.jxl", "see-through-lossy.jxl", "wide-profile.jxl", "animated.jxl", "turned-6.jxl"};
+    FILE* const terminal = std::exchange(stderr, std::tmpfile());
+    const auto restore = qScopeGuard([&] { std::fclose(std::exchange(stderr, terminal)); });
     int refused = 0;
     for (size_t round = 0; round < 300; ++round) {
         std::string bytes = contentOf(formats() / names.at(round % names.size()));
@@ -127,6 +129,7 @@ void TestImages::readsOrRefusesMutatedJpegXl() {
         }
     }
     QVERIFY(refused > 100 && refused < 300);
+    QCOMPARE(std::ftell(stderr), 0); // libjxl has printed nothing.
 }
 
 void TestImages::namesTheCause() {

@@ -115,7 +115,7 @@ void TestParquet::choosesTheCaptionColumn() {
     VERIFY_CONTAINS(refusalOf(scan("two-captions.parquet")), "which of `blip_caption`, `llava_caption`");
     QCOMPARE(withoutHashes(scan("two-captions.parquet", "llava_caption")), "000000=long");
     VERIFY_CONTAINS(messagesOf(scan("nested.parquet")), "`json.caption` is used for the captions");
-    VERIFY_CONTAINS(messagesOf(scan("licensed.parquet")), "can name one of `licence`");
+    VERIFY_CONTAINS(messagesOf(scan("licensed.parquet")), "names one of the texts in `licence`");
     for (const char* name : {"hub.parquet", "saved.arrow"})
         QCOMPARE(withoutHashes(scan(name, "label")), "000000=dog; 000001=cat; 000002=");
     VERIFY_CONTAINS(errorOf([&] { scan("hub.parquet", "words"); }), "column `words`: it has `label`, `text`");

@@ -129,7 +129,7 @@ for number, turn in STORED_AS.items():
     exif[ORIENTATION] = number
     save(plain.transpose(turn), f"turned-{number}", "png webp tif heic avif", exif=exif.tobytes())
 
-for name in ("plain", "see-through", "grey-see-through", "16-bit", "grey-profile", "wide-profile", "animated"):
+for name in ("plain", "see-through", "grey-see-through", "16-bit", "grey-profile", "wide-profile"):
     convert_to_jxl(FOLDER / f"{name}.png", name, "--distance=0")
 for name in ("plain", "see-through", "grey-profile", "wide-profile"):
     convert_to_jxl(FOLDER / f"{name}.png", f"{name}-lossy", "--distance=0.3")
@@ -138,6 +138,8 @@ with tempfile.TemporaryDirectory() as scratch:
         exif[ORIENTATION] = number
         plain.transpose(STORED_AS[number]).save(Path(scratch, "a.jpg"), exif=exif.tobytes(), **SAVE["jpg"])
         convert_to_jxl(Path(scratch, "a.jpg"), f"turned-{number}", "--lossless_jpeg=1")
+    plain.save(Path(scratch, "a.png"), save_all=True, append_images=[ImageOps.invert(plain)], duration=100)  # Or else they are layers.
+    convert_to_jxl(Path(scratch, "a.png"), "animated", "--distance=0")
     plain.save(Path(scratch, "a.ppm"))
     hdr = FIXTURES / "data-cases/hdr.jxl"
     subprocess.run(["cjxl", Path(scratch, "a.ppm"), hdr, "-x", "color_space=RGB_D65_202_Rel_PeQ"], check=True, capture_output=True)

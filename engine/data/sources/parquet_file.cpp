@@ -4,7 +4,6 @@
 #include "core/installation.h"
 #include "core/shared_library.h"
 #include "core/text.h"
-#include "core/text_file.h"
 #include "data/images/format.h"
 #include "data/sources/file_names.h"
 
@@ -15,8 +14,9 @@ constexpr const char* downloadAgain = "Download it again.";
 
 // Arrow's message may quote the damaged bytes.
 Error unreadableRows(const std::string& path, const std::exception& cause) {
-    return badInput(concat(path, " is cut short or damaged (", trimmed(printableAscii(firstLine(cause.what()))), ")."),
-                    downloadAgain);
+    std::string detail = firstLine(cause.what());
+    std::erase_if(detail, [](char letter) { return letter < ' ' || letter > '~'; });
+    return badInput(concat(path, " is cut short or damaged (", trimmed(detail), ")."), downloadAgain);
 }
 
 } // namespace

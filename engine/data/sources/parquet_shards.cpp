@@ -157,7 +157,7 @@ private:
             return {likely.front()};
         }
         if (!columns.empty())
-            m_notes["No column is named like captions. `caption_column` can name one of " + listColumns(columns)]
+            m_notes[concat("Uncaptioned, unless `caption_column` names one of the texts in ", listColumns(columns))]
                 .push_back(shard.path);
         return {};
     }
