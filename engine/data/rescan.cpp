@@ -58,9 +58,12 @@ void restoreCaption(DatasetImage& image, const DatasetImage& stored) {
         image.text.clear();
 }
 
-// Format 1 could not decode a BMP that is top-down or has a header of 52 or 56 bytes, so it does not count as added.
+// Format 1 could not decode JPEG XL, or a BMP that is top-down or has a header of 52 or 56 bytes, so those do not count
+// as added.
 bool wasUndecodable(const DataFile& file) {
     const std::string start = file.readStart(26);
+    if (imageFormatOf(start) == ImageFormat::Jxl)
+        return true;
     return start.size() == 26 && imageFormatOf(start) == ImageFormat::Bmp &&
            (start[14] == 52 || start[14] == 56 || (start[14] != 12 && start[25] == '\xFF'));
 }

@@ -1,5 +1,6 @@
 #include "data/caption_edit.h"
 #include "data/caption_targets.h"
+#include "data/rescan.h"
 #include "support/datasets.h"
 
 #include <QRandomGenerator>
@@ -21,6 +22,7 @@ private Q_SLOTS:
     void choosesTheCaptionColumn();
     void namesWhatItCannotUse();
     void captionFilesOverrideRows();
+    void addsNothingToARunOfFormat1();
     void readsOrRefusesMutations();
 };
 
@@ -143,6 +145,17 @@ void TestParquet::captionFilesOverrideRows() {
 
     applyChanges(planEdits({{scanDataset({{shard}}).images.front().captionFile, "one\nother", "edited"}}));
     QCOMPARE(scanDataset({{shard}}).images.front().text, "edited");
+}
+
+void TestParquet::addsNothingToARunOfFormat1() {
+    const Scratch scratch;
+    const std::vector<DataSource> sources{{writeFiles(scratch, {{"a.png", png()}})}};
+    Dataset known = scanDataset(sources);
+    known.images.front().isFormat1 = true;
+    writeFiles(scratch, {{"metadata.parquet", parquetBytes("metadata")},
+                         {"shard.parquet", parquetBytes("hub")},
+                         {"new.jxl", contentOf(testsFolder() / "fixtures/formats/plain.jxl")}});
+    QCOMPARE(outlineOf(rescanDataset(sources, known, {})), "a.png=");
 }
 
 // Seeded, so every run tries the same files. zstd.parquet has checksums, so it may lose rows but never alter one.

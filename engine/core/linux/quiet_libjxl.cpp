@@ -7,6 +7,7 @@ namespace burnish {
 
 // Debian's libjxl prints debugging lines, even for good photos from a newer encoder, and has no switch for that. So
 // this stands in front of the C library's function, and passes on what any other library prints.
+// NOLINTNEXTLINE(misc-use-internal-linkage): the loader finds it.
 int printUnlessFromLibjxl(FILE* stream, int flag, const char* format, va_list values) __asm__("__vfprintf_chk");
 
 int printUnlessFromLibjxl(FILE* stream, int flag, const char* format, va_list values) {

@@ -6,16 +6,16 @@
 
 // Before 0.9, the functions about colour took a pixel format, and ignored it.
 #if JPEGXL_NUMERIC_VERSION < JPEGXL_COMPUTE_NUMERIC_VERSION(0, 9, 0)
-#define COLOURS_OF(decoder) decoder, nullptr
+#define COLOURS_OF(decoder) (decoder), nullptr
 #else
-#define COLOURS_OF(decoder) decoder
+#define COLOURS_OF(decoder) (decoder)
 #endif
 
 namespace burnish {
 namespace {
 
 bool isHdr(const JxlDecoder* decoder) {
-    JxlColorEncoding colours{};
+    JxlColorEncoding colours;
     return JxlDecoderGetColorAsEncodedProfile(COLOURS_OF(decoder), JXL_COLOR_PROFILE_TARGET_ORIGINAL, &colours) ==
                JXL_DEC_SUCCESS &&
            (colours.transfer_function == JXL_TRANSFER_FUNCTION_PQ ||
@@ -33,7 +33,7 @@ bool isCmyk(const JxlDecoder* decoder, const JxlBasicInfo& info) {
 
 // A lossy file is stored in XYB, which libjxl may otherwise turn into linear light, too coarse for 8 bits.
 std::string chooseProfile(JxlDecoder* decoder, const JxlBasicInfo& info) {
-    JxlColorEncoding srgb{};
+    JxlColorEncoding srgb;
     JxlColorEncodingSetToSRGB(&srgb, info.num_color_channels == 1 ? JXL_TRUE : JXL_FALSE);
     if (info.uses_original_profile == JXL_FALSE &&
         JxlDecoderSetPreferredColorProfile(decoder, &srgb) == JXL_DEC_SUCCESS)
@@ -54,7 +54,7 @@ JxlResult burnishDecodeJxl(std::string_view bytes, const AllocatePixels& allocat
     JxlDecoderSubscribeEvents(decoder, JXL_DEC_BASIC_INFO | JXL_DEC_COLOR_ENCODING | JXL_DEC_FULL_IMAGE);
     JxlDecoderSetUnpremultiplyAlpha(decoder, JXL_TRUE);
     JxlDecoderSetInput(decoder, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-    JxlBasicInfo info{};
+    JxlBasicInfo info{.orientation = JXL_ORIENT_IDENTITY};
     JxlPixelFormat format{.data_type = JXL_TYPE_UINT8};
     uint8_t* pixels = nullptr;
     for (;;) {

@@ -91,7 +91,7 @@ private:
             m_found.configs.push_back(std::move(file));
         else if (kind == FileKind::RawPhoto) // Many have a TIFF header, and would decode as just a thumbnail.
             report(file.name, file.path + " is a camera's raw file. Export it as a JPEG or a PNG.");
-        else if (kind == FileKind::Parquet && !m_rules.table)
+        else if (kind == FileKind::Parquet && !m_rules.table && !m_rules.isFormat1)
             classifyParquet(std::move(file));
         else
             ++m_found.findings.otherFiles;

@@ -36,7 +36,7 @@ struct ImageCandidates {
 struct PairingRules {
     std::string captionColumn;
     CaptionLines captionLines = CaptionLines::Auto;
-    bool isFormat1 = false; // Format 1 skipped no non-training files, and sought no captions in other folders.
+    bool isFormat1 = false; // It skipped no non-training files, read no Parquet, and sought no captions elsewhere.
     bool kohyaFolders = true;
     std::string captionExtension = ".txt";  // Takes precedence over the usual ones.
     std::optional<DataFile> table;          // If set, only the images that it lists are used.

@@ -65,7 +65,7 @@ public:
         if (!imageColumn)
             return;
         ParquetFile file(shard.file);
-        ArchiveContents contents = unpackOnce(
+        const ArchiveContents contents = unpackOnce(
             shard.file, [&](const Cache::Sink& sink) { return unpackRows(file, *imageColumn, sink, m_poll); }, m_cache,
             m_poll);
         const json rows = json::parse(contents.fileOf(contents.members.back(), shard.file, "").read(UINT64_MAX));

@@ -263,7 +263,7 @@ void SourceReader::useShards(ImageCandidates& found, const PairingRules& rules) 
         shardPaths.push_back(shard.file.path);
     }
     const auto isCaptioned = [](const ImageCandidate& each) { return each.sidecar || each.hasCaption(); };
-    if (rules.isFormat1 || rows <= std::ssize(found.images) || std::ranges::any_of(found.images, isCaptioned)) {
+    if (rows <= std::ssize(found.images) || std::ranges::any_of(found.images, isCaptioned)) {
         found.findings.addNote("Not read beside other images, unless given without them", shardPaths);
         return;
     }
