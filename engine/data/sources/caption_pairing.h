@@ -15,11 +15,19 @@ struct ImageCandidate {
     bool hasCaption() const { return hasTextSidecar() || !image.text.empty(); }
 };
 
+struct ParquetSummary {
+    DataFile file;
+    int64_t rowCount = 0;
+    std::vector<std::string> imageColumns; // If it has any, it is a shard.
+    bool namesFiles = false;               // As a table of captions does.
+};
+
 struct ImageCandidates {
     std::vector<ImageCandidate> images;
     Findings findings;
     std::vector<DataFile> archives;
     std::vector<DataFile> configs;
+    std::vector<ParquetSummary> shards;
 
     // Appends only `images` and `findings`.
     void append(ImageCandidates more);
@@ -28,7 +36,7 @@ struct ImageCandidates {
 struct PairingRules {
     std::string captionColumn;
     CaptionLines captionLines = CaptionLines::Auto;
-    bool isFormat1 = false; // Format 1 skipped no non-training files, and sought no captions in other folders.
+    bool isFormat1 = false; // It skipped no non-training files, read no Parquet, and sought no captions elsewhere.
     bool kohyaFolders = true;
     std::string captionExtension = ".txt";  // Takes precedence over the usual ones.
     std::optional<DataFile> table;          // If set, only the images that it lists are used.
