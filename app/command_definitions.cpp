@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char* modelHelp = "`starter`, a folder, a single file or a hub id";
 constexpr const char* devicesHelp = "cpu, cuda or cuda:N (default: the first GPU, else the CPU)";
-constexpr const char* dataHelp = "A folder, image, archive, table or kohya config; may be repeated";
+constexpr const char* dataHelp = "A folder, image, archive, table or dataset file; may be repeated";
 constexpr const char* jsonHelp = "Print one JSON value";
 
 void addSetOption(CLI::App& command, std::vector<std::string>& assignments) {
@@ -115,7 +115,7 @@ CLI::App* describeJob(CLI::App& app, HostArguments& arguments) {
 
 CLI::App* describeData(CLI::App& app, DataArguments& arguments) {
     CLI::App* command = app.add_subcommand("data", "Check a dataset, and show what the model would be given");
-    command->add_option("PATH", arguments.paths, "Folders, images, archives, tables or kohya configs, or one recipe")
+    command->add_option("PATH", arguments.paths, "Folders, images, archives, tables or dataset files, or one recipe")
         ->required();
     command->add_option("--model", arguments.model, concat(modelHelp, ", for its resolution and its tokens"));
     command
@@ -135,7 +135,7 @@ CLI::App* describeCaption(CLI::App& app, CaptionArguments& arguments) {
     CaptionRequest& request = arguments.request;
     CaptionerChoice& captioner = request.captioner;
     CLI::App* command = app.add_subcommand("caption", "Write a caption for each image that has none");
-    command->add_option("PATH", arguments.paths, "Folders, images, tables or kohya configs, or one recipe")->required();
+    command->add_option("PATH", arguments.paths, "Folders, images, tables or dataset files, or one recipe")->required();
     command->add_option(
         "--model", captioner.model,
         "Qwen3-VL, SmolVLM or a WD tagger: a hub id, a folder or ComfyUI's file (default: the best that "
@@ -279,9 +279,8 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
     CLI::App* command =
         app.add_subcommand("import", "Make a run from another tool's weights, or a recipe from its config");
     command
-        ->add_option(
-            "PATH", arguments.source,
-            "A torch.save or safetensors file, an adapter's or a model's folder, or a config of kohya or OneTrainer")
+        ->add_option("PATH", arguments.source,
+                     "A torch.save or safetensors file, an adapter's or a model's folder, or another trainer's config")
         ->required();
     command->add_option("--model", arguments.model, concat("The model that it was trained from: ", modelHelp));
     command->add_option("--out", arguments.out, "A new or empty folder for the run; for a config, a new .yaml file")

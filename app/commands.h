@@ -136,6 +136,8 @@ struct DescribeArguments {
     std::string shell;
 };
 
+// Makes these the draft's images, and says what a dataset file among them loses.
+void addDataArguments(RecipeDraft& draft, const std::vector<std::string>& paths);
 // Applies --model and each --set to the draft.
 void applyOptions(RecipeDraft& draft, const std::string& model, const std::vector<std::string>& assignments);
 // The recipe draft for a new run.

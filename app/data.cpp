@@ -178,7 +178,7 @@ RecipeDraft draftOfData(const std::vector<std::string>& paths) {
     if (paths.size() == 1 && isRecipeFile(paths.front()))
         draft.addFile(paths.front());
     else
-        draft.addData({paths.begin(), paths.end()});
+        addDataArguments(draft, paths);
     return draft;
 }
 

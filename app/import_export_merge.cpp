@@ -8,11 +8,9 @@
 namespace burnish {
 namespace {
 
-bool asksForRecipe(const ImportArguments& arguments) {
-    return isTrainingConfig(arguments.source) || asciiLower(fs::path(arguments.source).extension()) == ".toml";
-}
-
 int writeRecipe(const ImportArguments& arguments) {
+    if (isConfigOfKind(arguments.source, ConfigKind::Unconverted))
+        throw configFormatOf(arguments.source)->misplaced(arguments.source, "");
     const fs::path out = resolvePath(arguments.out);
     if (const std::string extension = asciiLower(out.extension()); extension != ".yaml" && extension != ".yml")
         throw badInput(concat("A config becomes a recipe, and `", arguments.out, "` is no name for one."),
@@ -36,7 +34,7 @@ int writeRecipe(const ImportArguments& arguments) {
 } // namespace
 
 int runImport(const ImportArguments& arguments) {
-    if (asksForRecipe(arguments))
+    if (isNamedAsConfig(arguments.source))
         return writeRecipe(arguments);
     if (arguments.out.empty())
         throw badInput("--out is empty.", "Name a new or empty folder for the run.");
@@ -45,7 +43,7 @@ int runImport(const ImportArguments& arguments) {
                           .out = arguments.out,
                           .trustsOrder = arguments.trustsOrder};
     if (!arguments.data.empty())
-        request.draft.addData({arguments.data.begin(), arguments.data.end()});
+        addDataArguments(request.draft, arguments.data);
     applyOptions(request.draft, arguments.model, arguments.assignments);
     return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         return concat(importRun(request, notify, onProgress), "\nTo train on: burnish resume ", arguments.out,

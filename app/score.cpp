@@ -8,9 +8,9 @@ namespace burnish {
 
 int runScore(const ScoreArguments& arguments) {
     if (std::ranges::count(arguments.data, "") > 0)
-        throw badInput("--data is empty.", "Name a folder, an image, an archive, a table or a kohya config.");
+        throw badInput("--data is empty.", "Name a folder, an image, an archive, a table or a dataset file.");
     RecipeDraft draft;
-    draft.addData({arguments.data.begin(), arguments.data.end()});
+    addDataArguments(draft, arguments.data);
     std::vector<Scores> scores;
     const int exitCode = runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         scores =

@@ -99,6 +99,11 @@ void applyOptions(RecipeDraft& draft, const std::string& model, const std::vecto
         draft.addAssignment(assignment);
 }
 
+void addDataArguments(RecipeDraft& draft, const std::vector<std::string>& paths) {
+    for (const std::string& note : addImagesAndDatasets(draft, {paths.begin(), paths.end()}))
+        printWarning(note);
+}
+
 RecipeDraft draftOf(const TrainArguments& arguments) {
     const bool isPreset = !isFile(arguments.source) && isFile(presetFile(arguments.source));
     if (isFolder(arguments.source) && !isPreset)
@@ -107,14 +112,13 @@ RecipeDraft draftOf(const TrainArguments& arguments) {
                                                : "Give a folder of images with --data.");
     if (isWeightsFileName(arguments.source))
         throw badInput(arguments.source + " holds weights, not a recipe.", "Give a model with --model.");
-    if (!arguments.source.empty() && isTrainingConfig(arguments.source))
-        throw badInput(arguments.source + " is a config of kohya or OneTrainer, not a recipe.",
-                       "Make one from it: burnish import CONFIG --out recipe.yaml");
+    if (const ConfigFormat* format = configFormatOf(arguments.source))
+        throw format->misplaced(arguments.source, "a recipe");
     RecipeDraft draft;
     if (!arguments.source.empty())
         draft.addFile(isPreset ? presetFile(arguments.source) : fs::path(arguments.source));
     if (!arguments.data.empty())
-        draft.addData({arguments.data.begin(), arguments.data.end()});
+        addDataArguments(draft, arguments.data);
     applyOptions(draft, arguments.model, arguments.assignments);
     return draft.forNewRun();
 }

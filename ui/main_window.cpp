@@ -235,8 +235,8 @@ void MainWindow::showOpened(const OpenedPaths& paths) {
         showPage(m_setupPage);
     else if (!paths.data.empty() && m_setupPage->isHidden())
         showPage(m_dataPage);
-    if (paths.imported)
-        configReportDialog(this, paths.imported->report)->open();
+    if (!paths.report.empty())
+        configReportDialog(this, paths.report)->open();
 }
 
 void MainWindow::offerImport(const fs::path& file, const std::string& model) {

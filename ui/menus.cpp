@@ -62,7 +62,7 @@ void Menus::addFileMenu() {
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { listRecent(*recent); });
     connect(commands.openRecipe, &QAction::triggered, this, [=, this] {
         askForFile(m_window, tr("Open a recipe"),
-                   tr("Recipes, and configs of kohya or OneTrainer (*.yaml *.yml *.toml *.json)"), {}, open);
+                   tr("Recipes, and other trainers' configs (*.yaml *.yml *.toml *.json *.sh *.bat)"), {}, open);
     });
     connect(commands.runsFolder, &QAction::triggered, this, [this] {
         askForFolder(m_window, tr("Choose where new runs are kept"),

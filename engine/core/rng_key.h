@@ -21,6 +21,8 @@ enum class Purpose : std::uint8_t {
     RegularisationImage = 13,
     TagDropout = 14,
     ShareRounding = 15,
+    MultiresNoise = 16,
+    InputPerturbation = 17,
 };
 
 // The key of a counter-based RNG: each value is a hash of (seed, step, index, purpose). There is no generator state to

@@ -201,6 +201,7 @@ FamilySpec flux1Spec() {
                        16 * CatalogueModel::gibibyte}},
         .licence = {"flux-1-dev-non-commercial-license", "FLUX.1 dev, non-commercial",
                     "It forbids commercial use of the model, and of what is trained from it."},
+        .baseModel = "black-forest-labs/FLUX.1-dev",
         .splitFilePattern = "flux",
         .detect = [](const TensorFile& file) { return holdsFluxTransformer(file, flux1Transformer()); },
         .readFileSettings =

@@ -215,6 +215,7 @@ struct OptimizerSettings {
     double beta2 = 0.999;
     double epsilon = 1e-8;
     double clip = 1;
+    double maxNorm = 0; // Of what an adapter adds to its layer's weight; 0 for no limit.
     double momentum = 0.9;
     bool nesterov = false;
     double d0 = 1e-6; // Prodigy's.
@@ -259,7 +260,11 @@ struct LossSettings {
     LossKind kind = LossKind::Mse;
     double huberC = 0.1;
     double minSnr = 0;
+    bool debiased = false;
     double noiseOffset = 0;
+    int64_t multiresIterations = 0;
+    double multiresDiscount = 0.3;
+    double inputPerturbation = 0;
     double perceptual = 0;
     double unmasked = 0.1;
 };

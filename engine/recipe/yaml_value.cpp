@@ -96,7 +96,15 @@ std::string Value::text() const {
     return m_node.Scalar();
 }
 
+bool isElsewhere(std::string_view path) {
+    return (path.size() > 2 && std::isalpha(static_cast<unsigned char>(path[0])) != 0 && path[1] == ':' &&
+            (path[2] == '/' || path[2] == '\\')) ||
+           path.starts_with("https://") || path.starts_with("http://");
+}
+
 fs::path Value::path() const {
+    if (isElsewhere(text()))
+        return text();
     if (text().starts_with("~/") && !m_origin.home.empty())
         return resolvePath(text().substr(2), m_origin.home);
     return text().empty() ? fs::path() : resolvePath(text(), m_origin.folder);

@@ -20,6 +20,9 @@ struct Origin {
 // Parses within the stated limits of depth and size, and refuses a key given twice.
 YAML::Node parseYaml(const std::string& text, const Origin& origin);
 
+// Whether it is a path with a drive letter or a web address, which no folder here is the start of.
+bool isElsewhere(std::string_view path);
+
 // A piece of YAML that knows its key and origin, so that an error about it can say where it is.
 class Value {
 public:

@@ -15,6 +15,22 @@
 #include "train/run_plan.h"
 
 namespace burnish {
+namespace {
+
+void expandDatasetFiles(OpenedPaths& opened) {
+    std::vector<std::string> notes;
+    for (const fs::path& path : std::exchange(opened.data, {})) {
+        const bool isDatasetFile = isConfigOfKind(path, ConfigKind::Dataset);
+        for (const DataSource& source : dataSourcesOf(path, {}, notes)) {
+            opened.data.push_back(source.path);
+            if (isDatasetFile)
+                opened.datasets.push_back(source);
+        }
+    }
+    opened.report = join(notes, "\n\n");
+}
+
+} // namespace
 
 AvailableDevices findDevices() {
     AvailableDevices devices;
@@ -80,7 +96,7 @@ std::vector<SuggestedPrompt> suggestedPrompts(const RunFolder& run) {
 
 bool isRecipeFile(const fs::path& path) {
     const std::string extension = asciiLower(path.extension());
-    return isFile(path) && (extension == ".yaml" || extension == ".yml");
+    return isFile(path) && (extension == ".yaml" || extension == ".yml") && configFormatOf(path) == nullptr;
 }
 
 ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& onProgress) {
@@ -129,7 +145,9 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
         const fs::path path = resolvePath(given);
         static const std::set<std::string> extensions{".safetensors", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
-        if (isRecipeFile(path) || isTrainingConfig(path))
+        if (isConfigOfKind(path, ConfigKind::Unconverted))
+            throw configFormatOf(path)->misplaced(path, "");
+        if (isRecipeFile(path) || isConfigOfKind(path, ConfigKind::Training))
             opened.recipe = path;
         else if (isFolder(path) ? isModel(path) : holdsTensors && (!isFile(path) || isModel(path)))
             opened.model = path;
@@ -142,6 +160,8 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
         else
             opened.data.push_back(path);
     }
+    if (opened.recipe.empty() || isRecipeFile(opened.recipe))
+        expandDatasetFiles(opened);
     std::ranges::for_each(opened.data, requireUtf8Path);
     requireUtf8Path(opened.model);
     if (isRecipeFile(opened.recipe)) { // A recipe that cannot be read must not replace the one in use.
@@ -150,6 +170,7 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
         draft.model();
     } else if (!opened.recipe.empty()) {
         opened.imported = importConfigWithData({opened.recipe, opened.model, opened.data}, onProgress);
+        opened.report = opened.imported->report;
     }
     return opened;
 }

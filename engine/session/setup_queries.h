@@ -41,11 +41,13 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
 // The user's paths, classified by kind. An unrecognised path counts as data, and the dataset scan reports any problem.
 struct OpenedPaths {
     std::vector<fs::path> data;
+    std::vector<DataSource> datasets; // Those of `data` that came from dataset files, with their settings.
     fs::path model;
     fs::path fineTune; // An external fine-tune, to be imported.
     fs::path recipe;
     std::optional<ImportedConfig> imported; // If `recipe` is another tool's config. It holds `data` and `model`.
     fs::path run;
+    std::string report; // What became of other tools' files. May be empty.
 };
 
 OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& onProgress);

@@ -46,8 +46,11 @@ void SetupState::openModelAndData(const OpenedPaths& paths, Datasets datasets) {
     for (const fs::path& path : paths.data) {
         if (unseen.erase(path) == 0)
             continue;
-        const DataSource source = m_editor.recallDataset(path);
-        sources.push_back(datasets == Datasets::Replace ? source : withRegularisation(source, isRegularisation));
+        const auto listed = std::ranges::find(paths.datasets, path, &DataSource::path);
+        const bool isListed = listed != paths.datasets.end();
+        const DataSource source = isListed ? *listed : m_editor.recallDataset(path);
+        const bool keepsRole = datasets == Datasets::Replace || (isListed && !isRegularisation);
+        sources.push_back(keepsRole ? source : withRegularisation(source, isRegularisation));
     }
     const bool adds = sources.size() > kept;
     setDatasets(std::move(sources));

@@ -173,7 +173,7 @@ std::optional<DataLoader::Batch> DataLoader::assemble(int64_t step, Position pos
             return std::nullopt;
         Example example =
             makeExample(m_model, latents.front(), captionOf(image, m_plan.recipe.captions, variant.caption), rngKey,
-                        m_plan.recipe.loss.noiseOffset, m_plan.recipe.timesteps);
+                        m_plan.recipe.loss, m_plan.recipe.timesteps);
         example.references.assign(latents.begin() + 1, latents.end());
         example.mask = m_encodings.mask({&image, crop});
         example.isRegularisation = image.imageSettings.isRegularisation;

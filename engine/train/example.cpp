@@ -41,19 +41,42 @@ double timestepFraction(const TimestepSettings& timesteps, double uniform) {
                      std::min(fraction, 1 - 1e-9));
 }
 
+at::Tensor pyramidNoise(const at::Tensor& noise, int64_t iterations, double discount, uint64_t seed) {
+    const at::Tensor sum = noise.clone();
+    for (int64_t level = 0; level < iterations; ++level) {
+        const RngKey key{static_cast<int64_t>(seed), level};
+        const double shrink = std::pow(2 + 2 * key.uniform(Purpose::MultiresNoise), level);
+        Shape shape = noise.sizes().vec();
+        for (int64_t& side : std::span(shape).last(2))
+            side = std::max<int64_t>(static_cast<int64_t>(static_cast<double>(side) / shrink), 1);
+        sum.add_(at::upsample_bilinear2d(randomNormal(shape, key.bits(Purpose::Noise)), noise.sizes().slice(2), false),
+                 std::pow(discount, level));
+        if (shape[2] == 1 || shape[3] == 1)
+            break;
+    }
+    return sum / sum.std();
+}
+
 Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
-                    double noiseOffset, TimestepSettings timesteps) {
+                    const LossSettings& loss, TimestepSettings timesteps) {
     const int64_t scale = model.info().pixelsPerLatent;
     if (!timesteps.shift)
         timesteps.shift = model.schedule().shiftAt({scale * latents.size(3), scale * latents.size(2)});
-    const at::Tensor noise = randomNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
-    if (noiseOffset > 0)
-        noise.add_(randomNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), noiseOffset);
+    at::Tensor noise = randomNormal(latents.sizes(), rngKey.bits(Purpose::Noise));
+    if (loss.noiseOffset > 0)
+        noise.add_(randomNormal({1, latents.size(1), 1, 1}, rngKey.bits(Purpose::NoiseOffset)), loss.noiseOffset);
+    if (loss.multiresIterations > 0)
+        noise =
+            pyramidNoise(noise, loss.multiresIterations, loss.multiresDiscount, rngKey.bits(Purpose::MultiresNoise));
+    at::Tensor perturbation;
+    if (loss.inputPerturbation > 0)
+        perturbation = randomNormal(latents.sizes(), rngKey.bits(Purpose::InputPerturbation)) * loss.inputPerturbation;
     return {.latents = latents,
             .noise = noise,
             .time = model.schedule().sampleTimestep(timestepFraction(timesteps, rngKey.uniform(Purpose::Time))),
             .caption = std::move(caption),
-            .rngKey = rngKey};
+            .rngKey = rngKey,
+            .perturbation = perturbation};
 }
 
 NamedTensors encodeAlone(const Family& model, const Recipe& recipe, const EncoderInput& input) {

@@ -22,11 +22,17 @@ struct Example {
     RngKey rngKey;
     std::vector<at::Tensor> references; // The latents of the images that it is an edit of, on the host.
     std::vector<Image> referenceImages; // Those images, if the text encoder reads them in the step.
+    at::Tensor perturbation;            // Added to the noise of the input, but not of the target. May be undefined.
 };
 
-// Samples the noise and the timestep. `noiseOffset` is the strength of offset noise (Guttenberg 2023).
+// Samples the timestep and the noise: with an offset (Guttenberg 2023), at several resolutions, and with a perturbation
+// (Ning et al. 2023), as far as `loss` asks for them.
 Example makeExample(const Family& model, const at::Tensor& latents, std::string caption, RngKey rngKey,
-                    double noiseOffset = 0, TimestepSettings timesteps = {});
+                    const LossSettings& loss = {}, TimestepSettings timesteps = {});
+
+// Multi-resolution noise (Whitaker 2023), as kohya's `pyramid_noise_like`: adds ever coarser and fainter noise, and
+// scales the sum to unit variance. Each level draws from a key of its own.
+at::Tensor pyramidNoise(const at::Tensor& noise, int64_t iterations, double discount, uint64_t seed);
 
 // Maps a uniform number in [0, 1) through the timestep distribution and its shift, to a fraction of all timesteps.
 double timestepFraction(const TimestepSettings& timesteps, double uniform);

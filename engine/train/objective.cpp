@@ -52,12 +52,17 @@ at::Tensor predict(const Family& model, const NamedTensors& inputs, Precision pr
 }
 
 // Min-SNR weighting (Hang et al. 2023): an error in the clean latents weighs as much as the signal-to-noise ratio, up
-// to `cap`.
-at::Tensor minSnrWeights(const NoiseSchedule& schedule, std::span<const Example> examples, double cap) {
+// to a cap. Debiased estimation (Yu et al. 2023) is as kohya has it, with the ratio capped at 1000.
+at::Tensor snrWeights(const Family& model, std::span<const Example> examples, const LossSettings& settings) {
+    const NoiseSchedule& schedule = model.schedule();
     std::vector<float> weights;
     for (const Example& example : examples) {
         const NoiseLevel level = schedule.levelAt(example.time);
-        weights.push_back(static_cast<float>(std::min(level.signalToNoise(), cap) / schedule.errorGain(level)));
+        double weight =
+            settings.minSnr > 0 ? std::min(level.signalToNoise(), settings.minSnr) / schedule.errorGain(level) : 1;
+        if (const double snr = std::min(level.signalToNoise(), 1000.0); settings.debiased)
+            weight /= model.info().prediction == Prediction::Epsilon ? std::sqrt(snr) : snr + 1;
+        weights.push_back(static_cast<float>(weight));
     }
     return at::tensor(weights);
 }
@@ -103,7 +108,8 @@ NamedTensors inputsOf(const Family& model, std::span<const Example> examples, co
         inputs = conditioningOf(model, examples);
     }
     inputs[".noisy"] = gather(examples, device, [&](const Example& each) {
-        return schedule.levelAt(each.time).mix(each.latents, each.noise);
+        return schedule.levelAt(each.time).mix(
+            each.latents, each.perturbation.defined() ? each.noise + each.perturbation : each.noise);
     });
     inputs[".targets"] = gather(examples, device, [&](const Example& each) {
         return schedule.target(each.latents, each.noise, schedule.levelAt(each.time));
@@ -111,8 +117,8 @@ NamedTensors inputsOf(const Family& model, std::span<const Example> examples, co
     inputs[".times"] = upload(timesOf(examples), device);
     if (const at::Tensor masks = masksOf(examples, device); masks.defined())
         inputs[".masks"] = masks;
-    if (objective.settings.minSnr > 0)
-        inputs[".min_snr"] = upload(minSnrWeights(schedule, examples, objective.settings.minSnr), device);
+    if (objective.settings.minSnr > 0 || objective.settings.debiased)
+        inputs[".snr_weights"] = upload(snrWeights(model, examples, objective.settings), device);
     if (objective.priorWeight != 1)
         inputs[".prior"] = upload(priorWeights(examples, objective.priorWeight), device);
     return inputs;
@@ -135,8 +141,8 @@ Losses computeLosses(const Family& model, const NamedTensors& inputs, std::span<
     if (const double c = settings.huberC;
         settings.kind == LossKind::Huber) // 2c(sqrt(d² + c²) − c), without cancellation.
         losses = meanOf(2 * c * squares / ((squares + c * c).sqrt() + c));
-    if (settings.minSnr > 0)
-        losses = losses * inputs.at(".min_snr");
+    if (inputs.contains(".snr_weights"))
+        losses = losses * inputs.at(".snr_weights");
     if (settings.perceptual > 0)
         losses = losses.add(perceptualDistances(model, examples, inputs.at(".noisy"),
                                                 masks.defined() ? targets.lerp(prediction, masks) : prediction,

@@ -1,5 +1,6 @@
 #include "train/train_step.h"
 
+#include "train/max_norm.h"
 #include "train/non_finite.h"
 #include "train/optimizer_step.h"
 
@@ -87,6 +88,8 @@ TrainStep::Outcome TrainStep::optimizerStep(std::span<const Example> batch, doub
     const UpdateResult update =
         applyGradients(*m_active, *m_optimizer, {m_recipe->optimizer.clip, lrFactor, lossScale}, loss.values);
     Outcome outcome{.loss = loss.from(update.losses), .groups = update.groups, .lrGain = update.lrGain};
+    if (!outcome.skipped() && m_recipe->optimizer.maxNorm > 0)
+        applyMaxNorm(*m_active, m_groups, m_recipe->optimizer.maxNorm);
     if (!outcome.skipped() && m_ema)
         m_ema->update(m_active->stacks());
     m_isConsistent = true;

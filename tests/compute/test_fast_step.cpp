@@ -23,6 +23,7 @@ private Q_SLOTS:
     void sdxlTakesHalfOfDiffusersOperators();
     void optimizersMakeNoCallsForEachTensor();
     void skippedStepWaitsOnceAndChangesNothing();
+    void maxNormAddsNoWaitAndFewOperators();
     void quantisedWeightsAreNeverWidened();
     void replaysMatchPlainSteps_data();
     void replaysMatchPlainSteps();
@@ -195,6 +196,16 @@ void TestFastStep::skippedStepWaitsOnceAndChangesNothing() {
         QVERIFY2(stepper.stateBytes() == before, optimizer->key.c_str());
         QVERIFY(!stepper.step().skipped() && stepper.stateBytes() != before);
     }
+}
+
+void TestFastStep::maxNormAddsNoWaitAndFewOperators() {
+    Stepper plain({tiny("tiny-sd1"), attentionLora});
+    Stepper limited({tiny("tiny-sd1"), attentionLora, "optimizer.max_norm=0.001"});
+    const int64_t operators = plain.workOfAStep().operators;
+    QCOMPARE_LE(limited.workOfAStep().operators, operators + 50);
+    const int64_t reads = standInReads();
+    limited.step();
+    QCOMPARE(standInReads(), reads + 1);
 }
 
 // Each pass reads a weight's codes and writes it in bf16, which is 3 bytes or less. Through fp32 it would be over 10.

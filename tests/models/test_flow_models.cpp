@@ -251,7 +251,7 @@ void TestFlowModels::shiftFollowsTheImagesSize() {
     for (const auto& [side, shift] : {std::pair{64, std::exp(0.5)}, {256, std::exp(1.15)}}) {
         const auto timeWith =
             [&, latents = at::zeros(model->info().latentShape({side, side}))](std::optional<double> chosen) {
-                return makeExample(*model, latents, "", {1, 2, 3}, 0, {.shift = chosen}).time / 1000;
+                return makeExample(*model, latents, "", {1, 2, 3}, {}, {.shift = chosen}).time / 1000;
             };
         const double plain = timeWith(1);
         QVERIFY(std::abs(timeWith(std::nullopt) - shift / (shift + 1 / plain - 1)) < 1e-9);

@@ -2,6 +2,7 @@
 #include "recipe/recipe_writer.h"
 #include "support/support.h"
 
+#include <QRandomGenerator>
 #include <nlohmann/json.hpp>
 
 using namespace burnish;
@@ -20,10 +21,51 @@ private Q_SLOTS:
     void saysWhatTheImagesLeaveOpen();
     void refuses_data();
     void refuses();
-    void leavesDatasetsAlone();
+    void leavesOtherFilesAlone();
+    void namesWhatItDoesNotConvert_data();
+    void namesWhatItDoesNotConvert();
+    void readsArgumentsHoweverTheyAreTyped();
+    void findsTheDatasetFileBesideOrGiven();
+    void datasetFilesGiveTheirImagesAsData();
+    void findsPathsOfAnotherMachine();
+    void convertsOrRefusesMutations();
 };
 
 namespace {
+
+constexpr const char* aiToolkitJob = R"(job: extension
+config:
+  name: kites_v1
+  process:
+    - type: sd_trainer
+      trigger_word: zxy
+      network: {type: lora, linear: 8, linear_alpha: 4, conv: 16}
+      datasets:
+        - &first {folder_path: img, control_path: reg, caption_dropout_rate: 0.1, resolution: [512, 768], flip_x: yes}
+        - {<<: *first, folder_path: training_concepts, num_repeats: 3}
+      train: {batch_size: 2, gradient_accumulation_steps: 3, steps: 900, optimizer: adamw8bit, lr: 2e-4, dtype: bfloat16,
+              timestep_type: shift, max_denoising_steps: 800, ema_config: {use_ema: true, ema_decay: 0.99}, do_cfg: true}
+      model: {name_or_path: black-forest-labs/FLUX.1-Kontext-dev, arch: flux_kontext, assistant_lora_path: some/helper}
+      save: {save_every: 300}
+      sample: {width: 640, seed: 42, walk_seed: true, guidance_scale: 4, prompts: ['[trigger] in [name]', 'b --w 320']}
+)";
+constexpr const char* musubiDatasets =
+    "[general]\nresolution = [768, 768]\nenable_bucket = true\nbatch_size = 2\nnum_repeats = 2\n"
+    "[[datasets]]\nimage_directory = 'img'\ncontrol_directory = 'reg'\ncache_directory = 'c'\nnum_repeats = 3\n"
+    "[[datasets]]\nvideo_directory = 'clips'\n[[datasets]]\nimage_directory = 'reg'\n";
+constexpr const char* simpleTunerDatasets = R"([
+    {"id": "a", "type": "local", "instance_data_dir": "img", "caption_strategy": "instanceprompt", "repeats": 2,
+     "instance_prompt": "zxy", "resolution": 1.05, "resolution_type": "area", "conditioning_data": "b"},
+    {"id": "b", "dataset_type": "conditioning", "conditioning_type": "reference_strict", "instance_data_dir": "reg"},
+    {"id": "c", "type": "aws", "aws_secret_access_key": "secret"}, {"id": "d", "dataset_type": "text_embeds"}])";
+constexpr const char* civitaiJob = R"({"engine": "kohya", "unetLR": 0.0004, "textEncoderLR": 4e-05, "networkDim": 24,
+    "networkAlpha": 12, "numRepeats": 6, "resolution": 1024, "targetSteps": 600, "maxTrainEpochs": 12,
+    "optimizerType": "Adafactor", "trainBatchSize": 2, "noiseOffset": 0.05})";
+constexpr const char* musubiCommand = R"(python zimage_cache_latents.py --dataset_config musubi.toml
+accelerate launch --mixed_precision bf16 src\zimage_train_network.py ^
+  --dit "C:\my models\z.safetensors" --dataset_config=musubi.toml ^
+  --network_module networks.lora_zimage --network_dim 32 --timestep_sampling shift --discrete_flow_shift 2.0
+  --optimizer_args "weight_decay=0.1" "betas=0.8,0.9" --base_weights prompts.txt --max_train_epochs 16)";
 
 // The files that the configs name, of which one epoch has 40 images.
 class Home : public Scratch {
@@ -39,6 +81,7 @@ public:
         write("sizes.toml", "[general]\nresolution = 512\nenable_bucket = true\nbucket_no_upscale = true\n"
                             "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'img'\ncaption_tag_dropout_rate = 0.1\n"
                             "[[datasets]]\nresolution = 768\n[[datasets.subsets]]\nimage_dir = 'img'\n");
+        write("musubi.toml", musubiDatasets);
         write("training_concepts/concepts.json", R"([{"path": "reg", "enabled": false},
             {"path": "img", "balancing": 2.5, "image": {"enable_random_flip": true, "enable_random_hue": true},
              "text": {"enable_tag_shuffling": true}}])");
@@ -116,6 +159,67 @@ void TestImporters::convertsAndReports_data() {
            "preview.steps=28 preview.sampler=euler_a preview.prompts.2=absent",
            "- sample_prompts.1.diffusion_steps = 30");
 
+    addRow("noise and norms", "a.toml",
+           "network_dim = 8\nmultires_noise_iterations = 6\nip_noise_gamma = 0.1\ndebiased_estimation_loss = true\n"
+           "scale_weight_norms = 1.5",
+           "loss.multires_iterations=6 loss.multires_discount=0.3 loss.input_perturbation=0.1 loss.debiased=true "
+           "optimizer.max_norm=1.5");
+    addRow("kohya's defaults for FLUX.1", "a.toml", "network_module = 'networks.lora_flux'\nmin_snr_gamma = 5",
+           "model.base=black-forest-labs/FLUX.1-dev model.training_guidance=3.5 timesteps.distribution=uniform "
+           "timesteps.shift=3 precision=auto loss.min_snr=0 groups.0.match.1=transformer.single_transformer_blocks.* "
+           "groups.1.match.0=text_encoder.*encoder.*");
+    addRow(
+        "some of FLUX.1's blocks", "a.toml",
+        "t5xxl = 'D:\\t5.safetensors'\nnetwork_dim = 8\ntimestep_sampling = 'flux_shift'\nsigmoid_scale = 1.5\n"
+        "network_args = ['train_double_block_indices=none', 'train_single_block_indices=7,19-20']",
+        R"(model.text_encoder_2=D:\t5.safetensors timesteps.shift=auto timesteps.spread=1.5 groups.0.match.3=absent )"
+        "groups.0.match.2=transformer.single_transformer_blocks.20.*");
+    addRow("a mean that counts from the noisiest timestep", "a.toml",
+           "ae = 'a'\nlearning_rate = 1e-5\nweighting_scheme = 'logit_normal'\nlogit_mean = 0.5",
+           "timesteps.distribution=logit_normal timesteps.mean=-0.5 groups.0.method=full groups.1=absent");
+    addRow("the GUI's Anima", "a.json", R"({"LoRA_type": "Anima", "anima_checkbox": true, "unet_lr": 1e-4,
+           "timestep_sampling": "uniform", "anima_timestep_sampling": "shift", "anima_discrete_flow_shift": 2})",
+           "timesteps.distribution=logit_normal timesteps.shift=2 groups.0.match.1=transformer.*.ff.* groups.1=absent");
+    addRow(
+        "musubi-tuner's command", "a.bat", musubiCommand,
+        "precision=bf16 resolution=768 batch_size=2 epochs=16 timesteps.shift=2 optimizer.beta2=0.9 groups.0.rank=32 "
+        "groups.0.alpha=1 groups.1=absent data.0.repeats=3 data.1.repeats=2 data.2=absent model.adapters.0.strength=1",
+        "video_directory = clips: Burnish does not train on videos");
+    addRow("musubi-tuner's klein", "a.toml", "dit = 'k.safetensors'\nmodel_version = 'klein-4b'\nnetwork_dim = 4",
+           "model.distilled=true groups.0.match.0=transformer.*_blocks.*");
+    addRow("SimpleTuner's datasets", "a.json", simpleTunerDatasets,
+           "data.0.repeats=3 data.0.caption=zxy data.1=absent resolution=1024", "A `aws` dataset is not fetched");
+    addRow("Civitai's SDXL", "a.json", civitaiJob,
+           "model.base=stabilityai/stable-diffusion-xl-base-1.0 groups.0.lr=4e-04 groups.0.alpha=12 groups.1.lr=4e-05 "
+           "epochs=12 batch_size=2 loss.noise_offset=0.05 optimizer.name=adafactor",
+           "- numRepeats = 6: It is a setting of the images");
+    addRow("Civitai's FLUX.1", "a.json", R"({"params": {"unetLR": 5e-4, "textEncoderLR": 0, "noiseOffset": 0.1}})",
+           "model.base=black-forest-labs/FLUX.1-dev loss.noise_offset=0 model.training_guidance=1 groups.1=absent");
+    addRow(
+        "ai-toolkit's Kontext", "a.yaml", aiToolkitJob,
+        "name=kites_v1 groups.0.rank=8 groups.0.alpha=8 groups.0.lr=2e-04 groups.1=absent batch_size=6 steps=300 "
+        "save.every_steps=100 resolution=[512,768] data.0.trigger=zxy data.1.flip=true data.1.repeats=3 ema=0.99 "
+        "timesteps.distribution=uniform timesteps.shift=auto timesteps.min=200 precision=bf16 optimizer.epsilon=1e-06 "
+        "model.adapters.0.path=some/helper/pytorch_lora_weights.safetensors model.adapters.0.during=training "
+        "preview.prompts.0.width=640 preview.prompts.1.width=320 preview.prompts.1.seed=43 preview.guidance=4",
+        "Not carried over:\n- train.do_cfg = true: Burnish has no such setting.\n\n");
+    addRow("ai-toolkit's SDXL, as JSON", "a.json", R"({"config": {"process": [{"type": "diffusion_trainer",
+           "network": {"linear": 8, "linear_alpha": 4, "conv": 2}, "model": {"arch": "sdxl"},
+           "train": {"train_text_encoder": true, "optimizer": "adafactor", "lr": 0.001}}]}})",
+           "groups.0.alpha=4 groups.1.rank=2 groups.1.alpha=2 groups.2.name=text groups.2.lr=0.001 steps=1000");
+    addRow("ai-toolkit's De-Turbo", "a.yml", R"(config: {process: [{type: sd_trainer, network: {type: lokr}, model: {
+           arch: 'zimage:deturbo', name_or_path: ostris/Z-Image-De-Turbo, extras_name_or_path: Tongyi-MAI/Z-Image-Turbo}}]})",
+           "model.base=Tongyi-MAI/Z-Image-Turbo model.transformer=ostris/Z-Image-De-Turbo model.distilled=false "
+           "groups.0.method=lokr groups.0.rank=1024 groups.0.match.0=transformer.layers.* timesteps.shift=1");
+    addRow("OneTrainer's FLUX.1", "a.json", R"({"training_method": "LORA", "model_type": "FLUX_DEV_1",
+           "prior": {"guidance_scale": 2}, "text_encoder_2": {"train": false}, "dynamic_timestep_shifting": true})",
+           "model.text_tokens=77 model.training_guidance=2 timesteps.distribution=uniform timesteps.shift=auto "
+           "groups.0.match.0=transformer.* groups.1.name=text_encoder groups.2=absent");
+    addRow("OneTrainer's Z-Image", "a.json", R"json({"training_method": "LORA", "model_type": "Z_IMAGE",
+           "layer_filter": "^(?=.*attention)(?!.*refiner).*", "layer_filter_regex": true,
+           "transformer": {"model_name": "https://huggingface.co/a/b/blob/main/c.safetensors"}})json",
+           "model.transformer=a/b/c.safetensors groups.0.match.0=transformer.layers.*.attention.* groups.1=absent");
+
     addRow("the GUI's spellings", "a.json", R"({"LoRA_type": "Standard", "conv_dim": 8, "network_dim": "16",
            "unet_lr": "0.0001", "text_encoder_lr": 0, "epoch": 3.0, "max_train_steps": "", "seed": 0,
            "noise_offset": 0.1, "noise_offset_type": "Multires", "max_resolution": "512,650",
@@ -168,7 +272,7 @@ void TestImporters::convertsAndReports() {
     const Home home;
     home.write("configs/img/a.png", "");
     const ConfigRequest request = home.request(file.toStdString(), config.toStdString());
-    QVERIFY(isTrainingConfig(request.file));
+    QVERIFY(configFormatOf(request.file) != nullptr);
     const ImportedConfig imported = importConfig(request);
     const Recipe recipe = recipeOf(imported);
     for (const std::string& expected : split(settings.toStdString(), ' '))
@@ -257,7 +361,16 @@ void TestImporters::refuses_data() {
     const auto add = [](const char* title, const char* file, const QString& config, const char* errorText) {
         QTest::newRow(title) << QString(file) << config << QString(errorText);
     };
-    add("FLUX", "a.toml", "network_module = 'networks.lora_flux'", "the model family FLUX.1, which Burnish lacks");
+    add("Chroma", "a.toml", "network_module = 'networks.lora_flux'\nmodel_type = 'chroma'", "the model family Chroma");
+    add("FLUX.2 dev", "a.toml", "dit = 'a'\nnetwork_module = 'networks.lora_flux_2'", "the model FLUX.2 dev");
+    add("another family's model", "a.toml", "ae = 'a'\npretrained_model_name_or_path = 'krea/Krea-2-Raw'",
+        "is for FLUX.1, but krea/Krea-2-Raw is Krea 2");
+    add("ControlNet", "a.sh", "python flux_train_control_net.py --dataset_config a", "the method ControlNet");
+    add("two commands", "a.sh", "python a_train.py --dit=a\npython b_train.py --dit=b", "several training commands");
+    add("Wan", "a.yaml", "config: {process: [{type: sd_trainer, model: {arch: wan21}}]}", "the model family wan21");
+    add("a slider", "a.yaml", "config: {process: [{type: slider}]}", "`slider` job");
+    add("only videos", "a.toml", "[[datasets]]\nvideo_directory = 'a'", "does not train on videos");
+    add("broken YAML", "a.yaml", "config:\n  process:\n  - type: [", "not valid YAML");
     add("SD3", "a.json", R"({"learning_rate": 1, "sd3_checkbox": true})", "Stable Diffusion 3");
     add("iA3", "a.json", R"({"LoRA_type": "LyCORIS/iA3"})", "the method LyCORIS/iA3");
     add("GLoRA", "a.toml", "network_module = 'lycoris.kohya'\nnetwork_args = ['algo=glora']", "the method glora");
@@ -280,19 +393,131 @@ void TestImporters::refuses() {
     QFETCH(const QString, errorText);
     const Home home;
     const ConfigRequest request = home.request(file.toStdString(), config.toStdString());
-    QVERIFY(isTrainingConfig(request.file));
+    QVERIFY(configFormatOf(request.file) != nullptr);
     const std::string message = errorOf([&] { importConfig(request); });
     VERIFY_CONTAINS(message, request.file);
     VERIFY_CONTAINS(message, errorText);
 }
 
-void TestImporters::leavesDatasetsAlone() {
+void TestImporters::leavesOtherFilesAlone() {
     const Home home;
-    QVERIFY(!isTrainingConfig(home / "set.toml"));
-    QVERIFY(!isTrainingConfig(home.write("meta.json", R"({"a.png": {"caption": "a learning_rate"}})")));
-    QVERIFY(!isTrainingConfig(home.write("captions.json", R"([{"file_name": "a.png", "text": "a dog"}])")));
-    QVERIFY(!isTrainingConfig(home.write("lines.json", "{\"a\": 1}\n{\"a\": 2}\n")));
-    VERIFY_CONTAINS(errorOf([&] { importConfig({home / "set.toml"}); }), "given as --data");
+    for (const auto& [name, text] :
+         std::map<std::string, std::string>{{"meta.json", R"({"a.png": {"caption": "a learning_rate"}})"},
+                                            {"captions.json", R"([{"id": 1, "path": "a.png", "prompt": "a dog"}])"},
+                                            {"lines.json", "{\"id\": 1, \"path\": \"a.png\"}\n{\"a\": 2}\n"},
+                                            {"recipe.yaml", "steps: 3\ndata: [{path: img}]"},
+                                            {"broken.yaml", "name: config process\nsteps: ["},
+                                            {"a.txt", "a train --at night"}}) {
+        QVERIFY2(configFormatOf(home.write(name, text)) == nullptr, name.c_str());
+        QVERIFY(!errorOf([&] { importConfig({home / name}); }).empty());
+    }
+}
+
+void TestImporters::namesWhatItDoesNotConvert_data() {
+    for (const char* column : {"file", "config", "settings", "reported"})
+        QTest::addColumn<QString>(column);
+    addRow("SimpleTuner", "config.json", R"({"--model_family": "flux", "learning_rate": 1})", "");
+    addRow("SimpleTuner, as variables", "config.env", "export MODEL_FAMILY=flux", "");
+    addRow("diffusion-pipe", "a.toml", "micro_batch_size_per_gpu = 1\ntrain_batch_size = 1", "");
+    addRow("ComfyUI", "a.json", R"({"3": {"class_type": "KSampler", "inputs": {"seed": 1}}})", "");
+    addRow("Accelerate", "a.yaml", "compute_environment: LOCAL_MACHINE", "");
+    addRow("diffusers", "a.sh", "python train_dreambooth.py --pretrained_model_name_or_path a --instance_prompt b", "");
+}
+
+void TestImporters::namesWhatItDoesNotConvert() {
+    QFETCH(const QString, file);
+    QFETCH(const QString, config);
+    const Home home;
+    const std::string message = errorOf([&] { importConfig(home.request(file.toStdString(), config.toStdString())); });
+    VERIFY_CONTAINS(message, QString(QTest::currentDataTag()).section(',', 0, 0));
+    VERIFY_CONTAINS(message, "which Burnish does not convert");
+}
+
+void TestImporters::readsArgumentsHoweverTheyAreTyped() {
+    const Home home;
+    const auto importWith = [&](const std::string& arguments) {
+        return importConfig(
+            home.request("a.json", nlohmann::json{{"learning_rate", 1e-4}, {"optimizer_args", arguments}}.dump()));
+    };
+    for (const char* typed : {"betas=0.8,0.9 weight_decay=0.2", R"t("betas=(0.8, 0.9)", "weight_decay=0.2",)t",
+                              "['betas=[0.8, 0.9]', 'weight_decay=0.2']", "betas = 0.8, 0.9;\nweight_decay = 0.2",
+                              "betas=0.8,0.9,weight_decay=0.2", "--optimizer_args “weight_decay=0.2” “betas=(0.8,0.9)”",
+                              R"({"weight_decay": 0.2, "betas": [0.8, 0.9]})"}) {
+        const OptimizerSettings read = recipeOf(importWith(typed)).optimizer;
+        QVERIFY2(read.beta1 == 0.8 && read.beta2 == 0.9 && read.weightDecay == 0.2, typed);
+    }
+    VERIFY_CONTAINS(importWith(R"("eps=1e-7", "weight_decay=0")").report, "The commas after its values are dropped");
+    QVERIFY(importWith("betas=0.8,0.9").report.find("commas") == std::string::npos);
+    VERIFY_CONTAINS(errorOf([&] { importWith("weight_decay 0.2"); }), "name=value");
+    VERIFY_CONTAINS(errorOf([&] { importWith("weight_decay=0,2"); }), "with a point for decimals");
+}
+
+void TestImporters::findsTheDatasetFileBesideOrGiven() {
+    const Home home;
+    ConfigRequest request = home.request("a.toml", "network_dim = 8\nresolution = 256");
+    QVERIFY(recipeOf(importConfig(request)).data.empty());
+    const fs::path beside = home.write("configs/b.toml", "[[datasets]]\nresolution = 640\n[[datasets.subsets]]");
+    QCOMPARE(recipeOf(importConfig(request)).data.at(0).path, beside);
+    QCOMPARE(recipeOf(importConfig(request)).resolution, 640);
+    home.write("configs/c.toml", musubiDatasets); // Which of two is not guessed.
+    QVERIFY(recipeOf(importConfig(request)).data.empty());
+
+    request.data = {home / "set.toml"};
+    const Recipe recipe = recipeOf(importConfig(request));
+    QVERIFY(recipe.data.at(0).path == home / "set.toml" && recipe.resolution == 768 && recipe.captions.shuffle);
+}
+
+void TestImporters::datasetFilesGiveTheirImagesAsData() {
+    const Home home;
+    RecipeDraft draft;
+    const std::vector<std::string> notes =
+        addImagesAndDatasets(draft, {home / "musubi.toml", home.write("b.json", simpleTunerDatasets),
+                                     home / "training_concepts/concepts.json", home / "prompts.txt"});
+    std::string found;
+    for (const DataSource& source : draft.data())
+        found += concat(source.path.filename(), "*", source.repeats, source.references.empty() ? " " : "+ ");
+    QCOMPARE(found, "img*3+ reg*2 img*3+ img*3 prompts.txt*1 ");
+    QCOMPARE(draft.keys(), std::set<std::string>{"data"});
+    VERIFY_CONTAINS(notes.at(0), "`batch_size`, `resolution`");
+    QVERIFY(notes.at(1).find("secret") == std::string::npos);
+}
+
+void TestImporters::findsPathsOfAnotherMachine() {
+    const Home home;
+    const Recipe recipe = recipeOf(importConfig(home.request(
+        "a.toml", "network_dim = 4\npretrained_model_name_or_path = 'C:/base.ckpt'\ntrain_data_dir = 'C:/kites/img'")));
+    QCOMPARE(recipe.model.base, "C:/base.ckpt");
+    QCOMPARE(recipe.data.at(0).path, home / "img");
+}
+
+// Seeded. Whatever a file holds, it gives a recipe that can be read, or an error about bad input.
+void TestImporters::convertsOrRefusesMutations() {
+    const Home home;
+    QRandomGenerator random(36);
+    const auto below = [&](size_t limit) { return static_cast<size_t>(random.bounded(static_cast<int>(limit))); };
+    constexpr std::array pieces{"", "-", "0", "9999999", "1e300", "=", ",", "[", "'", "\"", "\n", " --", "*", "\x1b"};
+    for (const auto& [name, original] : std::map<std::string, std::string>{{"a.yaml", aiToolkitJob},
+                                                                           {"a.toml", musubiDatasets},
+                                                                           {"a.json", simpleTunerDatasets},
+                                                                           {"b.json", civitaiJob},
+                                                                           {"a.bat", musubiCommand}}) {
+        int converted = 0;
+        for (int round = 0; round < 60; ++round) {
+            std::string text = original;
+            const size_t place = below(text.size());
+            const size_t length = below(4);
+            text.replace(place, length, pieces.at(below(pieces.size())));
+            try {
+                const ImportedConfig imported = importConfig(home.request(name, text));
+                QVERIFY2(errorOf([&] { recipeOf(imported); }).empty(), text.c_str());
+                QVERIFY2(imported.report.find('\x1b') == std::string::npos, text.c_str());
+                ++converted;
+            } catch (const Error& error) {
+                QVERIFY2(error.isBadInput() && !error.remedy().empty(), text.c_str());
+            }
+        }
+        QVERIFY2(converted > 5 && converted < 60, name.c_str());
+    }
 }
 
 REGISTER_SUITE(TestImporters)

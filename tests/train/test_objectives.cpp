@@ -1,4 +1,5 @@
 #include "compute/image_tensor.h"
+#include "compute/random.h"
 #include "hub/lpips_download.h"
 #include "models/lpips_loader.h"
 #include "sample/image_similarity.h"
@@ -20,6 +21,11 @@ private Q_SLOTS:
     void objectiveAndGradientMatch_data();
     void objectiveAndGradientMatch();
     void noiseOffsetMovesEachChannelAsAWhole();
+    void pyramidNoiseMatchesKohyas();
+    void perturbationMovesTheInputAndNotTheTarget();
+    void debiasedEstimationWeighsAsKohya();
+    void maxNormScalesAsKohya();
+    void noiseAndMaxNormResumeExactly();
     void psnrAndSsimMatchScikitImage();
     void lpipsAndItsGradientMatch();
     void perceptualRunResumesExactlyAndIsScored();
@@ -92,10 +98,96 @@ void TestObjectives::noiseOffsetMovesEachChannelAsAWhole() {
     const auto model = openModel({}, at::kCPU);
     const at::Tensor latents = at::zeros({1, 4000, 3, 2});
     const at::Tensor plain = makeExample(*model, latents, "", {1, 2, 3}).noise;
-    const at::Tensor offsets = (makeExample(*model, latents, "", {1, 2, 3}, 0.25).noise - plain).flatten(2)[0];
+    const at::Tensor offsets =
+        (makeExample(*model, latents, "", {1, 2, 3}, {.noiseOffset = 0.25}).noise - plain).flatten(2)[0];
     QVERIFY(offsets.std(1).max().item<double>() < 1e-6);
     QVERIFY(std::abs(offsets.std().item<double>() - 0.25) < 0.01 && std::abs(offsets.mean().item<double>()) < 0.015);
     QVERIFY(std::abs((offsets * plain.flatten(2)[0]).mean().item<double>()) < 0.005); // It is a draw of its own.
+}
+
+// Every 769th value of sd-scripts' pyramid_noise_like (48d368f), given the same random numbers.
+void TestObjectives::pyramidNoiseMatchesKohyas() {
+    const auto some = [](int64_t iterations, double discount) {
+        return pyramidNoise(randomNormal({1, 4, 40, 24}, 1), iterations, discount, 7).flatten().slice(0, 0, {}, 769);
+    };
+    QVERIFY(relativeError(some(6, 0.3), at::tensor({-2.094587F, 0.739059F, 0.824947F, -1.09332F, -0.291312F})) < 1e-5);
+    QVERIFY(relativeError(some(2, 0.8), at::tensor({-1.692513F, 0.671076F, 0.329313F, -1.048182F, -0.441516F})) < 1e-5);
+}
+
+// kohya's input is add_noise(latents, noise + gamma * randn), and its target has the noise alone.
+void TestObjectives::perturbationMovesTheInputAndNotTheTarget() {
+    const auto model = openModel({.base = miniSd()}, at::kCPU);
+    const auto inputsWith = [&](double gamma) {
+        Example example = makeExample(*model, at::ones({1, 4, 64, 64}), "", {1, 2, 3}, {.inputPerturbation = gamma});
+        example.text.emplace();
+        return inputsOf(*model, {&example, 1}, {});
+    };
+    const NamedTensors plain = inputsWith(0);
+    const NamedTensors perturbed = inputsWith(0.25);
+    const double noise = model->schedule().levelAt(plain.at(".times").item<double>()).noise;
+    QVERIFY(perturbed.at(".targets").equal(plain.at(".targets")));
+    QVERIFY(std::abs((perturbed.at(".noisy") - plain.at(".noisy")).std().item<double>() / noise - 0.25) < 0.005);
+}
+
+void TestObjectives::debiasedEstimationWeighsAsKohya() {
+    for (const Prediction prediction : {Prediction::Epsilon, Prediction::Velocity}) {
+        const auto model = openModel({.base = miniSd(), .prediction = prediction}, at::kCPU);
+        for (const double time : {0.0, 300.0, 999.0}) {
+            const Example example{at::ones({1, 4, 2, 2}), at::ones({1, 4, 2, 2}), time, "", Conditioning()};
+            const double snr = std::min(model->schedule().levelAt(time).signalToNoise(), 1000.0);
+            QCOMPARE(inputsOf(*model, {&example, 1}, {{.debiased = true}}).at(".snr_weights").item<float>(),
+                     static_cast<float>(prediction == Prediction::Velocity ? 1 / (snr + 1) : 1 / std::sqrt(snr)));
+        }
+    }
+}
+
+// As its apply_max_norm_regularization, on the weights of a step without it. LyCORIS limits LoHa and LoKr by the same
+// norm.
+void TestObjectives::maxNormScalesAsKohya() {
+    constexpr double limit = 0.02;
+    const auto weightsWith = [](double maxNorm) {
+        TinyRun run({"groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.001},"
+                     " {name: b, method: loha, match: 'unet.mid*.conv1', rank: 2, alpha: 2, lr: 0.1}]",
+                     "steps=1", "schedule={name: constant, warmup: 0}", "preview.every_steps=0",
+                     "validate.every_steps=0", concat("optimizer.max_norm=", maxNorm)});
+        run.train();
+        return SafetensorsFile(run.folder.checkpoint(1) / weightsName).readAll();
+    };
+    const NamedTensors free = weightsWith(0);
+    const NamedTensors limited = weightsWith(limit);
+    std::set<bool> wereScaled;
+    for (const auto& [name, tensor] : free) {
+        const auto product = [&](const NamedTensors& weights, const char* up, const char* down) {
+            return weights.at(layerOf(name) + up).flatten(1).mm(weights.at(layerOf(name) + down).flatten(1));
+        };
+        if (name.find(".hada_") != std::string::npos) {
+            const at::Tensor delta =
+                product(limited, ".hada_w1_a", ".hada_w1_b") * product(limited, ".hada_w2_a", ".hada_w2_b");
+            QVERIFY(std::abs(delta.norm().item<double>() / limit - 1) < 1e-4);
+            continue;
+        }
+        const double norm = std::max(2.5 * product(free, upSuffix, downSuffix).norm().item<double>(), limit / 2);
+        const double ratio = std::min(norm, limit) / norm;
+        QVERIFY2(relativeError(limited.at(name), tensor * std::sqrt(ratio)) < 1e-5, name.c_str());
+        wereScaled.insert(ratio < 1);
+    }
+    QCOMPARE(wereScaled.size(), 2);
+}
+
+void TestObjectives::noiseAndMaxNormResumeExactly() {
+    const TinyRun::Settings settings{everyMethodGroups,
+                                     "data.0.trigger=zxy",
+                                     "optimizer={name: prodigy, d0: 0.01, max_norm: 0.01}",
+                                     "loss={multires_iterations: 6, input_perturbation: 0.1, debiased: true}",
+                                     "preview.every_steps=0",
+                                     "validate.every_steps=0",
+                                     "batch_size=2"};
+    TinyRun straight(settings);
+    TinyRun resumed(settings);
+    QCOMPARE(straight.train(), "");
+    QCOMPARE(resumed.train(2), "");
+    QCOMPARE(resumed.resume(), "");
+    QVERIFY(resumed.stateAt(4) == straight.stateAt(4));
 }
 
 void TestObjectives::psnrAndSsimMatchScikitImage() {

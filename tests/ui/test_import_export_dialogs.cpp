@@ -101,8 +101,8 @@ void TestImportExportDialogs::takesADroppedConfigAsTheRecipe() {
     QVERIFY(recipe.schedule.warmup == 2); // 16 images take four steps.
     QVERIFY(setup.recipeFile().empty() && setup.hasEdits());
 
-    studio.drop(studio.scratch.write("flux.toml", "network_module = 'networks.lora_flux'"));
-    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("FLUX.1"), patience);
+    studio.drop(studio.scratch.write("lumina.toml", "network_module = 'networks.lora_lumina'"));
+    QTRY_VERIFY_WITH_TIMEOUT(studio.text("problem").contains("Lumina"), patience);
     QCOMPARE(recipe.groups.front().rank, 2);
 }
 

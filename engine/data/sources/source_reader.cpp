@@ -6,6 +6,7 @@
 #include "data/sources/file_names.h"
 #include "data/sources/kohya.h"
 #include "data/sources/table_pairing.h"
+#include "recipe/importers/config_import.h"
 
 #include <algorithm>
 #include <utility>
@@ -117,6 +118,9 @@ ImageCandidates SourceReader::readPath(const DataSource& source, const PairingRu
         return readFolder(path, source.subfolders ? Depth::Any : Depth::Top, rules);
     if (!isFile(path))
         throw badInput(concat("There is no folder or file ", path, "."), "Check the path of the images.");
+    if (const ConfigFormat* format = configFormatOf(path);
+        format != nullptr && format->kind != ConfigKind::KohyaDataset)
+        throw format->misplaced(path, "a folder of images or a table of captions");
     const DataFile file = DataFile::onDisk(path);
     switch (kindByName(file.name)) {
     case FileKind::Archive:

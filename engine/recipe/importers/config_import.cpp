@@ -1,7 +1,6 @@
 #include "recipe/importers/config_import.h"
 
-#include "recipe/importers/kohya.h"
-#include "recipe/importers/one_trainer.h"
+#include "recipe/importers/conversion.h"
 #include "recipe/recipe_writer.h"
 
 #include <utility>
@@ -9,42 +8,15 @@
 namespace burnish {
 namespace {
 
-// Keys that no dataset and no table of captions has.
-constexpr const char* kohyaMarkerKeys =
-    "pretrained_model_name_or_path LoRA_type network_module network_dim dataset_config train_data_dir "
-    "train_batch_size optimizer_type learning_rate max_train_steps max_train_epochs";
-constexpr const char* oneTrainerMarkerKeys = "training_method base_model_name concept_file_name";
-
-// kohya ignores the names of a TOML's sections.
-ForeignSettings settingsOf(const fs::path& file) {
-    ForeignSettings settings(file);
-    for (const auto& [key, text] : readFlatSettings(file)) {
-        const std::string name = isToml(file) ? key.substr(key.find('.') + 1) : key;
-        settings.add(name, text, settings.has(name) ? key : name);
+const ConfigFormat& convertibleFormatOf(const fs::path& file) {
+    const ConfigFormat* format = configFormatOf(file);
+    if (format == nullptr) {
+        readFlatSettings(file); // Says why, if it cannot be read.
+        throw badInput(concat(file, " is no config of a trainer that Burnish knows."),
+                       "Give a config of kohya, musubi-tuner, OneTrainer, ai-toolkit or Civitai. A recipe goes to "
+                       "`burnish train`, and a table of captions is given as --data.");
     }
-    return settings;
-}
-
-bool holdsAny(const ForeignSettings& settings, const std::string& keys) {
-    return std::ranges::any_of(splitArguments(keys),
-                               [&](const std::string& key) { return !settings.keysLike(key).empty(); });
-}
-
-// Returns the tool's name.
-std::string convert(Conversion& conversion) {
-    ForeignSettings& foreign = conversion.foreign;
-    const bool isJson = !isToml(foreign.file());
-    if (isJson && holdsAny(foreign, oneTrainerMarkerKeys)) {
-        convertOneTrainer(conversion);
-        return "OneTrainer";
-    }
-    if (!holdsAny(foreign, kohyaMarkerKeys))
-        throw badInput(concat(foreign.file(), " is no training config of kohya or OneTrainer."),
-                       "Give the file that holds the learning rate. A dataset's own file is given as --data.");
-    if (isJson)
-        translateKohyaGui(foreign);
-    convertKohya(conversion);
-    return isJson ? "kohya's GUI" : "kohya's scripts";
+    return format->kind != ConfigKind::Unconverted ? *format : throw format->misplaced(file, "");
 }
 
 std::string asComments(const std::string& text) {
@@ -64,26 +36,13 @@ std::string asComments(const std::string& text) {
 
 } // namespace
 
-bool isTrainingConfig(const fs::path& file) {
-    if (!isFile(file) || stampOf(file).bytes > maxConfigBytes ||
-        (!isToml(file) && asciiLower(file.extension()) != ".json"))
-        return false;
-    const std::string marks = concat(kohyaMarkerKeys, " ", oneTrainerMarkerKeys);
-    try {
-        return holdsAny(settingsOf(file), marks);
-    } catch (const Error&) { // Accept a broken config, so that the import reports its error.
-        std::string text = readFile(file, maxConfigBytes);
-        std::erase(text, '\0'); // The marks are ASCII, also in UTF-16.
-        return std::ranges::any_of(splitArguments(marks),
-                                   [&](const std::string& mark) { return text.find(mark) != std::string::npos; });
-    }
-}
-
 ImportedConfig importConfig(const ConfigRequest& request) {
     Conversion conversion(request);
     const fs::path file = conversion.foreign.file();
-    conversion.foreign = settingsOf(file);
-    const std::string tool = convert(conversion);
+    const ConfigFormat& format = convertibleFormatOf(file);
+    format.convert(conversion);
+    if (format.kind != ConfigKind::Training && !request.model.empty())
+        conversion.draft.addLiteral("model.base", request.model, "--model");
     for (const std::string& assignment : request.assignments)
         conversion.draft.addAssignment(assignment);
     const Recipe recipe = conversion.draft.layOver({.data = conversion.data, .groups = conversion.groups});
@@ -91,12 +50,13 @@ ImportedConfig importConfig(const ConfigRequest& request) {
     if (request.findDataProblem && !recipe.data.empty() && std::ranges::all_of(recipe.data, isHere))
         if (const std::string fault = request.findDataProblem(recipe); !fault.empty())
             conversion.foreign.addTask(fault);
-    std::string report = conversion.foreign.report(tool);
+    std::string report = conversion.foreign.report(format.title);
     if (!request.assignments.empty())
         report += concat("\n\nSet over all that: ", join(request.assignments, ", "), ".");
 
     std::set<std::string> keys = conversion.draft.keys();
-    keys.insert("groups");
+    if (!recipe.groups.empty())
+        keys.insert("groups");
     if (!recipe.data.empty())
         keys.insert("data");
     keys.erase(recipe.epochs > 0 ? "steps" : "epochs");
@@ -110,6 +70,21 @@ ImportedConfig importConfig(const ConfigRequest& request) {
         throw badInput(concat(file, " makes a recipe that cannot be trained: ", error.problem()), error.remedy());
     }
     return {report, yaml};
+}
+
+std::vector<std::string> addImagesAndDatasets(RecipeDraft& draft, const std::vector<fs::path>& paths) {
+    if (std::ranges::none_of(paths, [](const fs::path& path) { return isConfigOfKind(path, ConfigKind::Dataset); })) {
+        draft.addData(paths);
+        return {};
+    }
+    Recipe recipe;
+    std::vector<std::string> notes;
+    for (const fs::path& path : paths) {
+        const std::vector<DataSource> sources = dataSourcesOf(path, {}, notes);
+        recipe.data.insert(recipe.data.end(), sources.begin(), sources.end());
+    }
+    draft.addText(toYaml(recipe, {"data"}), "--data");
+    return notes;
 }
 
 } // namespace burnish

@@ -1,6 +1,5 @@
 #include "recipe/importers/conversion.h"
 
-#include "core/hub_cache.h"
 #include "recipe/recipe_writer.h"
 
 #include <cmath>
@@ -32,23 +31,6 @@ Counterpart optimizerFor(const std::string& name) {
     return {isInName("8bit") ? optimizers::adamW8Bit() : optimizers::adamW()};
 }
 
-// These repositories have moved.
-std::string currentHubId(const std::string& id) {
-    const std::string name = id.substr(id.find('/') + 1);
-    if (id == "runwayml/stable-diffusion-v1-5")
-        return "stable-diffusion-v1-5/" + name;
-    return id.starts_with("stabilityai/stable-diffusion-2") ? "sd2-community/" + name : id;
-}
-
-bool pathExists(const fs::path& path) {
-    return isFile(path) || isFolder(path);
-}
-
-std::string withSlashes(std::string path) {
-    std::ranges::replace(path, '\\', '/');
-    return path;
-}
-
 } // namespace
 
 void Conversion::copyNumber(const std::string& key, const std::string& recipeKey) {
@@ -60,76 +42,42 @@ void Conversion::copyNumber(const std::string& key, const std::string& recipeKey
     put(recipeKey, foreign.number(key, fallback), key);
 }
 
-// The tools start from their own folder, and keep their configs up to two folders below it. For another machine's path,
-// each suffix is tried beside the config.
-std::optional<fs::path> Conversion::find(const std::string& spelling) const {
-    const fs::path beside = foreign.file().parent_path();
-    for (const fs::path& start : {beside, beside.parent_path(), beside.parent_path().parent_path()})
-        if (pathExists(resolvePath(spelling, start)))
-            return resolvePath(spelling, start);
-    for (size_t slash = spelling.find('/'); slash < spelling.size() - 1; slash = spelling.find('/', slash + 1))
-        if (fs::path path = resolvePath(spelling.substr(slash + 1), beside);
-            pathExists(path) && (!m_spellings.contains(path) || m_spellings.at(path) == spelling))
-            return path;
-    return std::nullopt;
-}
-
-fs::path Conversion::locate(const std::string& key, const std::string& fallback) {
-    const std::string spelling = withSlashes(foreign.text(key, fallback));
-    const std::optional<fs::path> found = find(spelling);
-    if (!found) {
-        if (foreign.has(key))
-            foreign.addTask(concat("`", spelling, "` (", key, ") is not on this machine. Say where it is."));
-        return resolvePath(spelling, foreign.file().parent_path());
-    }
-    m_spellings.emplace(*found, spelling);
-    if (!found->string().ends_with(resolvePath(spelling, "/").string()))
-        foreign.markChanged(key, concat("Found at ", *found, "."));
-    return *found;
-}
-
-std::optional<std::string> Conversion::familyIdOf(const std::string& key) const {
-    std::string model = m_request.model;
-    if (model.empty() && !foreign.has(key))
+std::optional<fs::path> Conversion::takeGivenFile(void (*format)(Conversion&)) {
+    const auto found = std::ranges::find_if(m_request.data, [&](const fs::path& path) {
+        const ConfigFormat* own = configFormatOf(path);
+        return own != nullptr && own->convert == format;
+    });
+    if (found == m_request.data.end())
         return std::nullopt;
-    if (model.empty())
-        model = find(withSlashes(foreign.peek(key))).value_or(currentHubId(foreign.peek(key)));
-    for (const FamilySpec& family : familySpecs())
-        if (!family.baseModel.empty() && model == family.baseModel)
-            return family.id;
-    return m_request.familyIdOf ? m_request.familyIdOf(model) : autoFamily;
+    const fs::path file = resolvePath(*found);
+    m_request.data.erase(found);
+    return file;
 }
 
-void Conversion::importModel(const std::string& key, const std::string& family) {
-    if (!m_request.model.empty()) {
-        draft.addLiteral("model.base", m_request.model, "--model");
-        foreign.markChanged(key, concat("Replaced by ", m_request.model, "."));
-    } else if (foreign.has(key)) {
-        importComponent(key, "model.base");
-    } else {
-        put("model.base", familySpec(family).baseModel);
-        foreign.addTask(
-            concat("The config names no model, so the recipe has ", familySpec(family).baseModel, ". Check that."));
-    }
-}
-
-void Conversion::importComponent(const std::string& key, const std::string& recipeKey) {
-    const std::string name = foreign.text(key);
-    if (name.empty())
+void Conversion::useDatasetFileBeside() {
+    if (isDataGiven())
         return;
-    const bool isOnHub =
-        isHubId(name) && !isWeightsFileName(name) && !pathExists(resolvePath(name, foreign.file().parent_path()));
-    put(recipeKey, isOnHub ? currentHubId(name) : locate(key).string(), key);
-    if (isOnHub && currentHubId(name) != name)
-        foreign.markChanged(key, concat("It has moved to ", currentHubId(name), "."));
+    std::vector<fs::path> files = entriesOf(foreign.file().parent_path());
+    std::erase_if(files, [](const fs::path& file) {
+        const bool mayBeOne = isToml(file) || asciiLower(file.extension()) == ".json";
+        return !mayBeOne ||
+               !(isConfigOfKind(file, ConfigKind::Dataset) || isConfigOfKind(file, ConfigKind::KohyaDataset));
+    });
+    if (files.size() != 1)
+        return;
+    m_request.data = files;
+    foreign.addTask(
+        concat("The config names no images, so they are those of ", files.front(), " beside it. Check that."));
 }
 
 void Conversion::finishData(const DataSource& like, const std::string& keys) {
-    auto next = data.begin();
-    for (const fs::path& path : m_request.data) {
-        next = data.insert(next, like);
-        (next++)->path = resolvePath(path);
-    }
+    std::vector<DataSource> given;
+    std::vector<std::string> notes;
+    for (const fs::path& path : m_request.data)
+        std::ranges::copy(dataSourcesOf(path, like, notes), std::back_inserter(given));
+    data.insert(data.begin(), given.begin(), given.end());
+    for (const std::string& note : notes)
+        foreign.addTask(join(split(join(split(note, "\n\n"), "\n"), '\n'), "\n  "));
     if (!std::ranges::all_of(data, &DataSource::prior))
         return;
     data.clear();
@@ -265,6 +213,8 @@ void Conversion::importSampler(const std::string& key) {
     if (!foreign.has(key))
         return;
     const std::string name = plainName(foreign.text(key));
+    if (isFlow()) // The tools sample such a model with Euler's method too, whatever this says.
+        return;
     put("preview.sampler", same.contains(name) ? same.at(name) : "dpmpp_2m");
     if (!same.contains(name))
         foreign.markChanged(key, "Burnish lacks it, so samples use `dpmpp_2m`.");
@@ -275,6 +225,25 @@ std::string Conversion::commonKey(const std::vector<std::string>& items, const s
     for (std::string& each : keys)
         each += key;
     return foreign.firstOfAgreeing(keys);
+}
+
+void Conversion::expandPrompt(const std::string& item, const std::string& line) {
+    static const FlatSettings names{{"n", "negative_prompt"},     {"w", "width"},      {"h", "height"},
+                                    {"s", "diffusion_steps"},     {"l", "cfg_scale"},  {"d", "seed"},
+                                    {"steps", "diffusion_steps"}, {"cfg", "cfg_scale"}};
+    size_t end = line.find(" --");
+    foreign.assume(item + "prompt", std::string(trimmed(line.substr(0, end))));
+    for (int64_t references = 0; end != std::string::npos;) {
+        const size_t start = std::exchange(end, line.find(" --", end + 1)) + 3;
+        const std::string option = line.substr(start, end - start);
+        const std::string letters = option.substr(0, option.find(' '));
+        std::string key = item + (names.contains(letters) ? names.at(letters) : letters);
+        if (letters == "ci" || letters == "ctrl_img")
+            key = concat(item, "reference_", references++);
+        foreign.add(key, std::string(trimmed(option.substr(letters.size()))), key);
+    }
+    if (family == "flux1") // Its built-in guidance.
+        foreign.rename(item + "g", item + "cfg_scale");
 }
 
 void Conversion::importSamples(const std::vector<std::string>& items) {
@@ -293,6 +262,9 @@ void Conversion::importSamples(const std::vector<std::string>& items) {
         samples.preview.prompts.push_back({foreign.text(item + "prompt"), sideAt(item + "width"),
                                            sideAt(item + "height"), seed >= 0 ? AutoNumber(seed) : std::nullopt,
                                            negative.empty() ? std::nullopt : std::optional(negative)});
+        for (const std::string& key : foreign.keysLike(item + "reference*"))
+            if (foreign.has(key))
+                samples.preview.prompts.back().references.push_back(locate(key));
     }
     draft.addText(toYaml(samples, {"preview.prompts"}), foreign.file());
     copyNumber(commonKey(items, "diffusion_steps"), "preview.steps");
@@ -311,6 +283,26 @@ void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {
     else
         foreign.markChanged(
             key, "Without the images, epochs are no number of steps, so samples come at the default interval.");
+}
+
+std::vector<DataSource> dataSourcesOf(const fs::path& path, DataSource like, std::vector<std::string>& notes) {
+    const ConfigFormat* format = configFormatOf(path);
+    if (format == nullptr || format->kind != ConfigKind::Dataset) {
+        like.path = resolvePath(path);
+        return {like};
+    }
+    Conversion own({.file = path});
+    format->convert(own);
+    for (DataSource& source : own.data)
+        if (source.trigger.empty() && !source.prior)
+            source.trigger = like.trigger;
+    const std::set<std::string> keys = own.draft.keys();
+    const std::string rest =
+        keys.empty() ? "" : concat(" To take its `", join(keys, "`, `"), "` too, give it to `burnish import` alone.");
+    if (!rest.empty() || !own.foreign.caveats().empty())
+        notes.push_back(
+            concat("Only the images are taken from ", own.foreign.file(), ".", rest, own.foreign.caveats()));
+    return own.data;
 }
 
 void useFullMatrix(Group& lokr) {

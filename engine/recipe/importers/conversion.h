@@ -11,7 +11,8 @@ namespace burnish {
 // other tool's key.
 class Conversion {
 public:
-    explicit Conversion(const ConfigRequest& request) : foreign(resolvePath(request.file)), m_request(request) {}
+    explicit Conversion(const ConfigRequest& request)
+        : foreign(resolvePath(request.file)), m_request(request), m_folders{foreign.file().parent_path()} {}
 
     // A value that the recipe cannot take is blamed on `key`.
     template <class T>
@@ -25,11 +26,25 @@ public:
 
     // Where the path is on this machine. One that is missing stays as it is, and the report asks for it.
     fs::path locate(const std::string& key, const std::string& fallback = "");
+    // Paths are from now on looked for from that file's folder first.
+    void lookBeside(const fs::path& file) { m_folders.insert(m_folders.begin(), file.parent_path()); }
+
     // The id of the family of the model that importModel will use, if any. `auto` if its files or its hub id do not
     // show it.
     std::optional<std::string> familyIdOf(const std::string& key) const;
-    void importModel(const std::string& key, const std::string& family);
+    // Sets `family` by any tool's name for it. For a name that is not known, the model at `modelKey` decides.
+    void chooseFamily(const std::string& name, const std::string& modelKey);
+    bool isFlow() const { return !familySpec(family).uses("model.prediction"); }
+    void importModel(const std::string& key);
     void importComponent(const std::string& key, const std::string& recipeKey);
+    void addFrozenAdapter(const FrozenAdapterSettings& adapter);
+    // A hub id, or else where the path is.
+    std::string locateModel(const std::string& key, bool mayBeHubFile = false);
+
+    // Of the paths that were given as data, the first that `format` converts, which then counts as given no longer.
+    std::optional<fs::path> takeGivenFile(void (*format)(Conversion&));
+    // If no images were given either: the one dataset file in the config's folder.
+    void useDatasetFileBeside();
     // Completes `data`. Paths from --data get the settings of `like`, which came from `keys`.
     void finishData(const DataSource& like, const std::string& keys);
     bool isDataGiven() const { return !m_request.data.empty(); }
@@ -47,7 +62,10 @@ public:
     // Its arguments are under `section`, by PyTorch's names. Import the groups first. Returns `optimizer.name`.
     std::string importOptimizer(const std::string& key, const std::string& section);
     void importSampler(const std::string& key);
-    // Items with `prompt`, `negative_prompt`, `width`, `height`, `seed`, `diffusion_steps` and `cfg_scale`.
+    // Makes an item of a prompt with options such as `--n blurry --w 768` after it.
+    void expandPrompt(const std::string& item, const std::string& line);
+    // Items with `prompt`, `negative_prompt`, `width`, `height`, `seed`, `diffusion_steps`, `cfg_scale` and
+    // `reference*`.
     void importSamples(const std::vector<std::string>& items);
     void saveEveryEpochs(const std::string& key, int64_t epochs);
     void sampleEveryEpochs(const std::string& key, int64_t epochs);
@@ -55,6 +73,7 @@ public:
     std::string commonKey(const std::vector<std::string>& items, const std::string& key);
 
     ForeignSettings foreign;
+    std::string family;
     RecipeDraft draft; // Everything but `groups` and `data`.
     std::vector<Group> groups;
     std::vector<DataSource> data;
@@ -66,6 +85,8 @@ private:
     void replaceRates(const std::string& key, double rate, const std::string& reason);
 
     ConfigRequest m_request;
+    std::vector<fs::path> m_folders;
+    std::vector<FrozenAdapterSettings> m_adapters;
     std::map<fs::path, std::string> m_spellings; // Each located path, as the config spells it.
     std::set<int64_t> m_resolutions;
     int64_t m_steps = 0;
@@ -74,12 +95,12 @@ private:
     std::optional<int64_t> m_items;
 };
 
-inline constexpr const char* supportedFamiliesRemedy =
-    "It converts configs for Stable Diffusion 1.x, 2.x and SDXL. For other "
-    "families, choose the model and start from its preset.";
 inline constexpr const char* supportedMethodsRemedy =
     "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
 inline constexpr const char* importWeightsRemedy = "To continue from its weights, give that file to `burnish import`.";
+
+// The patterns of the denoiser's blocks, in a flow model.
+std::vector<std::string> blocksOf(const std::string& family);
 
 // LyCORIS's full_matrix: a rank so high that the second Kronecker factor is not decomposed.
 void useFullMatrix(Group& lokr);

@@ -3,8 +3,11 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "core/text_file.h"
+#include "recipe/importers/command_line.h"
+#include "recipe/yaml_value.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <toml++/toml.h>
 
 namespace burnish {
@@ -32,8 +35,23 @@ json toJson(const toml::node& node) {
     return value;
 }
 
-json parse(const fs::path& file) {
-    const std::string text = readTextFile(file, maxConfigBytes);
+json toJson(const YAML::Node& node) {
+    json value = node.IsScalar() ? json(node.Scalar()) : json();
+    for (const auto& item : node) {
+        if (node.IsSequence())
+            value.push_back(toJson(item));
+        else if (item.first.Scalar() != "<<")
+            value[item.first.Scalar()] = toJson(item.second);
+    }
+    if (node.IsMap() && node["<<"] && node["<<"].IsMap()) // A merge key, whose values the map's own override.
+        for (const auto& item : node["<<"])
+            value.emplace(item.first.Scalar(), toJson(item.second));
+    return value;
+}
+
+json parse(const fs::path& file, const std::string& text) {
+    if (const std::string extension = asciiLower(file.extension()); extension == ".yaml" || extension == ".yml")
+        return toJson(parseYaml(text, {.name = file, .hasLines = true}));
     const auto limitDepth = [&](int depth, json::parse_event_t, const json&) {
         if (depth > maxDepth)
             throw badInput(concat(file, " passes the limit of ", maxDepth, " levels."),
@@ -62,7 +80,7 @@ std::string textOf(const json& value) {
         return value.empty() ? "" : value.dump();
     std::vector<std::string> lines;
     for (const json& item : value)
-        lines.push_back(textOf(item));
+        lines.push_back(join(split(textOf(item), '\n'), " "));
     return join(lines, "\n");
 }
 
@@ -78,8 +96,12 @@ void flatten(const json& value, const std::string& key, FlatSettings& flat) {
 } // namespace
 
 FlatSettings readFlatSettings(const fs::path& file) {
+    static const std::set<std::string> structured{".json", ".jsonc", ".toml", ".yaml", ".yml"};
+    const std::string text = readTextFile(file, maxConfigBytes);
+    if (!structured.contains(asciiLower(file.extension())))
+        return readScript(text, file);
     FlatSettings flat;
-    flatten(parse(file), "", flat);
+    flatten(parse(file, text), "", flat);
     flat.erase(""); // Set if the file is a lone scalar, or empty.
     return flat;
 }

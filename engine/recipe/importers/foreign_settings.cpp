@@ -24,7 +24,7 @@ std::optional<double> numberIn(const std::string& text) {
 
 bool isOff(const std::string& text) {
     const std::string word = asciiLower(text);
-    return word.empty() || word == "none" || word == "no" || numberIn(word) == 0;
+    return word.empty() || word == "none" || word == "no" || word == "off" || numberIn(word) == 0;
 }
 
 bool areEqual(const std::string& a, const std::string& b) {
@@ -36,6 +36,15 @@ std::string abbreviated(const std::string& text) {
     while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) // UTF-8 continuation.
         ++length;
     return join(split(text.substr(0, length), '\n'), ", ") + (length < text.size() ? "…" : "");
+}
+
+std::string printable(std::string text) {
+    std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
+    return text;
+}
+
+std::string reportSection(const std::string& title, const std::string& body) {
+    return body.empty() ? "" : printable(concat("\n\n", title, ":", body));
 }
 
 } // namespace
@@ -53,6 +62,14 @@ void ForeignSettings::rename(const std::string& from, const std::string& to) {
     m_activeEntries[to] = m_activeEntries.extract(from).mapped();
 }
 
+void ForeignSettings::renameAll(const std::string& pairs) {
+    for (const std::string& pair : splitArguments(pairs)) {
+        const std::string from = pair.substr(0, pair.find('>'));
+        for (const std::string& key : keysLike(from + (from.ends_with('.') ? "*" : "")))
+            rename(key, pair.substr(from.size() + 1) + key.substr(from.size()));
+    }
+}
+
 void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& settings) {
     for (const auto& [key, text] : settings)
         add(prefix + key, text, prefix + key);
@@ -61,6 +78,18 @@ void ForeignSettings::addAll(const std::string& prefix, const FlatSettings& sett
 void ForeignSettings::drop(const std::string& key) {
     if (const auto found = m_activeEntries.extract(key); found && m_entries[found.mapped()].outcome == Outcome::Unread)
         m_entries[found.mapped()].outcome = Outcome::Ignored;
+}
+
+void ForeignSettings::dropAll(const std::string& globs) {
+    for (const std::string& glob : splitArguments(globs))
+        for (const std::string& key : keysLike(glob))
+            drop(key);
+}
+
+void ForeignSettings::dropIfOff(const std::string& keys) {
+    for (const std::string& key : splitArguments(keys))
+        if (!isOn(key))
+            drop(key);
 }
 
 bool ForeignSettings::isOn(const std::string& key) const {
@@ -97,7 +126,8 @@ std::string ForeignSettings::text(const std::string& key, const std::string& fal
 
 bool ForeignSettings::flag(const std::string& key, bool fallback) {
     const std::string word = text(key, fallback ? "true" : "false");
-    if (!isOff(word) && !areEqual(word, "true") && !areEqual(word, "1"))
+    if (!isOff(word) && !areEqual(word, "true") && !areEqual(word, "yes") && !areEqual(word, "on") &&
+        !areEqual(word, "1"))
         throw mustBe(key, "true or false");
     return !isOff(word);
 }
@@ -169,6 +199,11 @@ void ForeignSettings::markUnsupportedIfOn(const std::string& globs, const std::s
             *entry = {entry->name, entry->text, Outcome::Unsupported, " " + note};
 }
 
+std::string ForeignSettings::nameOf(const std::string& key) const {
+    const std::string name = has(key) ? m_entries[m_activeEntries.at(key)].name : "";
+    return name.empty() ? key : name;
+}
+
 std::string ForeignSettings::locationOf(const std::string& key) const {
     const std::string name = has(key) ? m_entries[m_activeEntries.at(key)].name : "";
     return concat(m_file, name.empty() ? "" : concat(", at `", name, "`"));
@@ -213,33 +248,17 @@ std::string ForeignSettings::namesOf(Outcome outcome) const {
     return parts.empty() ? "" : concat(" ", join(parts, ", "), ".");
 }
 
-std::string ForeignSettings::report(const std::string& tool) const {
-    std::string text = concat("Made from ", m_file, ", a config of ", tool, ".");
-    const auto addSection = [&](const std::string& title, const std::string& body) {
-        text += body.empty() ? "" : concat("\n\n", title, ":", body);
-    };
-    addSection("To do", m_tasks.empty() ? "" : "\n- " + join(m_tasks, "\n- "));
-    addSection("Changed", linesOf(Outcome::Changed));
-    addSection("Not carried over", linesOf(Outcome::Unsupported));
-    addSection("Carried over", namesOf(Outcome::Carried));
-    addSection("Automatic here, without effect there, or only about how that tool runs", namesOf(Outcome::Ignored));
-    std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' && letter != '\n'; }, ' ');
-    return text;
+std::string ForeignSettings::caveats() const {
+    return reportSection("To do", m_tasks.empty() ? "" : "\n- " + join(m_tasks, "\n- ")) +
+           reportSection("Changed", linesOf(Outcome::Changed)) +
+           reportSection("Not carried over", linesOf(Outcome::Unsupported));
 }
 
-std::vector<std::string> splitArguments(const std::string& text) {
-    std::vector<std::string> words(1);
-    bool isQuoted = false;
-    for (const char letter : text) {
-        if (letter == '"')
-            isQuoted = !isQuoted;
-        else if (isQuoted || static_cast<unsigned char>(letter) > ' ')
-            words.back() += letter;
-        else
-            words.emplace_back();
-    }
-    std::erase(words, "");
-    return words;
+std::string ForeignSettings::report(const std::string& format) const {
+    return concat(printable(concat("Made from ", m_file, ", ", format, ".")), caveats(),
+                  reportSection("Carried over", namesOf(Outcome::Carried)),
+                  reportSection("Automatic here, without effect there, or only about how that tool runs",
+                                namesOf(Outcome::Ignored)));
 }
 
 } // namespace burnish

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "recipe/importers/flat_settings.h"
+#include "recipe/importers/command_line.h"
 
 #include <map>
 #include <vector>
@@ -20,9 +20,13 @@ public:
     void add(const std::string& key, std::string text, const std::string& name);
     void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not in the report.
     void rename(const std::string& from, const std::string& to);
+    // Pairs of `from>to`, separated by spaces. A `from` that ends in a dot stands for all keys under it.
+    void renameAll(const std::string& pairs);
     void addAll(const std::string& prefix, const FlatSettings& settings);
     // Removes the key, and reports it as having no effect.
     void drop(const std::string& key);
+    void dropAll(const std::string& globs);
+    void dropIfOff(const std::string& keys);
 
     // These do not mark a key as read.
     bool has(const std::string& key) const { return !peek(key).empty(); }
@@ -49,12 +53,15 @@ public:
     void ignore(const std::string& globs);
     void markUnsupportedIfOn(const std::string& globs, const std::string& note);
 
+    std::string nameOf(const std::string& key) const; // As the file has it.
     // The file and the key, for a message.
     std::string locationOf(const std::string& key) const;
     Error mustBe(const std::string& key, const std::string& expected) const;
     Error unsupported(const std::string& what, const std::string& remedy) const;
 
-    std::string report(const std::string& tool) const;
+    std::string report(const std::string& format) const;
+    // Only what is to do, changed or lost. Each section starts with an empty line.
+    std::string caveats() const;
 
 private:
     enum class Outcome : std::uint8_t { Unread, Ignored, Carried, Changed, Unsupported };
@@ -76,8 +83,5 @@ private:
     std::map<std::string, size_t> m_activeEntries;
     std::vector<std::string> m_tasks;
 };
-
-// Split at white space, outside quotes.
-std::vector<std::string> splitArguments(const std::string& text);
 
 } // namespace burnish

@@ -15,95 +15,39 @@ constexpr const char* kohyaRuntimeKeys =
     "gradient_checkpointing cpu_offload_checkpointing blocks_to_swap *fused_* lowram lowvram highvram *no_half_vae "
     "disable_mmap_* torch_compile dynamo_* ddp_* deepspeed zero_stage zero3_* offload_* multi_gpu gpu_ids "
     "num_machines num_processes=1 num_cpu_threads_per_process main_process_port extra_accelerate_launch_args "
-    "debug_dataset sample_at_first";
+    "debug_dataset sample_at_first fp8_* split_mode split_attn attn_mode flash* sage_attn compile* cuda_* vae_dtype "
+    "vae_tiling vae_chunk_size vae_spatial_* vae_disable_cache *_cpu *offload* use_pinned_memory* block_swap_* "
+    "disable_numpy_memmap *cache_directory show_timesteps* text_encoder_cpu";
 // Keys that matter only with another setting or family, or that have their neutral value.
 constexpr const char* inactiveKohyaKeys =
     "epoch max_train_steps noise_offset_type multires_noise_discount huber_* prior_loss_weight dataset_repeats "
     "lr_scheduler* lr_warmup* lr_decay_steps loraplus_* *bucket* weighting_scheme logit_* mode_scale "
     "sample_every_n_steps sample_sampler v2 sdxl clip_skip *caption_separator=, *token_warmup_min "
-    "optimizer_args.warmup_init";
+    "optimizer_args.warmup_init timestep_sampling discrete_flow_shift sigmoid_scale guidance_scale "
+    "t5*_max_token_length "
+    "max_timestep min_timestep model_type=flux network_multiplier=1";
 
-void refuseUnsupported(const ForeignSettings& foreign) {
-    const std::string module = foreign.peek("network_module");
-    for (const auto& [ending, key, family] :
-         std::initializer_list<std::array<const char*, 3>>{{"_sd3", "clip_g", "Stable Diffusion 3"},
-                                                           {"_lumina", "gemma2", "Lumina"},
-                                                           {"_hunyuan_image", "byt5", "HunyuanImage"},
-                                                           {"_anima", "qwen3", "Anima"},
-                                                           {"_flux", "ae", "FLUX.1"},
-                                                           {"_cascade", "effnet_checkpoint_path", "Stable Cascade"}})
-        if (module.ends_with(ending) || foreign.isOn(key))
-            throw foreign.unsupported(concat("a converter for the model family ", family), supportedFamiliesRemedy);
-    if (foreign.isOn("train_inpainting"))
-        throw foreign.unsupported("inpainting models", supportedFamiliesRemedy);
-    for (const auto& [key, method] : FlatSettings{{"cond_emb_dim", "ControlNet-LLLite"},
-                                                  {"controlnet_model_name_or_path", "ControlNet"},
-                                                  {"prompts_file", "LECO"}})
-        if (!foreign.keysLike(key).empty())
-            throw foreign.unsupported(concat("the method ", method), supportedMethodsRemedy);
+// kohya ignores the names of a TOML's sections.
+void addKohyaToml(ForeignSettings& foreign, const fs::path& file) {
+    for (const auto& [key, text] : readFlatSettings(file)) {
+        const std::string name = key.substr(key.find('.') + 1);
+        foreign.add(name, text, foreign.has(name) ? key : name);
+    }
 }
 
-// A list of "name=value".
 void expandArguments(ForeignSettings& foreign, const std::string& list) {
-    std::string text = foreign.peek(list);
-    std::erase(text, '"');
-    std::vector<std::string> arguments;
-    for (const std::string& word : splitArguments(text)) {
-        if (word.find('=') != std::string::npos)
-            arguments.push_back(word);
-        else if (!arguments.empty())
-            arguments.back() += word; // As in "betas=0.9, 0.99".
-        else
+    const std::string text = foreign.text(list);
+    for (const auto& [name, value] : parseArguments(text)) {
+        if (name.empty() && !value.empty())
             throw foreign.mustBe(list, "a list of name=value");
+        if (!name.empty())
+            foreign.add(concat(list, ".", name), value, concat(list, ".", name));
+        const auto endsIn = [&, own = value](const char* ending) {
+            return text.find(own + ending) != std::string::npos;
+        };
+        if (!value.empty() && std::ranges::any_of(std::array{",", "\",", "',"}, endsIn))
+            foreign.markChanged(list, "The commas after its values are dropped.");
     }
-    foreign.text(list);
-    for (const std::string& argument : arguments) {
-        const std::string key = concat(list, ".", argument.substr(0, argument.find('=')));
-        foreign.add(key, argument.substr(argument.find('=') + 1), key);
-    }
-}
-
-// A TOML does not say which script it is for. The model shows it, or else a key that only some scripts have.
-bool isForSdxl(Conversion& conversion) {
-    ForeignSettings& foreign = conversion.foreign;
-    if (foreign.has("sdxl"))
-        return foreign.flag("sdxl");
-    const std::optional<std::string> family = conversion.familyIdOf("pretrained_model_name_or_path");
-    if (family.value_or(autoFamily) != autoFamily)
-        return family == "sdxl";
-    if (foreign.has("learning_rate_te1") || foreign.has("learning_rate_te2") ||
-        foreign.isOn("cache_text_encoder_outputs"))
-        return true;
-    if (foreign.isOn("v2") || foreign.has("learning_rate_te"))
-        return false;
-    if (!family) { // No model is named, so guess from the resolution. The report asks for a check.
-        const std::vector<double> sides = foreign.numbers(kohyaResolutionKeys(foreign).front());
-        return !sides.empty() && sides.front() >= 1024;
-    }
-    const bool isFull =
-        !foreign.has("network_module") && !foreign.has("network_dim") && foreign.keysLike("token_string").empty();
-    if (isFull || foreign.integer("clip_skip") > 2) // SDXL always uses 2, so 2 suits both.
-        throw badInput(concat(foreign.file(), " does not say whether it is for SDXL, which decides ",
-                              isFull ? "the text encoders that are trained" : "whether `clip_skip` counts",
-                              ", and its model is not on this machine to show it."),
-                       "Give the model's file with --model, or add `sdxl = true` or `sdxl = false` to the config.");
-    return false;
-}
-
-void importKohyaModel(Conversion& conversion, bool isXl) {
-    ForeignSettings& foreign = conversion.foreign;
-    const std::string sdFamily = foreign.isOn("v2") ? "sd2" : "sd1";
-    conversion.importModel("pretrained_model_name_or_path", isXl ? "sdxl" : sdFamily);
-    conversion.importComponent("vae", "model.vae");
-    if (!isXl && foreign.integer("clip_skip") > 1)
-        conversion.copyNumber("clip_skip", "model.clip_skip");
-    if (foreign.flag("v_parameterization")) {
-        conversion.put("model.prediction", "v");
-        conversion.put("model.zero_terminal_snr", foreign.flag("zero_terminal_snr") ? "true" : "false");
-    }
-    foreign.markUnsupportedIfOn("zero_terminal_snr", "It needs v-prediction.");
-    const std::string precision = foreign.text("mixed_precision", "no");
-    conversion.put("precision", precision == "no" ? "fp32" : precision, "mixed_precision");
 }
 
 void importKohyaSchedule(Conversion& conversion) {
@@ -140,6 +84,42 @@ void importKohyaSchedule(Conversion& conversion) {
                             "lr_decay_steps");
 }
 
+void importKohyaSamples(Conversion& conversion) {
+    ForeignSettings& foreign = conversion.foreign;
+    std::string lines = foreign.text("sample_prompt_lines");
+    if (foreign.has("sample_prompts")) {
+        const fs::path file = conversion.locate("sample_prompts");
+        if (isFile(file) && asciiLower(file.extension()) == ".txt")
+            lines = readTextFile(file, 1024UL * 1024);
+        else
+            foreign.markUnsupported("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
+    }
+    for (int64_t count = 0; const std::string& line : split(lines, '\n'))
+        if (!trimmed(line).empty() && !line.starts_with('#'))
+            conversion.expandPrompt(concat("sample_prompts.", count++, "."), line);
+    conversion.importSamples(foreign.itemsOf("sample_prompts"));
+    if (foreign.isOn("sample_every_n_epochs"))
+        conversion.sampleEveryEpochs("sample_every_n_epochs", foreign.integer("sample_every_n_epochs"));
+    else
+        conversion.copyNumber("sample_every_n_steps", "preview.every_steps");
+    conversion.importSampler("sample_sampler");
+}
+
+void reportRemainingKeys(ForeignSettings& foreign) {
+    foreign.ignore(concat(kohyaRuntimeKeys, " ", inactiveKohyaKeys));
+    if (foreign.has("max_token_length"))
+        foreign.markChanged("max_token_length", "A longer caption is not cut.");
+    foreign.markUnsupportedIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
+    foreign.markUnsupportedIfOn("adaptive_noise_scale noise_offset_random_strength",
+                                "The noise offset has one strength.");
+    foreign.markUnsupportedIfOn("ip_noise_gamma_random_strength", "The perturbation has one strength.");
+    foreign.markUnsupportedIfOn("v_pred_like_loss scale_v_pred_loss_like_noise_pred",
+                                "Timesteps are weighted only by `loss.min_snr` and `loss.debiased`.");
+    foreign.markUnsupportedIfOn("num_processes", "The batch is not multiplied by the number of devices.");
+}
+
+} // namespace
+
 void importKohyaOptimizer(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     for (const auto& [key, name] : FlatSettings{{"use_8bit_adam", "AdamW8bit"}, {"use_lion_optimizer", "Lion"}})
@@ -150,6 +130,9 @@ void importKohyaOptimizer(Conversion& conversion) {
             foreign.assume(key, "true");
     const bool isScheduleFree = conversion.importOptimizer("optimizer_type", "optimizer_args.") == "schedule_free";
     conversion.copyNumber("max_grad_norm", "optimizer.clip", 1);
+    if (std::ranges::any_of(conversion.groups, &Group::isAdapter))
+        conversion.copyNumber("scale_weight_norms", "optimizer.max_norm");
+    foreign.ignore("scale_weight_norms");
     if (isScheduleFree) {
         conversion.put("schedule.name", "constant");
         conversion.copyNumber("optimizer_args.warmup_steps", "schedule.warmup", 0);
@@ -162,9 +145,13 @@ void importKohyaLoss(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     conversion.copyNumber("min_snr_gamma", "loss.min_snr");
     conversion.copyNumber("noise_offset", "loss.noise_offset");
-    conversion.copyNumber("min_timestep", "timesteps.min");
-    if (foreign.number("max_timestep", 1000) != 1000)
-        conversion.copyNumber("max_timestep", "timesteps.max");
+    if (foreign.isOn("multires_noise_iterations")) {
+        conversion.copyNumber("multires_noise_iterations", "loss.multires_iterations");
+        conversion.copyNumber("multires_noise_discount", "loss.multires_discount", 0.3);
+    }
+    conversion.copyNumber("ip_noise_gamma", "loss.input_perturbation");
+    if (foreign.flag("debiased_estimation_loss"))
+        conversion.put("loss.debiased", "true");
     const std::string kind = foreign.text("loss_type", "l2");
     if (kind == "l2")
         return;
@@ -190,80 +177,49 @@ void importKohyaSaves(Conversion& conversion) {
     }
 }
 
-// A prompt on each line, with options such as `--n blurry --w 768` after it.
-void expandPrompts(ForeignSettings& foreign, const std::string& lines) {
-    static const FlatSettings names{{"n", "negative_prompt"}, {"w", "width"},     {"h", "height"},
-                                    {"s", "diffusion_steps"}, {"l", "cfg_scale"}, {"d", "seed"}};
-    int64_t count = 0;
-    for (const std::string& line : split(lines, '\n')) {
-        if (trimmed(line).empty() || line.starts_with('#'))
-            continue;
-        const std::string item = concat("sample_prompts.", count++, ".");
-        size_t end = line.find(" --");
-        foreign.assume(item + "prompt", std::string(trimmed(line.substr(0, end))));
-        while (end != std::string::npos) {
-            const size_t start = std::exchange(end, line.find(" --", end + 1)) + 3;
-            const std::string option = line.substr(start, end - start);
-            const std::string letter = option.substr(0, option.find(' '));
-            const std::string key = item + (names.contains(letter) ? names.at(letter) : letter);
-            foreign.add(key, std::string(trimmed(option.substr(letter.size()))), key);
-        }
-    }
-}
-
-void importKohyaSamples(Conversion& conversion) {
+void importKohyaSettings(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
-    std::string lines = foreign.text("sample_prompt_lines");
-    if (foreign.has("sample_prompts")) {
-        const fs::path file = conversion.locate("sample_prompts");
-        if (isFile(file) && asciiLower(file.extension()) == ".txt")
-            lines = readTextFile(file, 1024UL * 1024);
-        else
-            foreign.markUnsupported("sample_prompts", "Only a .txt file that is here is read. Set `preview.prompts`.");
-    }
-    expandPrompts(foreign, lines);
-    conversion.importSamples(foreign.itemsOf("sample_prompts"));
-    if (foreign.isOn("sample_every_n_epochs"))
-        conversion.sampleEveryEpochs("sample_every_n_epochs", foreign.integer("sample_every_n_epochs"));
-    else
-        conversion.copyNumber("sample_every_n_steps", "preview.every_steps");
-    conversion.importSampler("sample_sampler");
-}
-
-void reportRemainingKeys(ForeignSettings& foreign) {
-    foreign.ignore(concat(kohyaRuntimeKeys, " ", inactiveKohyaKeys));
-    if (foreign.has("max_token_length"))
-        foreign.markChanged("max_token_length", "A longer caption is not cut.");
-    foreign.markUnsupportedIfOn("full_fp16 full_bf16", "Trained tensors stay in fp32.");
-    foreign.markUnsupportedIfOn("fp8_base*", "There is no fp8. `memory.base` keeps frozen weights in int8 or NF4.");
-    foreign.markUnsupportedIfOn("multires_noise_iterations",
-                                "There is no pyramid noise. `loss.noise_offset` has the same aim.");
-    foreign.markUnsupportedIfOn("adaptive_noise_scale noise_offset_random_strength",
-                                "The noise offset has one strength.");
-    foreign.markUnsupportedIfOn("debiased_estimation_loss v_pred_like_loss scale_v_pred_loss_like_noise_pred",
-                                "The only weighting of timesteps is `loss.min_snr`.");
-    foreign.markUnsupportedIfOn("scale_weight_norms", "An adapter's norm is not limited.");
-    foreign.markUnsupportedIfOn("num_processes", "The batch is not multiplied by the number of devices.");
-}
-
-} // namespace
-
-void convertKohya(Conversion& conversion) {
-    ForeignSettings& foreign = conversion.foreign;
-    refuseUnsupported(foreign);
     for (const char* list : {"network_args", "optimizer_args", "lr_scheduler_args"})
         expandArguments(foreign, list);
+    if (!foreign.has("dataset_config") && !foreign.has("train_data_dir") && !foreign.has("in_json"))
+        conversion.useDatasetFileBeside();
     importKohyaData(conversion);
-    const bool isXl = isForSdxl(conversion);
-    importKohyaModel(conversion, isXl);
+    importKohyaModel(conversion);
     importKohyaBuckets(conversion);
     importKohyaLength(conversion);
-    importKohyaGroups(conversion, isXl);
+    importKohyaGroups(conversion);
     importKohyaOptimizer(conversion);
+    if (conversion.isFlow()) // Its scripts take these options, and do nothing with them.
+        foreign.dropAll("min_snr_gamma debiased_estimation_loss *noise_offset* adaptive_noise_scale multires_noise_*");
     importKohyaLoss(conversion);
+    importKohyaTimesteps(conversion);
     importKohyaSaves(conversion);
     importKohyaSamples(conversion);
     reportRemainingKeys(foreign);
+}
+
+void convertKohya(Conversion& conversion) {
+    addKohyaToml(conversion.foreign, conversion.foreign.file());
+    importKohyaSettings(conversion);
+}
+
+// The command's options win over those of its `--config_file`.
+void convertKohyaCommand(Conversion& conversion) {
+    ForeignSettings& foreign = conversion.foreign;
+    const FlatSettings options = readFlatSettings(foreign.file());
+    if (options.contains("config_file")) {
+        foreign.add("config_file", options.at("config_file"), "config_file");
+        const fs::path file = conversion.locate("config_file");
+        if (!isFile(file))
+            throw badInput(concat(foreign.file(), " takes its settings from ", file, ", which is missing."),
+                           "Put that file beside it.");
+        conversion.lookBeside(file);
+        addKohyaToml(foreign, file);
+    }
+    for (const auto& [key, text] : options)
+        if (key != "config_file")
+            foreign.add(key, text, key);
+    importKohyaSettings(conversion);
 }
 
 } // namespace burnish

@@ -8,7 +8,9 @@ namespace burnish {
 namespace {
 
 // The dataset TOML becomes `data`, and its keys that are global in a recipe are hoisted.
-void importDatasetConfig(ForeignSettings& foreign, const fs::path& file) {
+void importDatasetConfig(Conversion& conversion, const fs::path& file) {
+    ForeignSettings& foreign = conversion.foreign;
+    conversion.lookBeside(file);
     foreign.addAll("dataset_config.", readFlatSettings(file));
     const auto keysOf = [&](const std::string& key) { // The innermost of the first subset comes first.
         std::vector<std::string> keys;
@@ -108,23 +110,29 @@ void importRegularisationImages(Conversion& conversion, const DataSource& like) 
                                     .prior = true});
 }
 
-void halveCountsOfSteps(ForeignSettings& foreign) {
+} // namespace
+
+void divideCountsOfSteps(ForeignSettings& foreign, int64_t divisor, const std::string& reason) {
     for (const std::string& key :
-         splitArguments("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps "
+         splitArguments("lr_warmup_steps lr_decay_steps optimizer_args.warmup_steps save_every_n_steps max_train_steps "
                         "sample_every_n_steps validate_every_n_steps stop_text_encoder_training")) {
         if (!foreign.isOn(key) || foreign.number(key) <= 1) // Below 1 it is a fraction.
             continue;
-        const double half = std::ceil(foreign.number(key) / 2);
-        foreign.markChanged(key, concat("It is ", half, ", since a step takes twice the images."));
-        foreign.assume(key, toText(half));
+        const double fewer = std::ceil(foreign.number(key) / static_cast<double>(divisor));
+        foreign.markChanged(key, concat("It is ", fewer, ", since ", reason, "."));
+        foreign.assume(key, toText(fewer));
     }
 }
 
-} // namespace
-
 void importKohyaData(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
+    if (const std::optional<fs::path> given = conversion.takeGivenFile(convertDatasetConfig)) {
+        if (foreign.has("dataset_config"))
+            foreign.markChanged("dataset_config", concat("Replaced by ", *given, "."));
+        foreign.assume("dataset_config", *given);
+    }
     DataSource source = imageOptionsOf(conversion);
+    source.repeats = foreign.integer("repeats_of_each_image", source.repeats);
     std::string key = foreign.has("in_json") ? "in_json" : "train_data_dir";
     if (foreign.has("dataset_config")) {
         key = "dataset_config";
@@ -136,17 +144,22 @@ void importKohyaData(Conversion& conversion) {
     if (foreign.has(key) && (!conversion.isDataGiven() || key == "dataset_config"))
         source.path = conversion.locate(key);
     if (key == "dataset_config" && isFile(source.path))
-        importDatasetConfig(foreign, source.path);
+        importDatasetConfig(conversion, source.path);
     importCaptionSyntax(foreign, source, conversion.isDataGiven());
     if (foreign.has(key) && conversion.isDataGiven()) {
         foreign.markChanged(key, "Its images are replaced by those that were given.");
         for (const std::string& classFlag : foreign.keysLike("dataset_config.*.is_reg"))
             foreign.drop(classFlag);
+        foreign.ignore("dataset_config.*_directory dataset_config.*_jsonl_file");
+    } else if (key == "dataset_config" && isConfigOfKind(source.path, ConfigKind::Dataset)) {
+        importMusubiDatasets(conversion, source);
     } else if (foreign.has(key)) {
         addKohyaFolder(conversion, source);
     }
     importRegularisationImages(conversion, source);
-    conversion.finishData(source, "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir");
+    conversion.finishData(
+        source,
+        "flip_aug random_crop caption_prefix alpha_mask conditioning_data_dir reg_data_dir repeats_of_each_image");
 
     if (foreign.isOn("masked_loss") || isOnAnywhere(foreign, "alpha_mask"))
         conversion.put("loss.unmasked", 0);
@@ -185,6 +198,12 @@ void importKohyaBuckets(Conversion& conversion) {
         conversion.put("buckets.enabled", "false");
         return;
     }
+    if (!foreign.keysLike("dataset_config.datasets.*.image_directory").empty() ||
+        !foreign.keysLike("dataset_config.datasets.*.image_jsonl_file").empty()) { // musubi-tuner's have no limits.
+        if (foreign.flag("bucket_no_upscale"))
+            conversion.put("buckets.upscale", "false");
+        return;
+    }
     if (foreign.integer("bucket_reso_steps", 64) % 64 == 0)
         conversion.copyNumber("bucket_reso_steps", "buckets.step", 64);
     else
@@ -215,7 +234,7 @@ void importKohyaLength(Conversion& conversion) {
         batchSize = isEven ? batchSize / 2 : batchSize;
         steps = isEven ? steps : (steps + 1) / 2;
         if (!isEven)
-            halveCountsOfSteps(foreign);
+            divideCountsOfSteps(foreign, 2, "a step takes twice the images");
         foreign.markChanged("train_batch_size", concat("Each image brings a regularisation image along, so ",
                                                        isEven ? "the batch is half as large."
                                                               : "the same images take half as many steps."));
@@ -224,6 +243,14 @@ void importKohyaLength(Conversion& conversion) {
     if (foreign.has("seed"))
         conversion.copyNumber("seed", "seed", 0);
     foreign.markUnsupportedIfOn("resume", "kohya's saved state is not read. Give its weights to `burnish import`.");
+}
+
+void convertDatasetConfig(Conversion& conversion) {
+    conversion.foreign.assume("dataset_config", conversion.foreign.file());
+    importKohyaData(conversion);
+    importKohyaBuckets(conversion);
+    conversion.copyNumber("train_batch_size", "batch_size");
+    conversion.foreign.ignore("*bucket* *cache_directory");
 }
 
 } // namespace burnish

@@ -1,5 +1,7 @@
 #include "recipe/importers/kohya.h"
 
+#include "core/glob.h"
+
 namespace burnish {
 namespace {
 
@@ -43,7 +45,56 @@ Layers lycorisLayers(ForeignSettings& foreign) {
     return presets.at(presets.contains(preset) ? preset : "full");
 }
 
+// As in "0,2,5-8", "all" or "none".
+void addFluxBlocks(ForeignSettings& foreign, const std::string& kind, const std::string& blocks, Patterns& patterns) {
+    const std::string key = concat("network_args.train_", kind, "_block_indices");
+    const std::string indices = foreign.text(key, "all");
+    if (const std::string only = foreign.text("network_args.train_blocks", "all");
+        indices == "none" || (only != "all" && only != kind))
+        return;
+    if (indices == "all") {
+        patterns.push_back(blocks + ".*");
+        return;
+    }
+    for (const std::string& range : split(indices, ',')) {
+        const std::vector<std::string> ends = split(range, '-');
+        const auto indexIn = [&](const std::string& text) {
+            const bool isIndex = matchesGlob("[0-9]", text) || matchesGlob("[0-9][0-9]", text);
+            return isIndex ? std::stoi(text) : throw foreign.mustBe(key, "`all`, `none` or blocks such as 0,2,5-8");
+        };
+        for (int index = indexIn(ends.front()); index <= indexIn(ends.back()); ++index)
+            patterns.push_back(concat(blocks, ".", index, ".*"));
+    }
+}
+
+// musubi-tuner trains no text encoder, and leaves out Z-Image's modulations, as kohya does Anima's.
+Layers flowLayers(ForeignSettings& foreign, const std::string& family) {
+    Layers layers{blocksOf(family)};
+    if (family == "flux1") {
+        layers.linear.clear();
+        addFluxBlocks(foreign, "double", "transformer.transformer_blocks", layers.linear);
+        addFluxBlocks(foreign, "single", "transformer.single_transformer_blocks", layers.linear);
+        layers.text = {"text_encoder.*encoder.*"};
+        if (foreign.flag("network_args.train_t5xxl"))
+            layers.text.emplace_back("text_encoder_2.encoder.*");
+    } else if (family == "anima") {
+        layers = {{"transformer.*.attn?.*", "transformer.*.ff.*"}, {}, {"text_encoder.*layers.*"}};
+        if (foreign.flag("network_args.train_llm_adapter"))
+            layers.linear.emplace_back("text_conditioner.blocks.*");
+    } else if (family == "z-image") {
+        layers.linear = {"transformer.layers.*.attention.*", "transformer.layers.*.feed_forward.*"};
+    } else if (family == "krea2") {
+        layers.linear = {"transformer.*"};
+    }
+    if (isMusubi(foreign))
+        layers.text.clear();
+    return layers;
+}
+
 Method methodOf(ForeignSettings& foreign, bool isLycoris) {
+    if (const std::string module = foreign.text("network_module");
+        module.starts_with("networks.lora_") && module != "networks.lora_fa")
+        return methods::lora();
     const std::string name = asciiLower(isLycoris ? foreign.text("network_args.algo", "lora")
                                                   : foreign.text("network_module", "networks.lora"));
     const auto found =
@@ -102,6 +153,7 @@ Group partOf(ForeignSettings& foreign, Group group, const std::string& part, con
 void addUnetGroups(Conversion& conversion, const Group& unet, const Patterns& convolutions, bool isLycoris) {
     ForeignSettings& foreign = conversion.foreign;
     conversion.groups.push_back(unet);
+    conversion.groups.back().name = familySpec(conversion.family).denoiser().name;
     if (convolutions.empty())
         return;
     Group convGroup = unet;
@@ -124,7 +176,11 @@ void importNetwork(Conversion& conversion) {
     const bool isLycoris = foreign.text("network_module").starts_with("lycoris");
     Group shared = adapterOf(foreign, methodOf(foreign, isLycoris));
     importRankAndAlpha(foreign, shared, "network_dim", "network_alpha");
-    const Layers layers = isLycoris ? lycorisLayers(foreign) : kohyaLayers(foreign);
+    const bool takesWholeUnet = isLycoris || foreign.has("network_args.preset");
+    const auto unetLayers = [&] { return takesWholeUnet ? lycorisLayers(foreign) : kohyaLayers(foreign); };
+    const Layers layers = conversion.isFlow() ? flowLayers(foreign, conversion.family) : unetLayers();
+    if (conversion.isFlow() && foreign.text("network_args.preset", "full") != "full")
+        foreign.markChanged("network_args.preset", "It is not read, so the layers are the blocks'. Narrow `match`.");
     const bool unetOnly = foreign.flag("network_train_unet_only");
     const bool textOnly = foreign.flag("network_train_text_encoder_only");
     if (unetOnly || !textOnly)
@@ -147,13 +203,18 @@ void importEmbedding(Conversion& conversion) {
 }
 
 // Of kohya's three full fine-tuning scripts, only DreamBooth's trains the text encoder by default.
-void importFullFineTune(Conversion& conversion, bool isXl) {
+void importFullFineTune(Conversion& conversion) {
+    const bool isXl = conversion.family == "sdxl";
     ForeignSettings& foreign = conversion.foreign;
     const double rate = foreign.number("learning_rate", 2e-6);
     const auto add = [&](const char* name, const char* match, const char* rateKey) {
         conversion.groups.push_back(
             {.name = name, .method = methods::full(), .match = {match}, .learningRate = foreign.number(rateKey, rate)});
     };
+    if (conversion.isFlow()) {
+        add("transformer", "transformer.*", "learning_rate");
+        return;
+    }
     add("unet", "unet.*", "learning_rate");
     const bool isDreamBooth = !isXl && !foreign.has("in_json") && !foreign.isOn("fine_tune");
     const int64_t stop = isDreamBooth ? foreign.integer("stop_text_encoder_training") : 0;
@@ -167,18 +228,22 @@ void importFullFineTune(Conversion& conversion, bool isXl) {
 
 } // namespace
 
-void importKohyaGroups(Conversion& conversion, bool isXl) {
+void importKohyaGroups(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     if (foreign.has("network_module") || foreign.has("network_dim"))
         importNetwork(conversion);
     else if (!foreign.keysLike("token_string").empty())
         importEmbedding(conversion);
     else
-        importFullFineTune(conversion, isXl);
+        importFullFineTune(conversion);
     std::erase_if(conversion.groups, [](const Group& group) { return group.learningRate == 0; });
     if (conversion.groups.empty())
         throw badInput(concat(foreign.file(), " trains nothing."), "Give it a `learning_rate` above 0.");
 
+    foreign.ignore("learning_rate learning_rate_te* unet_lr text_encoder_lr train_text_encoder network_dropout "
+                   "network_dim network_alpha stop_text_encoder_training network_args.conv_dim network_args.conv_alpha "
+                   "network_args.bypass_mode network_args.factor network_args.dropout network_args.split_qkv "
+                   "network_args.verbose");
     foreign.markUnsupportedIfOn("network_args.use_tucker network_args.use_cp network_args.use_conv_cp",
                                 "Convolutions get no Tucker decomposition.");
     foreign.markUnsupportedIfOn("network_args.dora_wd", "DoRA goes only with LoRA.");
@@ -187,10 +252,10 @@ void importKohyaGroups(Conversion& conversion, bool isXl) {
                                 "To train the norms, add a `full` group that matches `unet.*norm*`.");
     foreign.markUnsupportedIfOn("network_args.*block_dims network_args.*block_alphas network_args.*_lr_weight block_lr",
                                 "All blocks are treated alike. Give a block a group of its own to change that.");
+    foreign.markUnsupportedIfOn(
+        "network_args.*_dim network_args.*_dims network_args.*_patterns *_attn_lr mlp_lr mod_lr",
+        "All layers are treated alike. Give some a group of their own to change that.");
     foreign.markUnsupportedIfOn("network_weights weights", importWeightsRemedy);
-    foreign.ignore("learning_rate learning_rate_te* unet_lr text_encoder_lr train_text_encoder network_dropout "
-                   "network_dim network_alpha stop_text_encoder_training network_args.conv_dim network_args.conv_alpha "
-                   "network_args.bypass_mode network_args.factor network_args.dropout");
 }
 
 } // namespace burnish

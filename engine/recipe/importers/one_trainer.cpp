@@ -19,7 +19,8 @@ constexpr const char* oneTrainerRuntimeKeys =
 constexpr const char* inactiveOneTrainerKeys =
     "prior.* *transformer.* quantization.* text_encoder* unet.* vae.* effnet_encoder.* decoder* frames embedding* "
     "additional_embeddings.* lora_* lokr_* oft_* peft_type layer_filter* dropout_probability vb_loss_strength "
-    "huber_delta loss_weight_strength noising_* ema_* learning_rate learning_rate_cycles learning_rate_min_factor "
+    "timestep_shift dynamic_timestep_shifting huber_delta loss_weight_strength noising_* ema_* learning_rate "
+    "learning_rate_cycles learning_rate_min_factor "
     "learning_rate_scheduler custom_learning_rate_scheduler scheduler_params* *mask* validate_after* *_after_unit "
     "save_every* backup_after rolling_backup* sample_after *_file_name optimizer_defaults.* concepts.*_max_* "
     "concepts.*.resolution_override concepts.*.tag_dropout_[mps]* concepts.*.caps_randomize_[mp]* "
@@ -31,41 +32,18 @@ constexpr const char* inactiveOneTrainerKeys =
 
 // Keys that earlier versions spelt otherwise.
 void renameOldKeys(ForeignSettings& foreign) {
-    for (const auto& [from, to] : FlatSettings{{"lora_layers", "layer_filter"},
-                                               {"lora_layer_preset", "layer_filter_preset"},
-                                               {"lora_layers_regex", "layer_filter_regex"},
-                                               {"save_after", "save_every"},
-                                               {"save_after_unit", "save_every_unit"},
-                                               {"optimizer", "optimizer.optimizer"},
-                                               {"train_unet", "unet.train"},
-                                               {"train_text_encoder", "text_encoder.train"},
-                                               {"train_text_encoder_2", "text_encoder_2.train"},
-                                               {"text_encoder_learning_rate", "text_encoder.learning_rate"},
-                                               {"text_encoder_2_learning_rate", "text_encoder_2.learning_rate"}})
-        foreign.rename(from, to);
+    foreign.renameAll("lora_layers>layer_filter lora_layer_preset>layer_filter_preset "
+                      "lora_layers_regex>layer_filter_regex save_after>save_every save_after_unit>save_every_unit "
+                      "optimizer>optimizer.optimizer train_unet>unet.train train_text_encoder>text_encoder.train "
+                      "train_text_encoder_2>text_encoder_2.train text_encoder_learning_rate>text_encoder.learning_rate "
+                      "text_encoder_2_learning_rate>text_encoder_2.learning_rate");
+    if (foreign.keysLike("transformer.*").empty())
+        foreign.renameAll("prior.>transformer.");
 }
 
-std::string familyOf(ForeignSettings& foreign) {
-    const std::string type = foreign.text("model_type", "STABLE_DIFFUSION_15");
-    if (type.ends_with("_INPAINTING") || type.ends_with("_DEPTH"))
-        throw foreign.unsupported(concat(type.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", type, ")"),
-                                  "Choose the plain model of that family.");
-    if (type == "STABLE_DIFFUSION_15")
-        return "sd1";
-    if (type.starts_with("STABLE_DIFFUSION_2"))
-        return "sd2";
-    if (type.starts_with("STABLE_DIFFUSION_XL"))
-        return "sdxl";
-    throw foreign.unsupported(concat("a converter for the model family ", type), supportedFamiliesRemedy);
-}
-
-void importOneTrainerModel(Conversion& conversion, const std::string& family) {
-    static const FlatSettings precisions{
-        {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
+void importOneTrainerDiffusion(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
-    conversion.importModel("base_model_name", family);
-    conversion.importComponent("vae.model_name", "model.vae");
-    const bool isXl = family == "sdxl";
+    const bool isXl = conversion.family == "sdxl";
     if (const int64_t skipped = foreign.integer("text_encoder_layer_skip"); skipped > 0)
         conversion.put("model.clip_skip", skipped + (isXl ? 2 : 1), "text_encoder_layer_skip");
     if (isXl)
@@ -77,12 +55,37 @@ void importOneTrainerModel(Conversion& conversion, const std::string& family) {
         conversion.put("model.prediction", "v");
     else if (foreign.flag("force_epsilon_prediction"))
         conversion.put("model.prediction", "epsilon");
+}
+
+void importOneTrainerFlow(Conversion& conversion) {
+    ForeignSettings& foreign = conversion.foreign;
+    conversion.importComponent("transformer.model_name", "model.transformer");
+    if (conversion.family == "flux1") {
+        conversion.copyNumber("text_encoder_2_sequence_length", "model.text_tokens", 77);
+        conversion.copyNumber("transformer.guidance_scale", "model.training_guidance", 1);
+    } else if (conversion.family == "flux2") {
+        conversion.copyNumber("text_encoder_sequence_length", "model.text_tokens");
+    }
+    foreign.markUnsupportedIfOn("transformer.attention_mask", "Padding is masked only where the model expects that.");
+}
+
+void importOneTrainerModel(Conversion& conversion) {
+    static const FlatSettings precisions{
+        {"FLOAT_32", "fp32"}, {"TFLOAT_32", "fp32"}, {"FLOAT_16", "fp16"}, {"BFLOAT_16", "bf16"}};
+    ForeignSettings& foreign = conversion.foreign;
+    const std::string model = foreign.text("model_type", "STABLE_DIFFUSION_15");
+    if (model.ends_with("_INPAINTING") || model.ends_with("_DEPTH") || model.starts_with("FLUX_FILL"))
+        throw foreign.unsupported(concat(model.ends_with("_DEPTH") ? "depth" : "inpainting", " models (", model, ")"),
+                                  "Choose the plain model of that family.");
+    conversion.chooseFamily(model == "QWEN" ? "Qwen-Image before 2.1" : model, "base_model_name");
+    conversion.importModel("base_model_name");
+    conversion.importComponent("vae.model_name", "model.vae");
+    if (conversion.isFlow())
+        importOneTrainerFlow(conversion);
+    else
+        importOneTrainerDiffusion(conversion);
     const std::string type = foreign.text("train_dtype", "FLOAT_16");
     conversion.put("precision", precisions.contains(type) ? precisions.at(type) : type, "train_dtype");
-    for (const std::string& key : foreign.keysLike("unet.weight_dtype"))
-        if (foreign.isOn(key) && !precisions.contains(foreign.peek(key)))
-            foreign.markUnsupported(
-                key, "`memory.base` keeps frozen weights in int8 or NF4, where they do not fit otherwise.");
 }
 
 void importOneTrainerOptimizer(Conversion& conversion) {
@@ -130,8 +133,15 @@ void importOneTrainerLoss(Conversion& conversion) {
     foreign.markUnsupportedIfOn("mae_strength log_cosh_strength huber_strength", "Losses are not mixed.");
     if (const std::string weighting = foreign.text("loss_weight_fn", "CONSTANT"); weighting == "MIN_SNR_GAMMA")
         conversion.copyNumber("loss_weight_strength", "loss.min_snr", 5);
+    else if (weighting == "DEBIASED_ESTIMATION")
+        conversion.put("loss.debiased", "true");
     else if (weighting != "CONSTANT")
-        foreign.markUnsupported("loss_weight_fn", "The only weighting of timesteps is `loss.min_snr`.");
+        foreign.markUnsupported("loss_weight_fn", "Timesteps are weighted only by `loss.min_snr` and `loss.debiased`.");
+    if (foreign.peek("loss_weight_fn") == "DEBIASED_ESTIMATION")
+        foreign.markChanged("loss_weight_fn", "With v-prediction, the weights are kohya's: the squares of these.");
+    conversion.copyNumber("perturbation_noise_weight", "loss.input_perturbation");
+    if (foreign.isOn("perturbation_noise_weight"))
+        foreign.markChanged("perturbation_noise_weight", "It is added to the input only, and not to the target too.");
     conversion.copyNumber("min_snr_gamma", "loss.min_snr");
     conversion.copyNumber("offset_noise_weight", "loss.noise_offset");
     if (foreign.flag("masked_training")) {
@@ -151,8 +161,12 @@ void importTimesteps(Conversion& conversion) {
         if (const double neutral = end == "max" ? 1 : 0; foreign.number(end + "_noising_strength", neutral) != neutral)
             conversion.put("timesteps." + end, std::round(1000 * foreign.number(end + "_noising_strength")),
                            end + "_noising_strength");
-    if (foreign.number("timestep_shift", 1) != 1)
-        conversion.copyNumber("timestep_shift", "timesteps.shift");
+    if (conversion.isFlow() && foreign.flag("dynamic_timestep_shifting"))
+        conversion.put("timesteps.shift", "auto");
+    else if (conversion.isFlow() || foreign.number("timestep_shift", 1) != 1)
+        conversion.copyNumber("timestep_shift", "timesteps.shift", 1);
+    if (conversion.isFlow()) // Its preset has another.
+        conversion.put("timesteps.distribution", "uniform");
     const std::string distribution = foreign.text("timestep_distribution", "UNIFORM");
     if (distribution == "LOGIT_NORMAL") {
         conversion.put("timesteps.distribution", "logit_normal");
@@ -221,10 +235,12 @@ std::vector<std::string> one_trainer::enabledItems(Conversion& conversion, const
     ForeignSettings& foreign = conversion.foreign;
     if (foreign.itemsOf(list).empty()) {
         if (const fs::path file = conversion.locate(fileKey, concat("training_", list, "/", list, ".json"));
-            isFile(file))
+            isFile(file)) {
+            conversion.lookBeside(file);
             foreign.addAll(list + ".", readFlatSettings(file));
-        else if (foreign.has(fileKey))
+        } else if (foreign.has(fileKey)) {
             foreign.markUnsupported(fileKey, "The file is missing.");
+        }
     }
     std::vector<std::string> items;
     for (const std::string& item : foreign.itemsOf(list)) {
@@ -247,13 +263,14 @@ int64_t one_trainer::stepsOf(ForeignSettings& foreign, const std::string& key) {
 
 void convertOneTrainer(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
+    foreign.addAll("", readFlatSettings(foreign.file()));
     renameOldKeys(foreign);
-    const std::string family = familyOf(foreign);
-    importOneTrainerModel(conversion, family);
-    importOneTrainerData(conversion);
+    importOneTrainerModel(conversion);
+    importOneTrainerConcepts(conversion);
+    importOneTrainerResolution(conversion);
     conversion.setLength(0, "epochs", foreign.integer("epochs", 100),
                          foreign.integer("batch_size", 1) * accumulationOf(foreign));
-    importOneTrainerGroups(conversion, family == "sdxl");
+    importOneTrainerGroups(conversion);
     importOneTrainerOptimizer(conversion);
     importOneTrainerLoss(conversion);
     importTimesteps(conversion);
@@ -261,11 +278,19 @@ void convertOneTrainer(Conversion& conversion) {
     importOneTrainerSamples(conversion);
     if (std::ranges::count(conversion.groups, methods::embedding(), &Group::method) > 0)
         for (const char* key : {"text_encoder.train_embedding", "text_encoder_2.train_embedding"})
-            if (family == "sdxl" && !foreign.flag(key, true))
+            if (conversion.family == "sdxl" && !foreign.flag(key, true))
                 foreign.markUnsupported(key, "An embedding is trained in both text encoders.");
     foreign.markUnsupportedIfOn("validation", "`validate.hold_out` sets aside a share of the training images instead.");
     foreign.markUnsupportedIfOn("multi_gpu", "The batch is not multiplied by the number of devices.");
     foreign.ignore(concat(oneTrainerRuntimeKeys, " ", inactiveOneTrainerKeys));
+}
+
+void convertOneTrainerConcepts(Conversion& conversion) {
+    conversion.foreign.assume("concept_file_name", conversion.foreign.file());
+    importOneTrainerConcepts(conversion);
+    if (conversion.data.empty())
+        throw badInput(concat(conversion.foreign.file(), " has no enabled concept to train on."), "Enable one.");
+    conversion.foreign.ignore(concat(oneTrainerRuntimeKeys, " ", inactiveOneTrainerKeys));
 }
 
 } // namespace burnish

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "recipe/importers/conversion.h"
+#include "recipe/importers/converters.h"
 
 // The configs of OneTrainer.
 namespace burnish {
 
-void convertOneTrainer(Conversion& conversion);
-
 // Steps of convertOneTrainer. The groups depend on the run's length.
-void importOneTrainerData(Conversion& conversion);
-void importOneTrainerGroups(Conversion& conversion, bool isXl);
+void importOneTrainerConcepts(Conversion& conversion);
+void importOneTrainerResolution(Conversion& conversion);
+void importOneTrainerGroups(Conversion& conversion);
 
 // What those steps share.
 namespace one_trainer {

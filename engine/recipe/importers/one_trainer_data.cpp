@@ -65,8 +65,14 @@ void importTagChanges(Conversion& conversion, const std::vector<std::string>& it
         foreign.markUnsupported(special, "Only the trigger and the kept tags are spared.");
 }
 
-void importConcepts(Conversion& conversion) {
+} // namespace
+
+void importOneTrainerConcepts(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
+    if (const std::optional<fs::path> given = conversion.takeGivenFile(convertOneTrainerConcepts)) {
+        foreign.dropAll("concepts.*");
+        foreign.assume("concept_file_name", *given);
+    }
     const std::vector<std::string> items = enabledItems(conversion, "concepts", "concept_file_name");
     std::optional<DataSource> first;
     for (const std::string& item : items) {
@@ -95,7 +101,7 @@ void importConcepts(Conversion& conversion) {
 }
 
 // "512", "768x512", or a list such as "512,768".
-void importResolution(Conversion& conversion) {
+void importOneTrainerResolution(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     std::vector<double> sides = foreign.numbers("resolution");
     if (sides.empty())
@@ -107,13 +113,6 @@ void importResolution(Conversion& conversion) {
             conversion.importResolution("resolution", side, side);
     if (!foreign.flag("aspect_ratio_bucketing", true))
         conversion.put("buckets.enabled", "false");
-}
-
-} // namespace
-
-void importOneTrainerData(Conversion& conversion) {
-    importConcepts(conversion);
-    importResolution(conversion);
 }
 
 } // namespace burnish

@@ -25,20 +25,32 @@ int64_t lastStepOf(Conversion& conversion, const std::string& part) {
     return 0;
 }
 
-std::vector<std::string> unetLayers(ForeignSettings& foreign) {
-    static const FlatSettings presets{{"attn-mlp", "attentions"}, {"attn-only", "attn"}, {"full", ""}};
+// The filter holds parts of names. Its preset counts only where a file has none.
+std::vector<std::string> filteredLayers(Conversion& conversion, const std::string& denoiser) {
+    static const FlatSettings presets{{"attn-mlp", "attentions"}, {"attn-only", "attn"}};
+    static const FlatSettings zImagePresets{
+        {"^(?=.*attention)(?!.*refiner).*", "transformer.layers.*.attention.*"},
+        {"^(?=.*feed_forward)(?!.*refiner).*", "transformer.layers.*.feed_forward.*"}};
+    ForeignSettings& foreign = conversion.foreign;
     const std::string preset = foreign.text("layer_filter_preset", "full");
-    const std::string filter = foreign.text("layer_filter", presets.contains(preset) ? presets.at(preset) : "");
-    if (foreign.flag("layer_filter_regex") && !filter.empty()) {
-        foreign.markChanged("layer_filter",
-                            "A `match` takes globs, so the layers are those of `attn-mlp`. Rewrite it.");
-        return {"unet.*attentions*"};
-    }
+    const std::string filter =
+        foreign.text("layer_filter", presets.contains(preset) && !conversion.isFlow() ? presets.at(preset) : "");
     std::vector<std::string> patterns;
-    for (const std::string& part : split(filter, ','))
-        if (!trimmed(part).empty())
-            patterns.push_back(concat("unet.*", trimmed(part), "*"));
-    return patterns.empty() ? std::vector<std::string>{"unet.*"} : patterns;
+    for (const std::string& each : split(filter, ',')) {
+        const std::string part(trimmed(each));
+        if (part.empty())
+            continue;
+        if (!foreign.flag("layer_filter_regex")) {
+            patterns.push_back(concat(denoiser, ".*", part, "*"));
+        } else if (conversion.family == "z-image" && zImagePresets.contains(part)) {
+            patterns.push_back(zImagePresets.at(part));
+        } else {
+            foreign.markChanged("layer_filter",
+                                "A `match` takes globs, so the layers are the transformer blocks'. Rewrite it.");
+            return conversion.isFlow() ? blocksOf(conversion.family) : std::vector<std::string>{"unet.*attentions*"};
+        }
+    }
+    return patterns.empty() ? std::vector{denoiser + ".*"} : patterns;
 }
 
 Group adapterOf(ForeignSettings& foreign) {
@@ -94,13 +106,17 @@ void addEmbedding(Conversion& conversion, const std::string& item) {
          .vectors = foreign.integer(item + "token_count", 1)});
 }
 
-void addNetworks(Conversion& conversion, Group group, bool isXl) {
+void addNetworks(Conversion& conversion, Group group) {
     ForeignSettings& foreign = conversion.foreign;
-    for (const std::string& part : splitArguments(isXl ? "unet text_encoder text_encoder_2" : "unet text_encoder")) {
-        if (!foreign.flag(part + ".train", true))
+    const FamilySpec& family = familySpec(conversion.family);
+    const bool trainsText = !conversion.isFlow() || conversion.family == "flux1";
+    for (const std::string& part : {family.denoiser().name, concat("text_encoder"), concat("text_encoder_2")}) {
+        const bool isDenoiser = part == family.denoiser().name;
+        if (!(isDenoiser || trainsText) || family.findComponent(part) == nullptr ||
+            !foreign.flag(part + ".train", true))
             continue;
         group.name = part;
-        group.match = part == "unet" ? unetLayers(foreign) : std::vector{part + ".*"};
+        group.match = isDenoiser ? filteredLayers(conversion, part) : std::vector{part + ".*"};
         group.learningRate = rateOf(foreign, part + ".learning_rate");
         group.untilStep = lastStepOf(conversion, part + ".");
         conversion.groups.push_back(group);
@@ -109,20 +125,20 @@ void addNetworks(Conversion& conversion, Group group, bool isXl) {
 
 } // namespace
 
-void importOneTrainerGroups(Conversion& conversion, bool isXl) {
+void importOneTrainerGroups(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     const std::string method = foreign.text("training_method", "FINE_TUNE");
     if (method == "EMBEDDING")
         addEmbedding(conversion, "embedding.");
     else if (method == "LORA" || method == "FINE_TUNE")
-        addNetworks(conversion, method == "LORA" ? adapterOf(foreign) : Group{.method = methods::full()}, isXl);
+        addNetworks(conversion, method == "LORA" ? adapterOf(foreign) : Group{.method = methods::full()});
     else
         throw foreign.unsupported(concat("the method ", method), supportedMethodsRemedy);
     for (const std::string& item : foreign.itemsOf("additional_embeddings"))
         addEmbedding(conversion, item);
     if (conversion.groups.empty())
-        throw badInput(concat(foreign.file(), " trains nothing."), "Turn on `train` for the UNet.");
-    if (isXl)
+        throw badInput(concat(foreign.file(), " trains nothing."), "Turn on `train` for the UNet or the transformer.");
+    if (conversion.family == "sdxl" || conversion.family == "flux1")
         foreign.firstOfAgreeing({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
 }
 

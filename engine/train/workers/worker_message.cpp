@@ -36,7 +36,7 @@ private:
     void field(Prompt& prompt) { serialise(prompt.text, prompt.isNegative, prompt.references); }
     void field(Example& each) {
         serialise(each.latents, each.noise, each.time, each.caption, each.text, each.cropInfo, each.mask,
-                  each.isRegularisation, each.rngKey, each.references, each.referenceImages);
+                  each.isRegularisation, each.rngKey, each.references, each.referenceImages, each.perturbation);
     }
 
     // These two return what they write, or else what they read.
