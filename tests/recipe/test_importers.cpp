@@ -456,7 +456,8 @@ void TestImporters::findsTheDatasetFileBesideOrGiven() {
     const Home home;
     ConfigRequest request = home.request("a.toml", "network_dim = 8\nresolution = 256");
     QVERIFY(recipeOf(importConfig(request)).data.empty());
-    const fs::path beside = home.write("configs/b.toml", "[[datasets]]\nresolution = 640\n[[datasets.subsets]]");
+    const fs::path beside =
+        home.write("configs/b.toml", "[[datasets]]\nresolution = 640\n[[datasets.subsets]]\nimage_dir = '.'");
     QCOMPARE(recipeOf(importConfig(request)).data.at(0).path, beside);
     QCOMPARE(recipeOf(importConfig(request)).resolution, 640);
     home.write("configs/c.toml", musubiDatasets); // Which of two is not guessed.

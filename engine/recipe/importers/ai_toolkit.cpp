@@ -35,8 +35,8 @@ void readAiToolkitJob(Conversion& conversion) {
     const std::string type = foreign.text("type");
     if (std::ranges::count(splitArguments("sd_trainer diffusion_trainer ui_trainer textual_inversion_trainer"), type) ==
         0)
-        throw badInput(concat(foreign.file(), " is ai-toolkit's `", type.empty() ? foreign.peek("job") : type,
-                              "` job, which is no training on a dataset that Burnish does."),
+        throw badInput(concat(foreign.file(), " is a config for ai-toolkit's `",
+                              type.empty() ? foreign.peek("job") : type, "` job, which Burnish does not convert."),
                        "Give the config of an `sd_trainer` or a `diffusion_trainer`.");
     if (foreign.has("adapter.type"))
         throw foreign.unsupported(concat("the method ", foreign.peek("adapter.type")), supportedMethodsRemedy);

@@ -1,6 +1,5 @@
 #include "recipe/importers/command_line.h"
 
-#include "core/error.h"
 #include "core/glob.h"
 #include "core/text.h"
 
@@ -110,7 +109,7 @@ FlatSettings parseArguments(const std::string& text) {
     return arguments;
 }
 
-FlatSettings readScript(const std::string& text, const fs::path& file) {
+FlatSettings readScript(const std::string& text) {
     FlatSettings options;
     FlatSettings exported;
     for (const std::string& command : commandsOf(text)) {
@@ -121,8 +120,10 @@ FlatSettings readScript(const std::string& text, const fs::path& file) {
             std::ranges::find_if(words, [](const auto& word) { return !trainingScriptOf(word).empty(); });
         if (script == words.end())
             continue;
-        if (!options.empty())
-            throw badInput(concat(file, " holds several training commands."), "Keep one of them in a file.");
+        if (!options.empty()) {
+            options["next_script"] = trainingScriptOf(*script);
+            break;
+        }
         options = parseOptions({script + 1, words.end()});
         FlatSettings launcher = parseOptions({words.begin(), script});
         launcher.erase("config_file"); // Accelerate's own.

@@ -18,8 +18,8 @@ FlatSettings parseOptions(const std::vector<std::string>& words);
 // first name is under "".
 FlatSettings parseArguments(const std::string& text);
 
-// The options of the script's training command, and under `script` the name of the Python file that it runs. Of a
-// script without one, the variables that it exports.
-FlatSettings readScript(const std::string& text, const fs::path& file);
+// The options of the script's first training command, and under `script` and `next_script` the Python files of the
+// first two. Of a script without one, the variables that it exports.
+FlatSettings readScript(const std::string& text);
 
 } // namespace burnish

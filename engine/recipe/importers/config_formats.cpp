@@ -25,7 +25,7 @@ const std::vector<ConfigFormat>& configFormats() {
          "datasets.*.image_directory datasets.*.image_jsonl_file datasets.*.video_directory "
          "datasets.*.video_jsonl_file",
          convertDatasetConfig},
-        {"a dataset file of kohya's scripts", KohyaDataset, ".toml", "datasets.*.subsets.*", convertDatasetConfig},
+        {"a dataset file of kohya's scripts", KohyaDataset, ".toml", "datasets.0.*", convertDatasetConfig},
         {"a dataset file of SimpleTuner", Dataset, ".json",
          "0.id&*.instance_data_dir 0.id&*.dataset_type 0.id&*.caption_strategy", convertSimpleTunerDatasets},
         {"a concept file of OneTrainer", Dataset, ".json", "0.path&0.include_subdirectories 0.path&0.image.enable_*",
@@ -37,6 +37,8 @@ const std::vector<ConfigFormat>& configFormats() {
         {"a training config of SimpleTuner", Unconverted, ".json .toml .env",
          "data_backend_config --data_backend_config model_family --model_family MODEL_FAMILY", nullptr,
          concat(startFromPreset, " Its multidatabackend.json can be given as --data.")},
+        {"a file of LECO's prompts", Unconverted, ".toml .yaml", "prompts.0.target 0.target&0.positive", nullptr,
+         "Burnish trains on images, and has no sliders."},
         {"a config of diffusion-pipe", Unconverted, ".toml", "micro_batch_size_per_gpu directory.0.path", nullptr,
          startFromPreset},
         {"a config of LoRA Easy Training Scripts", Unconverted, ".toml", "general_args.args.*", nullptr,

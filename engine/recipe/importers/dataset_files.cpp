@@ -155,9 +155,10 @@ void convertSimpleTunerDatasets(Conversion& conversion) {
     conversion.copyNumber(conversion.commonKey(items, "caption_dropout_probability"), "captions.dropout");
     for (const std::string& item : others)
         foreign.ignore(item + "*");
-    foreign.ignore("*.id *cache* *.metadata_* *_embeds *.skip_file_discovery *.hash_filenames *.write_batch_size "
-                   "*.crop_style *.crop_aspect *.instance_prompt *.maximum_image_size *.target_downsample_size "
-                   "*.resolution_type *.probability=1");
+    foreign.ignore(
+        "*.id *.aws_* *token* *cache* *.metadata_* *_embeds *.skip_file_discovery *.hash_filenames *.write_batch_size "
+        "*.crop_style *.crop_aspect *.instance_prompt *.maximum_image_size *.target_downsample_size "
+        "*.resolution_type *.probability=1");
 }
 
 } // namespace burnish

@@ -99,7 +99,7 @@ FlatSettings readFlatSettings(const fs::path& file) {
     static const std::set<std::string> structured{".json", ".jsonc", ".toml", ".yaml", ".yml"};
     const std::string text = readTextFile(file, maxConfigBytes);
     if (!structured.contains(asciiLower(file.extension())))
-        return readScript(text, file);
+        return readScript(text);
     FlatSettings flat;
     flatten(parse(file, text), "", flat);
     flat.erase(""); // Set if the file is a lone scalar, or empty.

@@ -207,6 +207,10 @@ void convertKohya(Conversion& conversion) {
 void convertKohyaCommand(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     const FlatSettings options = readFlatSettings(foreign.file());
+    if (options.contains("next_script"))
+        throw badInput(concat(foreign.file(), " holds several training commands."), "Keep one of them in a file.");
+    if (options.contains("script") && options.at("script") == "fine_tune.py")
+        foreign.assume("fine_tune", "true");
     if (options.contains("config_file")) {
         foreign.add("config_file", options.at("config_file"), "config_file");
         const fs::path file = conversion.locate("config_file");

@@ -29,6 +29,9 @@ void importDatasetConfig(Conversion& conversion, const fs::path& file) {
                         "conditioning_data_dir enable_wildcard keep_tokens_separator secondary_separator"))
         for (const std::string& key : keysOf(name))
             foreign.text(key);
+    foreign.markUnsupportedIfOn(
+        "dataset_config.*.validation_split",
+        "All its images are trained on. `validate.hold_out` sets aside a share of every dataset.");
 }
 
 bool isOnAnywhere(const ForeignSettings& foreign, const std::string& name) {
