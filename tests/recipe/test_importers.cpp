@@ -1,5 +1,6 @@
 #include "recipe/importers/config_import.h"
 #include "recipe/recipe_writer.h"
+#include "session/setup_queries.h"
 #include "support/support.h"
 
 #include <QRandomGenerator>
@@ -27,6 +28,7 @@ private Q_SLOTS:
     void readsArgumentsHoweverTheyAreTyped();
     void findsTheDatasetFileBesideOrGiven();
     void datasetFilesGiveTheirImagesAsData();
+    void dropSortsConfigsAndDatasetFiles();
     void findsPathsOfAnotherMachine();
     void convertsOrRefusesMutations();
 };
@@ -82,6 +84,8 @@ public:
                             "[[datasets]]\n[[datasets.subsets]]\nimage_dir = 'img'\ncaption_tag_dropout_rate = 0.1\n"
                             "[[datasets]]\nresolution = 768\n[[datasets.subsets]]\nimage_dir = 'img'\n");
         write("musubi.toml", musubiDatasets);
+        write("twice.toml", "[[datasets]]\nimage_directory = 'img'\nresolution = 512\n"
+                            "[[datasets]]\nimage_directory = 'img'\nresolution = 768\n");
         write("training_concepts/concepts.json", R"([{"path": "reg", "enabled": false},
             {"path": "img", "balancing": 2.5, "image": {"enable_random_flip": true, "enable_random_hue": true},
              "text": {"enable_tag_shuffling": true}}])");
@@ -185,6 +189,9 @@ void TestImporters::convertsAndReports_data() {
         "precision=bf16 resolution=768 batch_size=2 epochs=16 timesteps.shift=2 optimizer.beta2=0.9 groups.0.rank=32 "
         "groups.0.alpha=1 groups.1=absent data.0.repeats=3 data.1.repeats=2 data.2=absent model.adapters.0.strength=1",
         "video_directory = clips: Burnish does not train on videos");
+    addRow("one folder at two resolutions", "a.sh",
+           "python krea2_train_network.py --dit a --dataset_config twice.toml --max_train_epochs 2",
+           "resolution=[512,768] steps=160");
     addRow("musubi-tuner's klein", "a.toml", "dit = 'k.safetensors'\nmodel_version = 'klein-4b'\nnetwork_dim = 4",
            "model.distilled=true groups.0.match.0=transformer.*_blocks.*");
     addRow("SimpleTuner's datasets", "a.json", simpleTunerDatasets,
@@ -409,7 +416,7 @@ void TestImporters::leavesOtherFilesAlone() {
                                             {"broken.yaml", "name: config process\nsteps: ["},
                                             {"a.txt", "a train --at night"}}) {
         QVERIFY2(configFormatOf(home.write(name, text)) == nullptr, name.c_str());
-        QVERIFY(!errorOf([&] { importConfig({home / name}); }).empty());
+        VERIFY_CONTAINS(errorOf([&] { importConfig({home / name}); }), home / name);
     }
 }
 
@@ -483,6 +490,20 @@ void TestImporters::datasetFilesGiveTheirImagesAsData() {
     QVERIFY(notes.at(1).find("secret") == std::string::npos);
 }
 
+void TestImporters::dropSortsConfigsAndDatasetFiles() {
+    const Home home;
+    const auto drop = [](const std::vector<fs::path>& paths) { return openPaths(paths, [](int64_t, int64_t) {}); };
+    const OpenedPaths datasets = drop({home / "musubi.toml"});
+    QVERIFY(datasets.recipe.empty() && datasets.data == (std::vector{home / "img", home / "reg"}));
+    QCOMPARE(datasets.datasets.at(0).repeats, 3);
+    VERIFY_CONTAINS(datasets.report, "Only the images are taken");
+    VERIFY_CONTAINS(drop({home.write("job.yaml", aiToolkitJob)}).report, "a config of ai-toolkit");
+    const OpenedPaths both =
+        drop({home / "musubi.toml", home.write("a.toml", "dit = 'a'\nmodel_version = 'klein-4b'")});
+    QCOMPARE(recipeOf(both.imported.value()).resolution, 768);
+    VERIFY_CONTAINS(errorOf([&] { drop({home.write("a.json", R"({"model_family": "flux"})")}); }), "SimpleTuner");
+}
+
 void TestImporters::findsPathsOfAnotherMachine() {
     const Home home;
     const Recipe recipe = recipeOf(importConfig(home.request(
@@ -510,7 +531,7 @@ void TestImporters::convertsOrRefusesMutations() {
             text.replace(place, length, pieces.at(below(pieces.size())));
             try {
                 const ImportedConfig imported = importConfig(home.request(name, text));
-                QVERIFY2(errorOf([&] { recipeOf(imported); }).empty(), text.c_str());
+                QVERIFY2(errorOf([&] { requireTrainable(recipeOf(imported)); }) == "no error", text.c_str());
                 QVERIFY2(imported.report.find('\x1b') == std::string::npos, text.c_str());
                 ++converted;
             } catch (const Error& error) {

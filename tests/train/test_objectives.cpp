@@ -146,9 +146,10 @@ void TestObjectives::debiasedEstimationWeighsAsKohya() {
 void TestObjectives::maxNormScalesAsKohya() {
     constexpr double limit = 0.02;
     const auto weightsWith = [](double maxNorm) {
-        TinyRun run({"groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.001},"
-                     " {name: b, method: loha, match: 'unet.mid*.conv1', rank: 2, alpha: 2, lr: 0.1}]",
-                     "steps=1", "schedule={name: constant, warmup: 0}", "preview.every_steps=0",
+        constexpr const char* groups =
+            "groups=[{name: a, match: ['unet.*.attn?.to_*', unet.conv_in], rank: 2, alpha: 5, lr: 0.001},"
+            " {name: b, method: loha, match: 'unet.mid*.conv1', rank: 2, alpha: 2, lr: 0.1}]";
+        TinyRun run({groups, "steps=1", "schedule={name: constant, warmup: 0}", "preview.every_steps=0",
                      "validate.every_steps=0", concat("optimizer.max_norm=", maxNorm)});
         run.train();
         return SafetensorsFile(run.folder.checkpoint(1) / weightsName).readAll();

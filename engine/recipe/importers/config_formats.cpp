@@ -28,7 +28,7 @@ const std::vector<ConfigFormat>& configFormats() {
         {"a dataset file of kohya's scripts", KohyaDataset, ".toml", "datasets.0.*", convertDatasetConfig},
         {"a dataset file of SimpleTuner", Dataset, ".json",
          "0.id&*.instance_data_dir 0.id&*.dataset_type 0.id&*.caption_strategy", convertSimpleTunerDatasets},
-        {"a concept file of OneTrainer", Dataset, ".json", "0.path&0.include_subdirectories 0.path&0.image.enable_*",
+        {"a concept file of OneTrainer", Dataset, ".json", "0.path&*.include_subdirectories 0.path&*.image.enable_*",
          convertOneTrainerConcepts},
         {"a dataset file of kohya's scripts, as JSON", Unconverted, ".json", "datasets.*.subsets.*", nullptr,
          "Write it as TOML, or give the folders of images."},

@@ -123,8 +123,18 @@ void Conversion::setLength(int64_t steps, const std::string& epochsKey, int64_t 
 
 int64_t Conversion::stepsPerEpoch() {
     if (!m_items)
-        m_items = m_request.countItems && !data.empty() ? m_request.countItems(data) : 0;
+        m_items = m_request.countItems && !data.empty() ? countItems() : 0;
     return (*m_items + m_batchSize - 1) / m_batchSize;
+}
+
+// A scan takes a folder once, but the tools take it as often as it is listed, which is once for each resolution.
+int64_t Conversion::countItems() const {
+    int64_t items = m_request.countItems(data);
+    std::set<fs::path> seen;
+    for (const DataSource& source : data)
+        if (!seen.insert(source.path).second)
+            items += m_request.countItems({source});
+    return items;
 }
 
 void Conversion::putSteps(const std::string& recipeKey, double steps, const std::string& key) {

@@ -80,6 +80,7 @@ public:
 
 private:
     std::optional<fs::path> find(const std::string& spelling) const;
+    int64_t countItems() const;
     int64_t ownEpochs(int64_t foreignEpochs) const;
     void importProdigy(const std::string& key, const std::string& section);
     void replaceRates(const std::string& key, double rate, const std::string& reason);

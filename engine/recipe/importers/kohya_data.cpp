@@ -113,6 +113,15 @@ void importRegularisationImages(Conversion& conversion, const DataSource& like) 
                                     .prior = true});
 }
 
+void useGivenDatasetConfig(Conversion& conversion) {
+    const std::optional<fs::path> given = conversion.takeGivenFile(convertDatasetConfig);
+    if (!given)
+        return;
+    if (conversion.foreign.has("dataset_config"))
+        conversion.foreign.markChanged("dataset_config", concat("Replaced by ", *given, "."));
+    conversion.foreign.assume("dataset_config", *given);
+}
+
 } // namespace
 
 void divideCountsOfSteps(ForeignSettings& foreign, int64_t divisor, const std::string& reason) {
@@ -129,11 +138,7 @@ void divideCountsOfSteps(ForeignSettings& foreign, int64_t divisor, const std::s
 
 void importKohyaData(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
-    if (const std::optional<fs::path> given = conversion.takeGivenFile(convertDatasetConfig)) {
-        if (foreign.has("dataset_config"))
-            foreign.markChanged("dataset_config", concat("Replaced by ", *given, "."));
-        foreign.assume("dataset_config", *given);
-    }
+    useGivenDatasetConfig(conversion);
     DataSource source = imageOptionsOf(conversion);
     source.repeats = foreign.integer("repeats_of_each_image", source.repeats);
     std::string key = foreign.has("in_json") ? "in_json" : "train_data_dir";

@@ -149,6 +149,16 @@ void importWeightingScheme(Conversion& conversion) {
     }
 }
 
+void importFlowShift(Conversion& conversion, const std::string& sampling) {
+    const bool isOfFluxScripts = conversion.family != "anima" && !isMusubi(conversion.foreign);
+    if (sampling == "sigma" || sampling == "shift")
+        conversion.copyNumber("discrete_flow_shift", "timesteps.shift", isOfFluxScripts ? 3 : 1);
+    else
+        conversion.put("timesteps.shift", sampling == "uniform" || sampling == "sigmoid" ? "1" : "auto");
+    if (sampling.ends_with("_shift") && (sampling != "flux_shift" || conversion.family != "flux1"))
+        conversion.foreign.markChanged("timestep_sampling", "The shift is the model's own at each size.");
+}
+
 } // namespace
 
 void importKohyaModel(Conversion& conversion) {
@@ -177,12 +187,8 @@ void importKohyaTimesteps(Conversion& conversion) {
     }
     if (!conversion.isFlow())
         return;
-    const bool isAnima = conversion.family == "anima";
-    const std::string sampling = foreign.text("timestep_sampling", isAnima ? "sigmoid" : "sigma");
-    if (sampling == "sigma" || sampling == "shift")
-        conversion.copyNumber("discrete_flow_shift", "timesteps.shift", isAnima || isMusubi(foreign) ? 1 : 3);
-    else
-        conversion.put("timesteps.shift", sampling == "uniform" || sampling == "sigmoid" ? "1" : "auto");
+    const std::string sampling = foreign.text("timestep_sampling", conversion.family == "anima" ? "sigmoid" : "sigma");
+    importFlowShift(conversion, sampling);
     if (sampling == "sigma")
         importWeightingScheme(conversion);
     else
@@ -191,8 +197,6 @@ void importKohyaTimesteps(Conversion& conversion) {
         conversion.copyNumber("sigmoid_scale", "timesteps.spread");
     else if (sampling != "sigma" && sampling != "uniform")
         foreign.markChanged("timestep_sampling", "Burnish lacks it. The nearest is `logit_normal`.");
-    if (sampling.ends_with("_shift") && !(sampling == "flux_shift" && conversion.family == "flux1"))
-        foreign.markChanged("timestep_sampling", "The shift is the model's own at each size.");
     if (const std::string scheme = foreign.peek("weighting_scheme"); scheme == "sigma_sqrt" || scheme == "cosmap")
         foreign.markUnsupported("weighting_scheme", "All timesteps weigh the same.");
 }
