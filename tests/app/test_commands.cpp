@@ -253,7 +253,7 @@ void TestCommands::importsAConfigAndSweepsIt() {
     QCOMPARE(burnish.run("import kohya.toml --out recipe.yaml"), 2);
 
     burnish.scratch.write("musubi.toml", "[[datasets]]\nimage_directory = 'images'\nnum_repeats = 3\n");
-    QCOMPARE(burnish.json("data musubi.toml").at("").front().at("repeats"), 3);
+    QCOMPARE(burnish.json("data musubi.toml").at("pictures").front().at("repeats"), 3);
     burnish.scratch.write("job.yaml", "config: {process: [{type: sd_trainer}]}");
     QCOMPARE(burnish.run("data job.yaml"), 2);
     VERIFY_CONTAINS(burnish.messages, "is a config of ai-toolkit");

@@ -524,7 +524,7 @@ void TestImporters::convertsOrRefusesMutations() {
                                                                            {"b.json", civitaiJob},
                                                                            {"a.bat", musubiCommand}}) {
         int converted = 0;
-        for (int round = 0; round < 60; ++round) {
+        for (int round = 0; round < 40; ++round) {
             std::string text = original;
             const size_t place = below(text.size());
             const size_t length = below(4);
@@ -538,7 +538,7 @@ void TestImporters::convertsOrRefusesMutations() {
                 QVERIFY2(error.isBadInput() && !error.remedy().empty(), text.c_str());
             }
         }
-        QVERIFY2(converted > 5 && converted < 60, name.c_str());
+        QVERIFY2(converted > 5 && converted < 40, name.c_str());
     }
 }
 

@@ -23,6 +23,7 @@ void convertCivitai(Conversion& conversion) {
     if (!foreign.has("family") && !conversion.familyIdOf("") && !foreign.isOn("text_encoder_lr"))
         foreign.assume("family", "flux1");
     for (const auto& [key, value] : FlatSettings{{"network_module", "networks.lora"},
+                                                 {"unet_lr", "5e-4"},
                                                  {"mixed_precision", "auto"},
                                                  {"enable_bucket", "true"},
                                                  {"max_bucket_reso", "2048"},

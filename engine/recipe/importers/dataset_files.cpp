@@ -20,7 +20,7 @@ void requireAnyDataset(const Conversion& conversion, const std::set<std::string>
 std::pair<std::string, std::string> simpleTunerObstacle(ForeignSettings& foreign, const std::string& item) {
     if (const std::string kind = foreign.text(item + "dataset_type", "image"); kind != "image")
         return {"dataset_type", concat("Burnish trains on no `", kind, "` dataset.")};
-    if (const std::string type = foreign.text(item + "type", "local"); type != "local")
+    if (const std::string type = asciiLower(foreign.text(item + "type", "local")); type != "local")
         return {"type", concat("A `", type, "` dataset is not fetched; download it first.")};
     if (!foreign.has(item + "instance_data_dir"))
         return {"id", "A dataset has no `instance_data_dir`."};
@@ -86,8 +86,11 @@ void importMusubiDatasets(Conversion& conversion, const DataSource& like) {
     for (const std::string& item : foreign.itemsOf("dataset_config.datasets")) {
         const std::string key = item + (foreign.has(item + "image_directory") ? "image_directory" : "image_jsonl_file");
         if (!foreign.has(key)) {
-            const std::string& reason = *reasons.emplace("Burnish does not train on videos.").first;
-            foreign.markUnsupportedIfOn(item + "video_*", reason);
+            const bool isOfVideos = !foreign.keysLike(item + "video_*").empty();
+            const std::string reason =
+                isOfVideos ? "Burnish does not train on videos." : "A dataset has no `image_directory`.";
+            reasons.insert(reason);
+            foreign.markUnsupportedIfOn(item + (isOfVideos ? "video_*" : "*"), reason);
             foreign.dropAll(item + "*");
             continue;
         }
