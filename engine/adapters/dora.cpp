@@ -1,3 +1,5 @@
+#include "adapters/dora.h"
+
 #include "adapters/adapter.h"
 
 #include <ATen/ATen.h>
@@ -23,27 +25,29 @@ bool isCompleteDora(const PartShapes& parts) {
            parts.at(magnitudeSuffix) == magnitudeShape(*axis, parts.at(upSuffix)[0], parts.at(downSuffix)[1]);
 }
 
-// [out, in * k * k] -> the magnitude's shape
-at::Tensor weightNorms(const Adapter& dora, const at::Tensor& matrix) {
-    if (dora.axis() == DoraAxis::Outputs)
+// [out, in * k * k] -> the magnitudes' shape
+at::Tensor weightNorms(const at::Tensor& matrix, const at::Tensor& magnitudes) {
+    if (magnitudes.dim() == 1)
         return at::linalg_vector_norm(matrix, 2, 1);
-    const int64_t inputs = dora.parts.at(magnitudeSuffix).numel();
-    return at::linalg_vector_norm(matrix.unflatten(1, {inputs, -1}), 2, Shape{0, 2}).unsqueeze(0);
+    return at::linalg_vector_norm(matrix.unflatten(1, {magnitudes.numel(), -1}), 2, Shape{0, 2}).unsqueeze(0);
 }
 
-// Input-axis norms keep their gradient, as in LyCORIS. Output-axis norms are detached, as in PEFT and the paper's
-// section 4.3.
 at::Tensor doraDelta(const Adapter& dora, const BaseWeight& base) {
     const at::Tensor change = dora.scaledProduct(upSuffix, downSuffix);
     const at::Tensor weight = asMatrix(base());
-    const at::Tensor sum = weight + change;
-    const bool isAlongOutputs = dora.axis() == DoraAxis::Outputs;
-    const at::Tensor norms = weightNorms(dora, isAlongOutputs ? sum.detach() : sum);
-    const at::Tensor factors = (dora.parts.at(magnitudeSuffix) / norms.clamp_min(1e-20)).unsqueeze(-1);
-    return (isAlongOutputs ? sum * factors : (sum.unflatten(1, {norms.numel(), -1}) * factors).flatten(1)) - weight;
+    return withMagnitudes(weight + change, dora.parts.at(magnitudeSuffix)) - weight;
 }
 
 } // namespace
+
+// Input-axis norms keep their gradient, as in LyCORIS. Output-axis norms are detached, as in PEFT and the paper's
+// section 4.3.
+at::Tensor withMagnitudes(const at::Tensor& matrix, const at::Tensor& magnitudes) {
+    const bool isAlongOutputs = magnitudes.dim() == 1;
+    const at::Tensor norms = weightNorms(isAlongOutputs ? matrix.detach() : matrix, magnitudes);
+    const at::Tensor factors = (magnitudes / norms.clamp_min(1e-20)).unsqueeze(-1);
+    return isAlongOutputs ? matrix * factors : (matrix.unflatten(1, {norms.numel(), -1}) * factors).flatten(1);
+}
 
 Method methods::dora() {
     static const MethodSpec spec{
@@ -55,14 +59,15 @@ Method methods::dora() {
                   {.suffix = magnitudeSuffix,
                    .init = AdapterPart::Init::FromWeight,
                    .kohyaSuffix = doraScaleSuffix,
-                   .otherSuffixes = {".lora_magnitude_vector.weight", ".lora_magnitude_vector.default.weight"}}},
+                   .otherSuffixes = {".lora_magnitude_vector.weight"}}},
         .shapes = doraShapes,
         .isComplete = isCompleteDora,
         .rank = lora()->rank,
         .delta = doraDelta,
         .initFromWeight =
             [](Adapter& adapter, const at::Tensor& weight) {
-                adapter.parts.at(magnitudeSuffix) = weightNorms(adapter, weight).detach();
+                at::Tensor& magnitudes = adapter.parts.at(magnitudeSuffix);
+                magnitudes = weightNorms(weight, magnitudes).detach();
             },
         .loraRank = [](int64_t rank) { return rank + approximationRank; },
         .peftConfig = [](const Group&) { return nlohmann::json{{"peft_type", "LORA"}, {"use_dora", true}}; },

@@ -6,10 +6,12 @@ namespace burnish {
 
 // One layer's part of an item of `model.adapters`.
 struct FrozenAdapter {
-    Adapter adapter;
+    Adapter adapter; // It has no parts if only the differences below change the layer.
     AdapterUse during = AdapterUse::Both;
-    size_t position = 0;     // In that list.
-    std::string fingerprint; // Of the whole file.
+    size_t position = 0;       // In that list.
+    std::string fingerprint;   // Of the whole file.
+    at::Tensor normDifference; // Of a norm's weight. Either may be undefined, and the adapter's strength scales both.
+    at::Tensor biasDifference;
 
     bool isInUse() const; // On this thread.
 };

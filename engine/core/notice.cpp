@@ -136,6 +136,16 @@ std::string textOf(const AlphaAssumed& adapter) {
 std::string textOf(const AdapterAllZeros& adapter) {
     return concat("The adapter in ", adapter.file.real, " is all zeros, so it changes nothing.");
 }
+std::string textOf(const AdapterShallower& adapter) {
+    return concat(adapter.file.real, " adapts only the first ", adapter.blocks, " of this model's ",
+                  adapter.modelBlocks, " blocks. If it was made for a model of ", counted(adapter.blocks, "block"),
+                  ", it acts on other blocks than it was trained on, so use that model.");
+}
+std::string textOf(const AdaptersMadeWhole& adapters) {
+    return concat(adapters.file.real, " has ", counted(adapters.count, "adapter"),
+                  " of a form that Burnish does not train, as on `", adapters.first,
+                  "`. The effect is kept exactly, in fully trained layers, which take more memory.");
+}
 std::string textOf(const OtherVaeIgnored& vae) {
     return vae.file.real + " has another VAE than the base, which is left out. `model.vae` can name it.";
 }

@@ -122,6 +122,16 @@ struct AlphaAssumed {
 struct AdapterAllZeros {
     Path file;
 };
+struct AdapterShallower {
+    Path file;
+    int64_t blocks = 0;
+    int64_t modelBlocks = 0;
+};
+struct AdaptersMadeWhole {
+    Path file;
+    int64_t count = 0;
+    std::string first;
+};
 struct OtherVaeIgnored {
     Path file;
 };
@@ -351,16 +361,16 @@ struct EverythingHome {
 using Any = std::variant<
     ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed, CaptionKept,
     ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused, BaseDiffers,
-    EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, OtherVaeIgnored, TrainingAdapterMissing,
-    ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded,
-    PaddingDiffers, DoraExportedAsLora, EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles,
-    NoReferenceGiven, PlanCaveat, ImagesFlawed, CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong,
-    LayersUnreached, RankLowered, NumericsChanged, FastPathFailed, LayersLeftPlain, NoExactPlanFits,
-    EightBitMatmulsTaken, MatmulEmulated, LeanerPlanTaken, OverMemoryBudget, DiskMayFill, CachingStopped, Restart,
-    CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside, RunFolderDeleted, MetricsLost,
-    RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly, SavingBeforeFailure, DivergedStepNotSaved,
-    WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer, Relayed, ConnectionLost, Reconnected,
-    LeftOnMachine, CheckpointOnMachine, CheckpointNotFetched, InputsSent, EverythingHome>;
+    EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, AdapterShallower, AdaptersMadeWhole,
+    OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound,
+    ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
+    AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed, CaptionsTruncated,
+    GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged, FastPathFailed,
+    LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken, MatmulEmulated, LeanerPlanTaken, OverMemoryBudget,
+    DiskMayFill, CachingStopped, Restart, CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside,
+    RunFolderDeleted, MetricsLost, RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly,
+    SavingBeforeFailure, DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer, Relayed,
+    ConnectionLost, Reconnected, LeftOnMachine, CheckpointOnMachine, CheckpointNotFetched, InputsSent, EverythingHome>;
 
 template <class Kind, class Variant>
 inline constexpr bool isAlternative = false;

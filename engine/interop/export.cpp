@@ -106,6 +106,8 @@ WeightDelta readSourceDelta(const Source& source, const Family& model, bool useE
 // Whether the base goes into the export too.
 bool exportsWholeModel(const ExportRequest& request, const Source& source, const WeightDelta& delta) {
     const ExportFormat format = request.format;
+    if ((format == Comfy || format == Kohya) && !request.merge && delta.fitsLoraFile())
+        return false;
     if (format == Kohya || format == Peft) {
         if (request.merge || !delta.isAdaptersOnly())
             throw badInput(concat("This format holds only adapters, ", request.merge
@@ -258,12 +260,13 @@ std::string exportTo(const ExportRequest& request, const Notify& notify, const S
         prepareDelta(format, delta, *model, hints, onProgress);
     std::ranges::for_each(hints, notify);
     if (!whole) {
+        converter.convert(delta.differences);
         converter.convert(delta.tensors);
         writeDelta(target, format, delta, *model, source.provenance, notify);
         cover.write();
         return concat("Wrote ",
-                      delta.isAdaptersOnly() ? join(delta.describeAdditions(), " and ")
-                                             : counted(std::ssize(delta.tensors), "trained tensor"),
+                      delta.fitsLoraFile() ? join(delta.describeAdditions(), " and ")
+                                           : counted(std::ssize(delta.tensors), "trained tensor"),
                       " to ", target.path, ".");
     }
     requireFitsWhole(format, *model);

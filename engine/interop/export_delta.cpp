@@ -79,7 +79,8 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
         return;
     }
     WeightDelta adapters = delta;
-    std::erase_if(adapters.tensors, [](const auto& each) { return isEmbeddingTensor(each.first); });
+    std::erase_if(adapters.tensors, [](const auto& each) { return !isAdapterTensor(each.first); });
+    const bool hasOnlyEmbeddings = delta.alphas.empty() && delta.differences.empty();
     const Metadata embeddingMetadata = describeExport(provenance, model, nullptr);
     const std::map<std::string, LazyTensors> embeddings = embeddingsByToken(delta.tensors);
     const auto withEmbeddingList = [&](Metadata metadata) {
@@ -87,7 +88,7 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
             metadata[embeddingsKey] = join(embeddings | std::views::keys, ",");
         return metadata;
     };
-    if (adapters.alphas.empty() && !target.asFolder) {
+    if (hasOnlyEmbeddings && !target.asFolder) {
         target.fill(
             [&](const fs::path& path) {
                 writeEmbeddingFile(path, embeddings.begin()->second, withEmbeddingList(embeddingMetadata));
@@ -103,7 +104,7 @@ void writeDelta(const ExportTarget& target, ExportFormat format, const WeightDel
     const auto write = [&](const fs::path& path) {
         if (target.asFolder)
             writeLearnedEmbeds(path, delta.tensors, embeddingMetadata);
-        if (adapters.alphas.empty())
+        if (hasOnlyEmbeddings)
             return;
         const Metadata metadata = describeExport(provenance, model, &adapters);
         if (format == ExportFormat::Diffusers)
@@ -125,6 +126,8 @@ void exportAdapters(const ExportTarget& target, WeightDelta delta, const Family&
     for (auto& [name, tensor] : delta.tensors)
         if (mayBeRounded(name))
             tensor = tensor.as(at::kHalf);
+    for (auto& [name, difference] : delta.differences)
+        difference = difference.as(at::kHalf);
     writeDelta(target, ExportFormat::Comfy, delta, model, provenance, notify);
     std::ranges::for_each(provenance.hints, notify);
 }

@@ -87,7 +87,8 @@ Metadata describeExport(const Provenance& provenance, const Family& model, const
     if (provenance.epochs)
         addTrainingSettings(metadata, provenance, *provenance.epochs);
     addTriggers(metadata, recipe.data);
-    if (adapters != nullptr) { // Describes one layer; the tensors or PEFT's config hold the per-layer values.
+    // Describes one layer; the tensors or PEFT's config hold the per-layer values.
+    if (adapters != nullptr && !adapters->alphas.empty()) {
         const auto isNoLora = [&](const auto& each) { return adapters->methodOf(each.first) != methods::lora(); };
         const auto other = std::ranges::find_if(adapters->alphas, isNoLora); // A LoRA beside it may only be padding.
         const auto& [layer, alpha] = other != adapters->alphas.end() ? *other : *adapters->alphas.rbegin();

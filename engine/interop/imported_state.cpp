@@ -54,7 +54,7 @@ std::optional<notices::MomentsDropped> importOptimizerState(const SavedOptimizer
                 return {{NotFinite, foreignName}};
             const LazyTensors squares = names({{foreignName, moments.meanSquare}}).matched;
             for (const auto& [name, mean] : names({{foreignName, moments.mean}}).matched) {
-                if (!delta.tensors.contains(name))
+                if (!delta.tensors.contains(name) || delta.tensors.at(name).shape != mean.shape)
                     continue;
                 carried[name + ".exp_avg"] = mean.as(at::kFloat);
                 carried[name + ".exp_avg_sq"] = squares.at(name).as(at::kFloat);

@@ -115,6 +115,10 @@ private:
                                             const at::Tensor base = model->storedTensor(name);
                                             return summedChange(sources, name, base).add_(base);
                                         }};
+        if (std::ranges::all_of(sources, [](const WeightedDelta& each) { return each.delta.fitsLoraFile(); }))
+            m_result.delta.differences[name] = {
+                at::kFloat, change.sizes().vec(), sources.front().delta.source,
+                [=, model = m_model] { return summedChange(sources, name, model->storedTensor(name)); }};
     }
 
     void extract(const std::string& name, const Sources& sources) {
@@ -201,6 +205,8 @@ MergeResult mergeDeltas(const Sources& sources, const MergeOptions& options, con
                 pieces.try_emplace(isAdapterTensor(name) ? layerOf(name) + ".weight" : name, WeightDelta{delta.source})
                     .first->second;
             piece.tensors[name] = tensor;
+            if (const auto difference = delta.differences.find(name); difference != delta.differences.end())
+                piece.differences.insert(*difference);
             if (isAdapterTensor(name))
                 piece.alphas.insert(*delta.alphas.find(layerOf(name)));
         }

@@ -42,6 +42,8 @@ WeightDelta readFrozenDelta(const FrozenAdapterSettings& settings, const Family&
     try {
         delta = readDelta(openWeights(path), WeightsKind::Live, &model, [&](const Notice& notice) {
             if (std::holds_alternative<notices::AdapterAllZeros>(notice.value()) ||
+                std::holds_alternative<notices::AdapterShallower>(notice.value()) ||
+                std::holds_alternative<notices::AdaptersMadeWhole>(notice.value()) ||
                 std::holds_alternative<notices::TensorsUnused>(notice.value()))
                 warnings.push_back(notice);
         });
@@ -50,35 +52,66 @@ WeightDelta readFrozenDelta(const FrozenAdapterSettings& settings, const Family&
             throw frozenAdapterError("The frozen adapter " + error.problem(), getAnother);
         throw error.about({"model.adapters"});
     }
-    if (delta.alphas.empty() || !delta.isAdaptersOnly())
+    if ((delta.alphas.empty() && delta.differences.empty()) || !delta.fitsLoraFile())
         throw frozenAdapterError(concat(path, " cannot be a frozen adapter, since it holds ",
                                         delta.isAdaptersOnly() ? "only embeddings." : "a model's own weights."),
                                  getAnother);
-    if (const auto embeddings = std::ranges::count_if(delta.tensors | std::views::keys, isEmbeddingTensor))
-        warnings.emplace_back(notices::TensorsUnused{
-            path, embeddings, *std::ranges::find_if(delta.tensors | std::views::keys, isEmbeddingTensor)});
+    const LayerTable layers = model.metaLayers();
+    std::vector<std::string> unused; // No frozen adapter changes an embedding table.
+    for (const auto& [name, tensor] : delta.tensors)
+        if (layers.at(layerOf(name))->kind == LayerKind::Embedding)
+            delta.differences.erase(unused.emplace_back(name));
+    if (!unused.empty())
+        warnings.emplace_back(notices::TensorsUnused{path, std::ssize(unused), unused.front()});
     return delta;
 }
 
-// In fp32 on the host. Its values are added to the hash.
-Adapter readHashed(const WeightDelta& delta, const std::string& layer, Hasher& hasher) {
-    const Adapter adapter = delta.readAdapter(layer);
-    hasher.add(concat(layer, " ", adapter.alpha));
-    for (const auto& [suffix, part] : adapter.parts) {
-        if (!std::isfinite(part.sum().item<double>()))
-            throw frozenAdapterError(concat(delta.source, ": `", layer, suffix, "` holds values that are not finite."),
-                                     "Download it again");
-        hasher.add(suffix).add(bytesOf(part));
-    }
-    return adapter;
-}
+// Reads one file's tensors in fp32 on the host, and hashes them. For the device at::kMeta it gives only their shapes.
+class FrozenReader {
+public:
+    FrozenReader(const WeightDelta& delta, at::Device device, Precision precision)
+        : m_delta(&delta), m_device(device), m_precision(precision) {}
 
-Adapter adapterOfShapes(const WeightDelta& delta, const std::string& layer) {
-    Adapter adapter{.alpha = delta.alphas.at(layer)};
-    for (const auto& [suffix, shape] : delta.shapesOf(layer))
-        adapter.parts[suffix] = at::empty(shape, at::kMeta);
-    return adapter;
-}
+    std::string fingerprint() const { return m_hasher.hex(); }
+
+    FrozenAdapter adapterOf(const std::string& layer) {
+        Adapter adapter{.alpha = m_delta->alphas.at(layer)};
+        if (!m_device.is_meta())
+            m_hasher.add(concat(layer, " ", adapter.alpha));
+        const at::ScalarType type = m_delta->methodOf(layer) == methods::lora() ? typeOf(m_precision) : at::kFloat;
+        for (const auto& [suffix, part] : m_delta->partsOf(layer))
+            adapter.parts[suffix] = read(layer, suffix, part).to(type).to(m_device);
+        return {adapter};
+    }
+
+    FrozenAdapter differenceOf(const std::string& name, const LayerHandle& layer) {
+        const at::Tensor difference = read("", name, m_delta->differences.at(name)).to(m_device);
+        if (name.ends_with(".bias"))
+            return {.biasDifference = difference};
+        if (layer.kind == LayerKind::Norm)
+            return {.normDifference = difference};
+        // The Kronecker product of one and a matrix is that matrix.
+        return {.adapter = {.parts = {{".lokr_w1", at::ones({1, 1}, m_device)}, {".lokr_w2", difference}}}};
+    }
+
+private:
+    at::Tensor read(const std::string& layer, const std::string& suffix, const LazyTensor& stored) {
+        if (m_device.is_meta())
+            return at::empty(stored.shape, at::kMeta);
+        at::Tensor values = stored.read().to(at::kFloat);
+        if (!std::isfinite(values.sum().item<double>()))
+            throw frozenAdapterError(
+                concat(m_delta->source, ": `", layer, suffix, "` holds values that are not finite."),
+                "Download it again");
+        m_hasher.add(suffix).add(bytesOf(values));
+        return values;
+    }
+
+    const WeightDelta* m_delta;
+    at::Device m_device;
+    Precision m_precision;
+    Hasher m_hasher;
+};
 
 } // namespace
 
@@ -102,17 +135,19 @@ std::vector<Notice> attachFrozenAdapters(const Family& model, const std::vector<
         if (!settings.actsDuring(use) || (device.is_meta() && awaitsDownload(settings)))
             continue;
         const WeightDelta delta = readFrozenDelta(settings, model, warnings);
-        Hasher hasher;
-        for (const auto& [name, alpha] : delta.alphas) {
-            Adapter adapter = device.is_meta() ? adapterOfShapes(delta, name) : readHashed(delta, name, hasher);
-            adapter.strength = settings.strength;
-            const at::ScalarType type = adapter.method() == methods::lora() ? typeOf(precision) : at::kFloat;
-            for (auto& [suffix, part] : adapter.parts)
-                part = part.to(type).to(device);
-            layers.at(name)->frozenAdapters.push_back({std::move(adapter), settings.during, position});
+        FrozenReader reader(delta, device, precision);
+        std::vector<std::pair<std::string, FrozenAdapter>> byLayer;
+        for (const auto& [layer, alpha] : delta.alphas)
+            byLayer.emplace_back(layer, reader.adapterOf(layer));
+        for (const auto& [name, difference] : delta.differences)
+            byLayer.emplace_back(layerOf(name), reader.differenceOf(name, *layers.at(layerOf(name))));
+        for (const std::string fingerprint = reader.fingerprint(); auto& [layer, frozen] : byLayer) {
+            frozen.adapter.strength = settings.strength;
+            frozen.during = settings.during;
+            frozen.position = position;
+            frozen.fingerprint = fingerprint;
+            layers.at(layer)->frozenAdapters.push_back(std::move(frozen));
         }
-        for (const std::string fingerprint = hasher.hex(); const auto& [name, alpha] : delta.alphas)
-            layers.at(name)->frozenAdapters.back().fingerprint = fingerprint;
     }
     return warnings;
 }

@@ -11,6 +11,21 @@
 
 namespace burnish {
 
+Error misfit(const fs::path& source, const std::string& cause) {
+    return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy).about({"model.base"});
+}
+
+Error shapeMisfit(const fs::path& source, const std::string& tensor, const Shape& inFile, const Shape& inModel) {
+    return misfit(source, concat("`", tensor, "` is ", formatShape(inFile), " in the file, and ", formatShape(inModel),
+                                 " in the model"));
+}
+
+bool WeightDelta::fitsLoraFile() const {
+    return !tensors.empty() && std::ranges::all_of(tensors | std::views::keys, [&](const std::string& name) {
+        return isAddedTensor(name) || differences.contains(name);
+    });
+}
+
 bool WeightDelta::isAdaptersOnly() const {
     return !tensors.empty() && hasOnlyAddedTensors(tensors);
 }
@@ -25,6 +40,8 @@ std::vector<std::string> WeightDelta::describeAdditions() const {
         phrases.push_back(counted(std::ssize(alphas), "adapter"));
     if (!tokens.empty())
         phrases.push_back(counted(std::ssize(tokens), "embedding"));
+    if (!differences.empty())
+        phrases.push_back(counted(std::ssize(differences), "whole difference"));
     return phrases;
 }
 
@@ -54,16 +71,22 @@ bool WeightDelta::hasDoraAlong(DoraAxis axis) const {
     return std::ranges::any_of(alphas, [&](const auto& each) { return axisOf(shapesOf(each.first)) == axis; });
 }
 
+WeightDelta WeightDelta::extractAdapter(const std::string& layer) {
+    WeightDelta taken{source, prefixed(layer, partsOf(layer))};
+    taken.alphas.insert(alphas.extract(layer));
+    for (const auto& [name, part] : taken.tensors)
+        tensors.erase(name);
+    return taken;
+}
+
 WeightDelta WeightDelta::extractAdapters(const std::function<bool(const std::string& layer)>& isWanted) {
     WeightDelta taken{source};
-    for (const auto& [layer, alpha] : alphas) {
+    for (const auto& [layer, alpha] : std::map(alphas)) {
         if (!isWanted(layer))
             continue;
         taken.alphas[layer] = alpha;
-        taken.tensors.merge(prefixed(layer, partsOf(layer)));
+        taken.tensors.merge(extractAdapter(layer).tensors);
     }
-    std::erase_if(alphas, [&](const auto& each) { return taken.alphas.contains(each.first); });
-    std::erase_if(tensors, [&](const auto& each) { return taken.tensors.contains(each.first); });
     return taken;
 }
 
@@ -97,17 +120,13 @@ std::map<std::string, Group> WeightDelta::groupsOn(const LayerTable& layers) con
 }
 
 void WeightDelta::requireFits(const LayerTable& layers) const {
-    const auto mismatch = [&](const std::string& cause) {
-        return badInput(concat(source, " does not fit this model: ", cause, "."), otherModelRemedy)
-            .about({"model.base"});
-    };
     std::map<std::string, Shape> shapes;
     for (const auto& [name, layer] : layers)
         for (const auto& [own, tensor] : layer->ownTensors())
             shapes[own] = tensor.sizes().vec();
     for (const auto& [name, alpha] : alphas) {
         if (!layers.contains(name) || !layers.at(name)->isAdaptable())
-            throw mismatch(concat("there is no layer `", name, "` to adapt"));
+            throw misfit(source, concat("there is no layer `", name, "` to adapt"));
         const Shape weight = layers.at(name)->weight.tensor.sizes().vec();
         const std::vector<Group> groups = groupsMatching(shapesOf(name), weight);
         shapes.merge(trainedShapes(groups.empty() ? groupFor(shapesOf(name)) : groups.front(), *layers.at(name)));
@@ -118,10 +137,9 @@ void WeightDelta::requireFits(const LayerTable& layers) const {
             shapes[name] = {tensor.values() == 0 || tensor.shape.empty() ? 1 : tensor.shape.front(),
                             layer->second->weight.tensor.size(1)};
         if (!shapes.contains(name))
-            throw mismatch(concat("there is no tensor `", name, "`"));
+            throw misfit(source, concat("there is no tensor `", name, "`"));
         if (shapes[name] != tensor.shape)
-            throw mismatch(concat("`", name, "` is ", formatShape(tensor.shape), " in the file, and ",
-                                  formatShape(shapes[name]), " in the model"));
+            throw shapeMisfit(source, name, tensor.shape, shapes[name]);
     }
 }
 
@@ -134,7 +152,14 @@ NamedTensors WeightDelta::applyTo(const LayerTable& layers) const {
     NamedTensors applied;
     for (const auto& [name, tensor] : tensors) {
         LayerHandle& layer = *layers.at(layerOf(name));
-        applied[name] = isAddedTensor(name) ? at::empty(tensor.shape, layer.device) : layer.unfreeze().at(name);
+        if (isAddedTensor(name)) {
+            applied[name] = at::empty(tensor.shape, layer.device);
+        } else if (name.ends_with(".bias")) { // Its weight may stay frozen, and so small.
+            applied[name] = layer.bias;
+            layer.castBias.reset();
+        } else {
+            applied[name] = layer.unfreeze().at(name);
+        }
         applied[name].copy_(tensor.read());
         if (isEmbeddingTensor(name))
             layer.embeddings[tokenOf(name)] = applied[name];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.h"
 #include "formats/lazy_tensor.h"
 #include "nn/layer_handle.h"
 
@@ -7,6 +8,9 @@ namespace burnish {
 
 inline constexpr const char* otherModelRemedy =
     "Use the model that it was trained on (--model on the command line). Without one, it is the starter.";
+
+Error misfit(const fs::path& source, const std::string& cause); // "... does not fit this model: <cause>."
+Error shapeMisfit(const fs::path& source, const std::string& tensor, const Shape& inFile, const Shape& inModel);
 
 enum class WeightsKind : std::uint8_t { Live, Ema };
 
@@ -16,7 +20,10 @@ struct WeightDelta {
     LazyTensors tensors;                  // Named as in a checkpoint.
     std::map<std::string, double> alphas; // For each layer that has an adapter.
     std::string otherVae; // A hash of the source's VAE, if that is not the base's. The VAE itself is left out.
+    // Where a LoRA's file gave one of `tensors` as a change to the base's, as LyCORIS does a norm: that change.
+    LazyTensors differences;
 
+    bool fitsLoraFile() const;                           // It has only adapters, embeddings and differences.
     bool isAdaptersOnly() const;                         // Embeddings count as adapters.
     std::vector<std::string> describeAdditions() const;  // "64 adapters", "1 embedding"
     LazyTensors partsOf(const std::string& layer) const; // Of its adapter, by suffix.
@@ -25,8 +32,9 @@ struct WeightDelta {
     Method methodOf(const std::string& layer) const { return burnish::methodOf(shapesOf(layer)); }
     Adapter readAdapter(const std::string& layer) const; // In fp32.
     bool hasDoraAlong(DoraAxis axis) const;
-    WeightDelta
-    extractAdapters(const std::function<bool(const std::string& layer)>& isWanted); // Removes them from this delta.
+    // These remove the adapters from this delta. A layer need not have one.
+    WeightDelta extractAdapter(const std::string& layer);
+    WeightDelta extractAdapters(const std::function<bool(const std::string& layer)>& isWanted);
 
     // For each adapter, a group that would continue it. Uses as few distinct ranks and factors as possible. The delta
     // must fit the layers.

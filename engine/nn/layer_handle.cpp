@@ -18,9 +18,11 @@ Adapter adapterInUse(const LayerHandle& layer) {
     return layer.dropout ? layer.dropout->apply(layer.adapter.value(), layer.name) : layer.adapter.value();
 }
 
-const at::Tensor& biasInUse(const LayerHandle& layer) {
-    const bool isCast = layer.castBias.defined() && layer.castBias.scalar_type() == Autocast::typeOn(layer.device);
-    return isCast ? layer.castBias : layer.bias;
+at::Tensor withDifferences(at::Tensor values, const LayerHandle& layer, at::Tensor FrozenAdapter::* difference) {
+    for (const FrozenAdapter& frozen : layer.frozenAdapters)
+        if ((frozen.*difference).defined() && frozen.isInUse())
+            values = values.add(frozen.*difference, frozen.adapter.strength).to(values.scalar_type());
+    return values;
 }
 
 // A convolution's is channels-last, like its input. For fp32, they stay as they are.
@@ -46,7 +48,7 @@ Weight withFrozenDelta(const Weight& weight, const Adapter& frozen, const Weight
 
 // Each LoRA is a branch beside the weight, and any other adapter is added to it. The trained LoRA has no mask yet.
 LinearLayer withAdapters(const LayerHandle& layer) {
-    LinearLayer adapted{layer.weight, biasInUse(layer)};
+    LinearLayer adapted{layer.weight, layer.biasInUse()};
     if (layer.adapter) {
         if (const Adapter used = adapterInUse(layer); used.method() == methods::lora())
             adapted.lora = branchOf(used);
@@ -54,7 +56,7 @@ LinearLayer withAdapters(const LayerHandle& layer) {
             adapted.weight = used.mergedWith(layer.weight);
     }
     for (const FrozenAdapter& frozen : layer.frozenAdapters) {
-        if (!frozen.isInUse())
+        if (!frozen.isInUse() || frozen.adapter.parts.empty())
             continue;
         if (frozen.adapter.method() == methods::lora())
             adapted.frozenLoras.push_back(branchOf(frozen.adapter));
@@ -135,6 +137,15 @@ NamedTensors LayerHandle::unfreeze() {
         stored.reset();
     }
     return ownTensors();
+}
+
+at::Tensor LayerHandle::normWeightInUse() const {
+    return withDifferences(weight.tensor, *this, &FrozenAdapter::normDifference);
+}
+
+at::Tensor LayerHandle::biasInUse() const {
+    const bool isCast = castBias.defined() && castBias.scalar_type() == Autocast::typeOn(device);
+    return withDifferences(isCast ? castBias : bias, *this, &FrozenAdapter::biasDifference);
 }
 
 LinearLayer LayerHandle::asLinear(const at::Tensor& input) const {

@@ -45,6 +45,10 @@ struct LayerHandle {
     // From now on the weight is in fp32 on the device, where it can be changed. Returns ownTensors().
     NamedTensors unfreeze();
 
+    // With the differences of the frozen adapters that are in use.
+    at::Tensor normWeightInUse() const;
+    at::Tensor biasInUse() const;
+
     // For a layer that isMatrix(), with its adapters, and the trained one's dropout on this input.
     LinearLayer asLinear(const at::Tensor& input) const;
     at::Tensor conv2d(const at::Tensor& input, int64_t stride, int64_t padding) const;

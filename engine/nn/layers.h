@@ -82,8 +82,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {channels})), m_config(normConfig) {}
 
     at::Tensor operator()(const at::Tensor& image, Activation activation = Activation::None) const {
-        return NanTrace::record(m_layer->name,
-                                groupNorm(image, m_layer->weight.tensor, m_layer->bias, m_config, activation));
+        return NanTrace::record(
+            m_layer->name, groupNorm(image, m_layer->normWeightInUse(), m_layer->biasInUse(), m_config, activation));
     }
 
 private:
@@ -97,7 +97,8 @@ public:
         : m_layer(weights.layer(LayerKind::Norm, {width})), m_epsilon(epsilon) {}
 
     at::Tensor operator()(const at::Tensor& tokens) const {
-        return NanTrace::record(m_layer->name, layerNorm(tokens, m_layer->weight.tensor, m_layer->bias, m_epsilon));
+        return NanTrace::record(m_layer->name,
+                                layerNorm(tokens, m_layer->normWeightInUse(), m_layer->biasInUse(), m_epsilon));
     }
 
 private:
@@ -127,7 +128,7 @@ private:
     friend class QkNormRope;
 
     at::Tensor weight() const {
-        return m_kind == NormWeight::Plain ? m_layer->weight.tensor : m_layer->weight.tensor + 1;
+        return m_kind == NormWeight::Plain ? m_layer->normWeightInUse() : m_layer->normWeightInUse() + 1;
     }
 
     std::shared_ptr<LayerHandle> m_layer;

@@ -61,6 +61,7 @@ struct AdapterNames {
     bool loadsInDiffusers = true;
     bool peftUsesStoredNames = false;
     bool needsWholeAttention = false; // A1111 skips an attention unless q, k, v and out all have an adapter.
+    bool hasAnyDepth = false;         // Its models may differ in nothing but their number of blocks.
     // The layers that a denoiser's original code names differently from diffusers, or fuses.
     NameTable (*originalNames)(const ConfigFile&) = nullptr;
     std::vector<FusedLayer> (*fusedLayers)(const ConfigFile&) = nullptr;

@@ -1,7 +1,7 @@
 #include "runs/weights_report.h"
 
 #include "core/text.h"
-#include "models/files/adapter_key_mapping.h"
+#include "models/files/adapter_key.h"
 #include "models/files/weights_source.h"
 #include "models/model_location.h"
 

@@ -181,14 +181,17 @@ void InferenceSession::load(const Recipe& recipe, const std::vector<WeightDelta>
 }
 
 void InferenceSession::undoDeltas() {
+    const LayerTable layers = m_model->trainableLayers();
     NamedTensors own;
-    for (const auto& [name, layer] : m_model->trainableLayers()) {
+    for (const auto& [name, layer] : layers) {
         layer->adapter.reset();
         layer->embeddings.clear();
         own.merge(layer->ownTensors());
     }
-    for (const std::string& name : std::exchange(m_changed, {}))
+    for (const std::string& name : std::exchange(m_changed, {})) {
         own.at(name).copy_(m_model->storedTensor(name));
+        layers.at(layerOf(name))->castBias.reset();
+    }
 }
 
 void InferenceSession::apply(const WeightDelta& delta, double strength) {
@@ -199,7 +202,15 @@ void InferenceSession::apply(const WeightDelta& delta, double strength) {
             m_changed.push_back(name + ".weight");
         }
     }
-    for (const auto& [name, tensor] : delta.applyTo(layers)) {
+    WeightDelta rest = delta;
+    for (const std::string& name : std::set(m_changed.begin(), m_changed.end())) {
+        if (delta.differences.contains(name)) { // It adds to what the first changed.
+            const at::Tensor tensor = layers.at(layerOf(name))->ownTensors().at(name);
+            tensor.add_(delta.differences.at(name).read().to(tensor.device()), strength);
+            rest.tensors.erase(name);
+        }
+    }
+    for (const auto& [name, tensor] : rest.applyTo(layers)) {
         if (isAdapterTensor(name))
             layers.at(layerOf(name))->adapter.value().strength = strength;
         if (isAddedTensor(name))

@@ -217,7 +217,7 @@ MergeOutcome runMerge(const MergeRequest& request, const Notify& notify, const S
     onProgress("Writing the result", 0, 0);
     if (locked)
         makeRun(*locked, merged.delta, recipe, *model, notify);
-    else if (merged.delta.isAdaptersOnly())
+    else if (merged.delta.fitsLoraFile())
         exportAdapters(target, merged.delta, *model, {target.path.stem(), recipe}, notify);
     else
         throw badInput("The result holds some of the model's own weights, which a LoRA's file cannot.",

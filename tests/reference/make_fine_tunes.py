@@ -92,8 +92,18 @@ def save_orders() -> None:
         torch.save({"model": {name: each.detach() for name, each in trained.items()}, "optimizer": optimizer.state_dict()}, OUT / name)
 
 
+def save_embeddings() -> None:
+    """As A1111 saves one today, as its first versions did, and as diffusers' script does without safetensors."""
+    vectors = torch.arange(16.0).view(2, 8) / 100
+    rest = {"name": "zxy", "step": 500, "sd_checkpoint": "6ce0161689", "sd_checkpoint_name": "v1-5-pruned-emaonly"}
+    torch.save({"string_to_token": {"*": 265}, "string_to_param": {"*": torch.nn.Parameter(vectors)}, **rest}, OUT / "a1111.pt")
+    torch.save({"string_to_token": {"*": torch.tensor(265)}, "string_to_param": torch.nn.ParameterDict({"*": vectors})}, OUT / "ldm.pt")
+    torch.save({"<cat-toy>": vectors}, OUT / "cat.bin")
+
+
 shutil.rmtree(OUT, ignore_errors=True)
 OUT.mkdir()
 images = {"peft": save_peft(), "diffusers": save_diffusers(), "kohya.safetensors": save_kohya()}
 save(images | save_training(), OUT / "expected.safetensors")
 save_orders()
+save_embeddings()

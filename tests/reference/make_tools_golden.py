@@ -14,8 +14,7 @@ from pathlib import Path
 
 import torch
 from common import ROOT, burnish
-from other_tools import A1111, Comfy, Tensors
-from safetensors import safe_open
+from other_tools import A1111, Comfy, Tensors, model_of, our_name, projections, under_our_names, wave, weights_of
 from safetensors.torch import load_file, save_file
 
 FOLDER = ROOT / "tests/golden/other-tools"
@@ -44,21 +43,6 @@ METHODS = {  # With the size of its parts' values, at which it changes a weight 
     "embedding": ("method: embedding, token: zxy, vectors: 2", 0.1),
 }
 TEXTS = ["wow!", "!", "a cat! on a mat!!! really?!", "hello ! world"]
-ENCODERS = {"clip_l": "text_encoder", "clip_h": "text_encoder", "qwen3_4b": "text_encoder", "qwen3_06b": "text_encoder", "clip_g": "text_encoder_2", "t5xxl": "text_encoder_2"}
-
-
-def wave(name: str, count: int) -> torch.Tensor:
-    seed = sum(place * letter for place, letter in enumerate(name.encode(), 1)) % 1000
-    return torch.sin(seed + (0.7 + seed / 1000) * torch.arange(count, dtype=torch.float64) ** 2).float()
-
-
-def projections(tensors: Tensors, count: int) -> torch.Tensor:
-    return torch.stack([wave("probe", count * each.numel()).view(count, -1) @ each.float().flatten() for _, each in sorted(tensors.items())])
-
-
-def weights_of(model: Path, scratch: Path) -> Tensors:
-    burnish("export", model, "--format", "torch", "--precision", "fp32", "--out", scratch / "weights.pt", "--overwrite")
-    return torch.load(scratch / "weights.pt")
 
 
 def filled(name: str, shape: torch.Size, size: float, base: Tensors) -> torch.Tensor:
@@ -79,22 +63,11 @@ def fine_tune(model: Path, group: str, size: float, base: Tensors, scratch: Path
     return parts | {f"{layer}.alpha": torch.tensor(ALPHA) for layer in layers}
 
 
-def our_name(comfy_name: str) -> str:
-    encoder, _, path = comfy_name.partition(".transformer.")
-    return f"{ENCODERS[encoder]}.{path.removeprefix('text_model.')}"
-
-
 def adapted_by_tools(family: str, single: Path, export: Path, scratch: Path) -> dict[str, Tensors]:
-    def under_our_names(tensors: Tensors) -> Tensors:
-        with safe_open(single, "pt") as file:
-            save_file({name: each.contiguous() for name, each in tensors.items()}, scratch / "adapted.safetensors", file.metadata())
-        burnish("export", scratch / "adapted.safetensors", "--model", model_of(family), "--merge", "--format", "torch", "--out", scratch / "weights.pt", "--overwrite")
-        return torch.load(scratch / "weights.pt")
-
     whole, text = comfy.apply(family, load_file(single), export)
-    weights = {"comfy": under_our_names(whole) | {our_name(name): each for name, each in text.items()}}
+    weights = {"comfy": under_our_names(family, whole, single, scratch) | {our_name(name): each for name, each in text.items()}}
     if family.startswith("sd"):
-        weights["a1111"] = under_our_names(a1111.apply(family, load_file(single), export))
+        weights["a1111"] = under_our_names(family, a1111.apply(family, load_file(single), export), single, scratch)
     return weights
 
 
@@ -104,10 +77,6 @@ def vectors_in_tools(family: str, export: Path, names: list[str]) -> dict[str, T
     if family.startswith("sd"):
         found["a1111"] = a1111.vectors(export)
     return {tool: dict(zip(sorted(names), vectors, strict=True)) for tool, vectors in found.items()}
-
-
-def model_of(family: str) -> Path:
-    return ROOT / f"tests/golden/tiny-{family}/model"
 
 
 def record(family: str, method: str, base: Tensors, single: Path, scratch: Path) -> None:

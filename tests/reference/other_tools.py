@@ -12,11 +12,45 @@ from unittest.mock import MagicMock
 
 import torch
 import transformers.models.clip  # Before the stubs, which it would take for the real packages.
-from safetensors.torch import load_file
+from common import ROOT, burnish
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 Tensors = dict[str, torch.Tensor]
 
 DENOISER = "model.diffusion_model."
+ENCODERS = {"clip_l": "text_encoder", "clip_h": "text_encoder", "qwen3_4b": "text_encoder", "qwen3_06b": "text_encoder", "clip_g": "text_encoder_2", "t5xxl": "text_encoder_2"}
+
+
+def wave(name: str, count: int) -> torch.Tensor:
+    seed = sum(place * letter for place, letter in enumerate(name.encode(), 1)) % 1000
+    return torch.sin(seed + (0.7 + seed / 1000) * torch.arange(count, dtype=torch.float64) ** 2).float()
+
+
+def projections(tensors: Tensors, count: int) -> torch.Tensor:
+    return torch.stack([wave("probe", count * each.numel()).view(count, -1) @ each.float().flatten() for _, each in sorted(tensors.items())])
+
+
+def weights_of(model: Path, scratch: Path) -> Tensors:
+    burnish("export", model, "--format", "torch", "--precision", "fp32", "--out", scratch / "weights.pt", "--overwrite")
+    return torch.load(scratch / "weights.pt")
+
+
+def our_name(comfy_name: str) -> str:
+    encoder, _, path = comfy_name.partition(".transformer.")
+    return f"{ENCODERS[encoder]}.{path.removeprefix('text_model.')}"
+
+
+def model_of(family: str) -> Path:
+    return ROOT / f"tests/golden/tiny-{family}/model"
+
+
+def under_our_names(family: str, tensors: Tensors, single: Path, scratch: Path) -> Tensors:
+    """Of the tensors of a single file, which are named as those of `single`."""
+    with safe_open(single, "pt") as file:
+        save_file({name: each.contiguous() for name, each in tensors.items()}, scratch / "adapted.safetensors", file.metadata())
+    burnish("export", scratch / "adapted.safetensors", "--model", model_of(family), "--merge", "--format", "torch", "--out", scratch / "weights.pt", "--overwrite")
+    return torch.load(scratch / "weights.pt")
 
 
 class WarningCollector(logging.Handler):
@@ -88,8 +122,8 @@ class Comfy:
     def patcher(self, model: torch.nn.Module):
         return self.comfy.model_patcher.ModelPatcher(model, torch.device("cpu"), torch.device("cpu"))
 
-    def apply(self, family: str, base: Tensors, lora: Path) -> tuple[Tensors, Tensors]:
-        """The single file with its denoiser adapted, and the adapted weights of the text encoders under ComfyUI's names."""
+    def networks(self, family: str, base: Tensors) -> tuple[torch.nn.Module, torch.nn.Module, dict]:
+        """The denoiser, the text encoders, and the weight or the rows of one that each spelling of a layer stands for."""
         config_class, model_class, text_class, _ = self.families[family]
         model = model_class.__new__(model_class)
         torch.nn.Module.__init__(model)
@@ -103,6 +137,11 @@ class Comfy:
                 for index, half in enumerate(("gate_layer", "proj")):
                     layer = name.replace("diffusion_model.", "transformer.").replace("gate_up.weight", half)
                     key_map[layer] = (name, (0, index * len(weight) // 2, len(weight) // 2))
+        return model, text, key_map
+
+    def apply(self, family: str, base: Tensors, lora: Path) -> tuple[Tensors, Tensors]:
+        """The single file with its denoiser adapted, and the adapted weights of the text encoders under ComfyUI's names."""
+        model, text, key_map = self.networks(family, base)
         patches = self.comfy.lora.load_lora(self.comfy.lora_convert.convert_lora(load_file(lora)), key_map)
         denoiser, encoders = self.patcher(model), self.patcher(text)
         assert len(denoiser.add_patches(patches) + encoders.add_patches(patches)) == len(patches)

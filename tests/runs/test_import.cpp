@@ -251,7 +251,7 @@ void TestImport::refusesWhatDoesNotFit() {
     };
     const at::Tensor down = at::ones({2, 4, 3, 3});
     VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lora_down.weight", down}}), "lacks a matrix");
-    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lora_mid.weight", down}}), "trained with Tucker LoCon");
+    VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lora_mid.weight", down}}), "lacks a matrix");
     VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.hada_w2_a", at::ones({8, 2})}}), "lacks a matrix");
     VERIFY_CONTAINS(errorText({{"lora_unet_conv_in.lokr_w1", at::ones({3, 3})}, {"lora_unet_conv_in.lokr_w2", down}}),
                     "does not fit this model");
@@ -262,12 +262,6 @@ void TestImport::refusesWhatDoesNotFit() {
     VERIFY_CONTAINS(errorOf([&] { importInto(run, fineTune("empty.pt")); }), "holds no weights");
     VERIFY_CONTAINS(errorOf([&] { importInto(run, fineTune("kohya.safetensors"), fineTune("training-ema.pt")); }),
                     "follows no weight of");
-    const std::string fused = "lora_unet_double_blocks_0_img_attn_qkv";
-    writeSafetensors(run.scratch / "fused.safetensors", {{fused + ".lora_down.weight", at::ones({2, 32})},
-                                                         {fused + ".lora_up.weight", at::ones({96, 2})},
-                                                         {fused + ".dora_scale", at::ones({1, 32})}});
-    VERIFY_CONTAINS(errorOf([&] { importInto(run, run.scratch / "fused.safetensors", {}, tinyModel("tiny-flux1")); }),
-                    "has a DoRA along the inputs on");
     QVERIFY(!isFolder(run.folder.root));
 }
 

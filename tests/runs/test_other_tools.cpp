@@ -1,7 +1,10 @@
 #include "models/files/delta_reader.h"
 #include "models/layer_groups.h"
 #include "nn/tokenizers/clip_tokenizer.h"
+#include "session/import_job.h"
+#include "session/merge_job.h"
 #include "support/exchange.h"
+#include "support/tiny_run.h"
 
 #include <QCryptographicHash>
 
@@ -16,6 +19,11 @@ private Q_SLOTS:
     void arriveAtOurMerge_data();
     void arriveAtOurMerge();
     void exclamationMarkIsText();
+    // Of adapters that we do not write. make_spellings_golden.py records those.
+    void readsTheirAdaptersAsComfyDoes_data();
+    void readsTheirAdaptersAsComfyDoes();
+    void differencesActWhereverALoraDoes();
+    void differencesAreImportedAndMerged();
 };
 
 namespace {
@@ -87,6 +95,38 @@ double worstRow(const at::Tensor& ours, const at::Tensor& theirs) {
     return ((ours - theirs).norm(2, 1) / theirs.norm(2, 1)).max().item<double>();
 }
 
+nlohmann::json spellingCases() {
+    return readJsonObject(toolsRecording("spellings.json"));
+}
+
+fs::path writeSpellingCase(const std::string& name, const fs::path& file) {
+    const nlohmann::json shapes = spellingCases().at(name).at("tensors");
+    NamedTensors tensors;
+    for (const auto& [key, sides] : shapes.items()) {
+        const auto shape = sides.get<Shape>();
+        const at::Tensor values = 0.2 * wave(key, c10::multiply_integers(shape)).view(shape);
+        tensors[key] = key.ends_with(".alpha") ? at::full({}, 3.0) : values + (key.ends_with(".dora_scale") ? 1 : 0);
+    }
+    writeSafetensors(file, tensors);
+    return file;
+}
+
+// Of each tensor that a fine-tune changes.
+NamedTensors changesBy(const fs::path& file, const Family& model) {
+    const WeightDelta delta = readDelta(TensorFile(file), WeightsKind::Live, &model, [](const Notice&) {});
+    NamedTensors changes;
+    for (const auto& [stored, tensor] : delta.tensors) {
+        const std::string name = isAdapterTensor(stored) ? layerOf(stored) + ".weight" : stored;
+        const at::Tensor base = model.storedTensor(name);
+        if (const at::Tensor change = delta.applyToTensor(name, LazyTensor::of(base)).read() - base;
+            change.any().item<bool>())
+            changes[name] = change;
+    }
+    return changes;
+}
+
+constexpr const char* normsCase = "LyCORIS's norms and differences";
+
 } // namespace
 
 void TestOtherTools::arriveAtOurMerge_data() {
@@ -134,6 +174,84 @@ void TestOtherTools::exclamationMarkIsText() {
         };
         QVERIFY(!encoded(false).equal(encoded(true)));
     }
+}
+
+void TestOtherTools::readsTheirAdaptersAsComfyDoes_data() {
+    QTest::addColumn<QString>("name");
+    const nlohmann::json examples = spellingCases();
+    for (const auto& [name, example] : examples.items())
+        QTest::newRow(name.c_str()) << toQString(name);
+}
+
+void TestOtherTools::readsTheirAdaptersAsComfyDoes() {
+    const nlohmann::json example = spellingCases().at(QTest::currentDataTag());
+    const fs::path base = tinyModel(example.at("model"));
+    const auto model = loadedModel({.base = base});
+    const Scratch scratch;
+    const fs::path file = writeSpellingCase(QTest::currentDataTag(), scratch / "theirs.safetensors");
+    NamedTensors theirs;
+    for (const auto& [name, row] : example.at("changes").items())
+        theirs[name] = at::tensor(row.get<std::vector<float>>());
+
+    const NamedTensors changes = changesBy(file, *model);
+    NamedTensors ours;
+    for (const auto& [name, change] : changes)
+        ours[name] = projections({{name, change}}, 3)[0];
+    QCOMPARE(ours.size(), theirs.size());
+    QVERIFY(allWithin(ours, theirs, 1e-3));
+    const fs::path rewritten =
+        exported({.source = file, .model = base, .format = ExportFormat::Kohya, .out = scratch / "ours.safetensors"});
+    QVERIFY(allWithin(changesBy(rewritten, *model), changes, 1e-4));
+}
+
+void TestOtherTools::differencesActWhereverALoraDoes() {
+    const Scratch scratch;
+    const fs::path base = tinyModel("tiny-sd1");
+    const fs::path file = writeSpellingCase(normsCase, scratch / "norms.safetensors");
+    const fs::path merged = exported(
+        {.source = file, .model = base, .format = ExportFormat::Diffusers, .out = scratch / "merged", .merge = true});
+    const auto withFrozen = [&](const std::string& more) {
+        return water({.model = base, .assignments = {concat("model.adapters=[{path: ", file, ", ", more, "}]")}});
+    };
+    const at::Tensor whole = water({.model = merged});
+    QVERIFY(psnr(water({.model = base}), whole) < 40);
+    QVERIFY(psnr(water({.model = base, .lora = file}), whole) > 60);
+    QVERIFY(psnr(withFrozen("strength: 1"), whole) > 60);
+    QVERIFY(psnr(withFrozen("strength: 0.5"), water({.model = base, .lora = file, .strength = 0.5})) > 60);
+    QVERIFY(withFrozen("during: training").equal(water({.model = base})));
+}
+
+void TestOtherTools::differencesAreImportedAndMerged() {
+    TinyRun run;
+    const fs::path base = tinyModel("tiny-sd1");
+    const fs::path file = writeSpellingCase(normsCase, run.scratch / "norms.safetensors");
+    const Notify ignore = [](const Notice&) {};
+    const fs::path doubled = run.scratch / "doubled.safetensors";
+    runMerge({.kind = MergeOp::Merge, .sources = {file, file}, .weights = {1.5, 0.5}, .model = base, .out = doubled},
+             ignore, ignoreProgress);
+    const auto model = loadedModel({.base = base});
+    NamedTensors twice = changesBy(file, *model);
+    for (auto& [name, change] : twice)
+        change *= 2;
+    QVERIFY(allWithin(changesBy(doubled, *model), twice, 2e-3));
+    QVERIFY(SafetensorsFile(doubled).lazy().contains("lora_unet_conv_norm_out.diff_b"));
+
+    ImportRequest request{.source = file, .out = run.folder.root};
+    request.draft.addLiteral("model", base, "the test");
+    importRun(request, ignore, ignoreProgress);
+    QVERIFY(psnr(water({.checkpoint = run.folder.root}), water({.model = base, .lora = file})) > 60);
+    QVERIFY(psnr(water({.checkpoint = run.folder.root, .lora = file}),
+                 water({.model = base, .lora = file, .strength = 2})) > 60);
+    QCOMPARE(run.resume({concat("data.0.path=", exampleImages()), "batch_size=1", "preview.every_steps=0",
+                         "validate.every_steps=0"},
+                        1),
+             "");
+    const auto weightsAt = [&](int64_t step) {
+        return SafetensorsFile(run.folder.checkpoint(step) / "weights.safetensors").readAll();
+    };
+    QVERIFY(!weightsAt(1).at("unet.conv_norm_out.weight").equal(weightsAt(0).at("unet.conv_norm_out.weight")));
+    const std::string besideLora = "unet.down_blocks.0.attentions.0.transformer_blocks.0.attn1.to_out.0.bias";
+    QVERIFY(weightsAt(1).at(besideLora).equal(weightsAt(0).at(besideLora)));
 }
 
 REGISTER_SUITE(TestOtherTools)

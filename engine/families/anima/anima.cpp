@@ -151,7 +151,7 @@ ComponentSpec animaTransformer() {
         .markers = {"patch_embed.proj", "transformer_blocks.0.attn2"},
         .published = {"transformer of Anima",
                       "circlestone-labs/Anima/split_files/diffusion_models/anima-base-v1.0.safetensors"},
-        .adapterNames = {.layout = AdapterLayout::OriginalNames, .originalNames = cosmosNamesOf},
+        .adapterNames = {.layout = AdapterLayout::OriginalNames, .hasAnyDepth = true, .originalNames = cosmosNamesOf},
         .toDiffusers = cosmosFromOriginal,
         .toOriginal = [](const LazyTensors& tensors,
                          const ConfigFile& config) { return cosmosNamesOf(config).toForeign(tensors); },

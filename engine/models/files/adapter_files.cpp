@@ -106,6 +106,15 @@ LazyTensors inPeftShapes(const WeightDelta& delta, const LayerTable& layers) {
     return tensors;
 }
 
+LazyTensors kohyaDifferences(const WeightDelta& delta, const Family& model) {
+    const ToKohyaKeys kohyaName(model.pipeline());
+    LazyTensors tensors;
+    for (const auto& [name, difference] : fusedDifferences(delta.differences, model))
+        tensors[kohyaName(layerOf(name)) + (name.ends_with(".bias") ? biasDifferenceSuffix : weightDifferenceSuffix)] =
+            difference;
+    return tensors;
+}
+
 } // namespace
 
 LazyTensors withAlphas(const WeightDelta& delta) {
@@ -153,6 +162,7 @@ void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model
         else if (suffix != alphaSuffix)
             tensors[kohyaName(layer) + suffix] = tensor;
     }
+    tensors.merge(kohyaDifferences(delta, model));
     streamSafetensors(file, tensors, metadata);
 }
 

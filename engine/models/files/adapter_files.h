@@ -15,6 +15,7 @@ inline constexpr const char* adapterConfigKey = "lora_adapter_metadata"; // Wher
 // With a tensor <layer>.alpha beside each adapter.
 LazyTensors withAlphas(const WeightDelta& delta);
 
+// It alone takes `differences` too.
 void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model, Metadata metadata);
 void writeDiffusersLora(const fs::path& folder, const WeightDelta& delta, const Family& model, Metadata metadata);
 // PEFT adapts one network at a time: the denoiser's adapter lies in the folder, and a text encoder's in one inside it.

@@ -7,47 +7,14 @@
 namespace burnish {
 namespace {
 
-struct SuffixAlias {
-    std::string foreign;
-    std::string diffusers;
-};
-
-std::vector<SuffixAlias> listSuffixAliases() {
-    std::vector<SuffixAlias> endings;
-    for (const AdapterPart& part : adapterParts()) {
-        endings.push_back({part.suffix, part.suffix});
-        if (!part.kohyaSuffix.empty())
-            endings.push_back({part.kohyaSuffix, part.suffix});
-        for (const std::string& foreign : part.otherSuffixes)
-            endings.push_back({foreign, part.suffix});
-    }
-    endings.insert(endings.end(), {{".base_layer.weight", ".weight"},
-                                   {".base_layer.bias", ".bias"},
-                                   {".alpha", alphaSuffix},
-                                   {".weight", ".weight"},
-                                   {".scale", ".weight"},
-                                   {".bias", ".bias"}});
-    return endings;
-}
-
-const SuffixAlias* suffixAliasOf(const std::string& name) {
-    static const std::vector<SuffixAlias> endings = listSuffixAliases();
-    const auto found =
-        std::ranges::find_if(endings, [&](const SuffixAlias& each) { return name.ends_with(each.foreign); });
-    return found == endings.end() ? nullptr : &*found;
-}
-
-// The whole name, if it has no known suffix.
-std::string moduleOf(const std::string& name, const SuffixAlias* ending) {
-    return name.substr(0, name.size() - (ending == nullptr ? 0 : ending->foreign.size()));
-}
+constexpr std::string_view queriesOfLinear1 = "_linear1_qkv_"; // ComfyUI's name for the first rows of FLUX's linear1.
 
 // LyCORIS's `dora_scale` is [1, in, ...] or [out, 1, ...]. PEFT's magnitude is [out] or [1, out, 1, 1].
-LazyTensor normaliseMagnitudeShape(const LazyTensor& tensor, const SuffixAlias& ending) {
-    if (ending.diffusers != magnitudeSuffix)
+LazyTensor normaliseMagnitudeShape(const std::string& name, const LazyTensor& tensor) {
+    if (splitKey(name).suffix != magnitudeSuffix)
         return tensor;
     const bool isAlongInputs = tensor.shape.size() > 1 && tensor.shape[0] == 1 &&
-                               (tensor.shape.size() == 2 || ending.foreign == doraScaleSuffix);
+                               (tensor.shape.size() == 2 || name.ends_with(doraScaleSuffix));
     return tensor.reshaped(isAlongInputs ? Shape{1, tensor.values()} : Shape{tensor.values()});
 }
 
@@ -56,17 +23,28 @@ std::string withUnderscores(std::string name) {
     return name;
 }
 
-// A canonical lookup key: underscores for dots, and no wrapper modules such as base_model.
-std::string canonicalKey(const std::string& module) {
-    std::string spelling = "_" + withUnderscores(upgradeLegacyKey(module + "."));
-    for (const std::string_view wrapper :
-         {"_base_model_", "_text_model_", "_diffusion_model_", "_model_", "_processor_"})
-        for (size_t offset = spelling.find(wrapper); offset != std::string::npos; offset = spelling.find(wrapper))
-            spelling.erase(offset, wrapper.size() - 1);
-    for (const std::string role : {"q", "k", "v", "out"}) // diffusers once named CLIP's projections as a UNet's.
-        if (const std::string older = concat("_self_attn_to_", role, "_"); spelling.ends_with(older))
-            return concat(spelling.substr(0, spelling.size() - older.size()), "_self_attn_", role, "_proj_");
-    return spelling.ends_with("_to_out_") ? spelling + "0_" : spelling;
+bool isDecimalDigit(char letter) {
+    return letter >= '0' && letter <= '9';
+}
+
+std::string withoutDigits(std::string name) {
+    std::erase_if(name, isDecimalDigit);
+    return name;
+}
+
+// Besides its original name, those that diffusers and OneTrainer's backups give q, k and v when they fuse them.
+std::vector<std::string> namesOf(const FusedLayer& fused) {
+    std::vector names{fused.originalName};
+    const std::string& first = fused.members.front();
+    const std::string attention = layerOf(first);
+    if (fused.members.size() == 4)
+        names.push_back(layerOf(attention) + ".qkv_mlp");
+    if (fused.members.size() == 3)
+        for (const char* prefix : {".", ".to_"})
+            names.push_back(concat(attention, prefix, first.ends_with(".add_q_proj") ? "added_qkv" : "qkv"));
+    if (fused.originalName.ends_with(".linear1"))
+        names.push_back(fused.originalName + "_qkv");
+    return names;
 }
 
 // The prefixes that a component's layers may have. For the denoiser and the first text encoder it is optional.
@@ -81,11 +59,16 @@ std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pip
     });
     std::vector prefixes{name + ".", concat("lora_te", number, ".")};
     if (number == 1)
-        prefixes.insert(prefixes.end(), {"", "lora_te."});
+        prefixes.insert(prefixes.end(),
+                        {"", "lora_te.", "text_encoders.clip_l.transformer.", "text_encoders.clip_h.transformer."});
+    else
+        prefixes.emplace_back("text_encoders.clip_g.transformer.");
     if (!component.adapterNames.kohyaPrefix.empty())
         prefixes.push_back(component.adapterNames.kohyaPrefix + ".");
-    if (pipeline.family->hasSplitFiles())
+    if (pipeline.family->hasSplitFiles()) {
+        prefixes.emplace_back("text_encoders.transformer.");
         std::ranges::copy(component.prefixes, std::back_inserter(prefixes));
+    }
     return prefixes;
 }
 
@@ -131,28 +114,51 @@ ToDiffusersKeys::ToDiffusersKeys(const Family* model) : m_model(model) {
     }
     for (const FusedLayer& fused : fusedLayersOf(pipeline))
         for (const std::string& prefix : prefixesOf(denoiser.name, pipeline))
-            if (m_layers.contains(concat(denoiser.name, ".", fused.members.front())))
-                m_fusedByCanonicalKey[canonicalKey(prefix + fused.originalName)] = fused;
+            for (const std::string& name : namesOf(fused))
+                m_fusedByCanonicalKey[canonicalKey(prefix + name)] = fused;
 }
 
-LazyTensors ToDiffusersKeys::splitFusedLayers(const LazyTensors& tensors) const {
+// 0 if this model lacks the layer.
+int64_t ToDiffusersKeys::outputsOf(const FusedLayer& fused) const {
+    int64_t outputs = 0;
+    for (const std::string& member : fused.members)
+        if (const auto layer = m_layers.find(concat(m_model->pipeline().family->denoiser().name, ".", member));
+            layer != m_layers.end())
+            outputs += layer->second->weight.tensor.size(0);
+    return outputs;
+}
+
+LazyTensors ToDiffusersKeys::splitFusedLayers(const LazyTensors& tensors, MatchResult& sorted) const {
     LazyTensors renamed;
     std::map<std::string, LazyTensors> bySpelling;
     for (const auto& [name, tensor] : tensors) {
-        const SuffixAlias* ending = suffixAliasOf(name);
-        const std::string spelling = canonicalKey(moduleOf(name, ending));
-        if (ending == nullptr || !m_fusedByCanonicalKey.contains(spelling) ||
-            !bySpelling[spelling].emplace(ending->diffusers, normaliseMagnitudeShape(tensor, *ending)).second)
+        const auto [module, suffix] = splitKey(name);
+        const auto fused = m_fusedByCanonicalKey.find(canonicalKey(module));
+        if (suffix.empty() || fused == m_fusedByCanonicalKey.end() || outputsOf(fused->second) == 0 ||
+            !bySpelling[fused->first].emplace(suffix, normaliseMagnitudeShape(name, tensor)).second)
             renamed[name] = tensor;
     }
-    for (const auto& [spelling, parts] : bySpelling)
-        renamed.merge(unfused(parts, m_fusedByCanonicalKey.at(spelling)));
+    for (auto& [spelling, parts] : bySpelling) {
+        const FusedLayer& fused = m_fusedByCanonicalKey.at(spelling);
+        if (spelling.ends_with(queriesOfLinear1))
+            parts = withRowsPadded(std::move(parts), outputsOf(fused));
+        requireRows(parts, fused, outputsOf(fused));
+        if (!isSeparable(parts, fused)) {
+            const std::string layer = concat(m_model->pipeline().family->denoiser().name, ".", fused.originalName);
+            sorted.fused[layer] = fused;
+            for (const auto& [suffix, part] : LazyTensors(parts))
+                if (isAdapterTensor(suffix) || suffix == alphaSuffix)
+                    sorted.matched[layer + suffix] = parts.extract(suffix).mapped();
+        }
+        renamed.merge(unfused(parts, fused));
+    }
     return renamed;
 }
 
 // A linear layer in one file may be a 1 x 1 convolution in another.
 LazyTensor ToDiffusersKeys::reshapedToLayer(const std::string& name, const LazyTensor& tensor) const {
-    const bool hasKernel = isAdapterTensor(name) ? adapterPartOf(name)->hasKernel : name.ends_with(".weight");
+    const bool hasKernel = isAdapterTensor(name) ? adapterPartOf(name)->hasKernel
+                                                 : name.ends_with(".weight") || name.ends_with(weightDifferenceSuffix);
     if (!hasKernel || !m_layers.contains(layerOf(name)) || tensor.shape.size() < 2 ||
         tensor.values() != tensor.shape[0] * tensor.shape[1])
         return tensor;
@@ -165,20 +171,19 @@ ToDiffusersKeys::MatchResult ToDiffusersKeys::operator()(const LazyTensors& tens
     MatchResult sorted;
     LazyTensors stored = applyQuantisation(tensors);
     if (m_model != nullptr)
-        stored =
-            m_fusedByCanonicalKey.empty() ? fromSingleFileNames(stored, m_model->pipeline()) : splitFusedLayers(stored);
+        stored = m_fusedByCanonicalKey.empty() ? fromSingleFileNames(stored, m_model->pipeline())
+                                               : splitFusedLayers(stored, sorted);
     for (const auto& [name, tensor] : stored) {
-        const SuffixAlias* ending = suffixAliasOf(name);
-        const std::string module = moduleOf(name, ending);
+        const auto [module, suffix] = splitKey(name);
         const auto layer = m_layerByCanonicalKey.find(canonicalKey(module));
-        if (ending == nullptr || (m_model != nullptr && layer == m_layerByCanonicalKey.end())) {
+        if (suffix.empty() || (m_model != nullptr && layer == m_layerByCanonicalKey.end())) {
             if (!name.ends_with("position_ids"))
                 sorted.unmatched.push_back(name);
             continue;
         }
-        const std::string diffusersName = (m_model == nullptr ? module : layer->second) + ending->diffusers;
+        const std::string diffusersName = (m_model == nullptr ? module : layer->second) + suffix;
         if (!sorted.matched
-                 .emplace(diffusersName, reshapedToLayer(diffusersName, normaliseMagnitudeShape(tensor, *ending)))
+                 .emplace(diffusersName, reshapedToLayer(diffusersName, normaliseMagnitudeShape(name, tensor)))
                  .second)
             throw badInput(concat(tensor.file, " holds `", diffusersName, "` twice, once as `", name, "`."),
                            "Save the model that is meant in a file of its own.");
@@ -186,9 +191,28 @@ ToDiffusersKeys::MatchResult ToDiffusersKeys::operator()(const LazyTensors& tens
     return sorted;
 }
 
-bool isZeroInitAdapterKey(const std::string& foreignName) {
-    const SuffixAlias* ending = suffixAliasOf(foreignName);
-    return ending != nullptr && startsAtZero(ending->diffusers);
+bool ToDiffusersKeys::isOfOtherSize(const std::string& name) const {
+    const AdapterKey key = splitKey(name);
+    const std::string wanted = withoutDigits(canonicalKey(key.module));
+    const auto isAlike = [&](const auto& each) { return withoutDigits(each.first) == wanted; };
+    return !key.suffix.empty() &&
+           (std::ranges::any_of(m_layerByCanonicalKey, isAlike) || std::ranges::any_of(m_fusedByCanonicalKey, isAlike));
+}
+
+bool ToDiffusersKeys::isOfMatchedEncoder(const std::string& name, const LazyTensors& matched) const {
+    if (m_model == nullptr)
+        return false;
+    const AdapterKey key = splitKey(name);
+    const std::string spelling = canonicalKey(key.module);
+    const auto isPrefix = [&](const std::string& prefix) {
+        const std::string start = canonicalKey(prefix.substr(0, prefix.size() - 1));
+        return !prefix.empty() && spelling.starts_with(start) && !isDecimalDigit(spelling[start.size()]);
+    };
+    return !key.suffix.empty() &&
+           std::ranges::any_of(m_model->pipeline().family->components, [&](const ComponentSpec& component) {
+               return component.isOfTransformers() && hasModule(matched, component.name) &&
+                      std::ranges::any_of(prefixesOf(component.name, m_model->pipeline()), isPrefix);
+           });
 }
 
 } // namespace burnish

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "models/family.h"
+#include "models/files/adapter_key.h"
 #include "models/files/fused_adapters.h"
 #include "models/files/name_table.h"
 
 namespace burnish {
-
-inline constexpr const char* alphaSuffix = ".alpha";
 
 // The name of a layer in kohya's adapter files.
 class ToKohyaKeys {
@@ -27,6 +26,8 @@ public:
     struct MatchResult {
         LazyTensors matched;                // An adapter's alpha is <layer>.alpha.
         std::vector<std::string> unmatched; // Names that match no trainable layer.
+        // The fused layers whose adapters cannot be split. In `matched`, each is <denoiser>.<original name>.
+        std::map<std::string, FusedLayer> fused;
     };
 
     // Without a model, each layer keeps the file's name for it.
@@ -34,9 +35,15 @@ public:
 
     MatchResult operator()(const LazyTensors& tensors) const;
 
+    // These two are for a name that was unmatched. The first: whether a model of this family may have that layer.
+    bool isOfOtherSize(const std::string& name) const;
+    // Whether it is in a text encoder that has others of `matched`. Other tools keep layers there that never run.
+    bool isOfMatchedEncoder(const std::string& name, const LazyTensors& matched) const;
+
 private:
-    // Splits and renames those of the original code's fused layers.
-    LazyTensors splitFusedLayers(const LazyTensors& tensors) const;
+    // Splits and renames those of the original code's fused layers, or moves them to `sorted`.
+    LazyTensors splitFusedLayers(const LazyTensors& tensors, MatchResult& sorted) const;
+    int64_t outputsOf(const FusedLayer& fused) const;
     LazyTensor reshapedToLayer(const std::string& name, const LazyTensor& tensor) const;
 
     const Family* m_model;
@@ -44,8 +51,5 @@ private:
     std::map<std::string, std::string> m_layerByCanonicalKey;
     std::map<std::string, FusedLayer> m_fusedByCanonicalKey;
 };
-
-// Whether this names the adapter matrix that is initialised to zero, in any spelling.
-bool isZeroInitAdapterKey(const std::string& foreignName);
 
 } // namespace burnish

@@ -14,7 +14,7 @@ constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
 std::string encoderFor(const std::string& key) {
     if (key == "clip_g")
         return textEncoder2Name;
-    return key == "clip_l" || key == "emb_params" || key == "string_to_param.*" ? textEncoderName : "";
+    return key == "clip_l" || key == "emb_params" || key == "string_to_param.*" || key == "*" ? textEncoderName : "";
 }
 
 // diffusers' file does not say which encoder it is for.
@@ -24,6 +24,20 @@ std::string encoderOfWidth(int64_t width, const Family* model) {
             if (layer->tokenize && layer->weight.tensor.size(1) == width)
                 return componentOf(name);
     return textEncoderName;
+}
+
+bool isVectors(const LazyTensor& tensor) {
+    return at::isFloatingType(tensor.type) && tensor.values() > 0 &&
+           (tensor.shape.size() == 1 || tensor.shape.size() == 2);
+}
+
+// diffusers' file has nothing but each token's vectors, under the token.
+bool isKeyedByToken(const LazyTensors& tensors) {
+    return std::ranges::all_of(tensors, [&](const auto& each) {
+        const auto& [name, tensor] = each;
+        return isVectors(tensor) && tensor.shape.back() == tensors.begin()->second.shape.back() &&
+               name.find('.') == std::string::npos && encoderFor(name).empty() && name != "weight" && name != "bias";
+    });
 }
 
 // Replaces the characters that are illegal in Windows file names.
@@ -49,19 +63,18 @@ std::string tokenFor(const TensorFile& file) {
 
 LazyTensors extractEmbeddings(const TensorFile& file, LazyTensors& tensors, const Family* model) {
     LazyTensors embeddings;
+    const bool hasTokens = isKeyedByToken(tensors);
     for (const auto& [name, tensor] : std::exchange(tensors, {})) {
         const size_t dot = name.starts_with(bundle) ? name.find('.', bundle.size()) : std::string::npos;
         std::string encoder = encoderFor(dot == std::string::npos ? name : name.substr(dot + 1));
         std::string token = dot == std::string::npos ? "" : name.substr(bundle.size(), dot - bundle.size());
-        const bool isVectors = tensor.values() > 0 && (tensor.shape.size() == 1 || tensor.shape.size() == 2);
-        if (isVectors && encoder.empty() && file.weights.size() == 1 &&
-            file.path.filename().string().starts_with("learned_embeds")) {
+        if (hasTokens) {
             encoder = encoderOfWidth(tensor.shape.back(), model);
             token = name;
         }
         if (isEmbeddingTensor(name)) // Our own `torch` export.
             embeddings[name] = tensor;
-        else if (isVectors && !encoder.empty())
+        else if (isVectors(tensor) && !encoder.empty())
             embeddings[embeddingTensor(encoder + tokenEmbedding, isValidToken(token) ? token : tokenFor(file))] =
                 tensor.reshaped({tensor.values() / tensor.shape.back(), tensor.shape.back()});
         else if (!name.starts_with("string_to_token"))

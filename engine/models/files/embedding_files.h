@@ -7,7 +7,8 @@
 namespace burnish {
 
 // Takes the embeddings out of a file's `tensors`, and gives them our names. They may be A1111's, alone or bundled with
-// a LoRA, kohya's, OneTrainer's or diffusers'. One that the file does not name is named after the file.
+// a LoRA, kohya's, OneTrainer's or diffusers', whatever the file is called. One that the file does not name is named
+// after the file.
 LazyTensors extractEmbeddings(const TensorFile& file, LazyTensors& tensors, const Family* model);
 
 // The metadata of a file of adapters lists the embeddings that were trained with them, with commas between.

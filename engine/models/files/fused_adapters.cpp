@@ -1,7 +1,7 @@
 #include "models/files/fused_adapters.h"
 
 #include "core/text.h"
-#include "models/files/adapter_key_mapping.h"
+#include "models/files/adapter_key.h"
 
 #include <ATen/ATen.h>
 #include <numeric>
@@ -58,7 +58,7 @@ bool isBlockDiagonal(const LazyTensors& tensors, const FusedLayer& module) {
     const auto members = static_cast<int64_t>(module.members.size());
     const auto up = tensors.find(upSuffix);
     if (members == 1 || up == tensors.end() || up->second.shape.size() != 2 || up->second.shape[1] % members != 0 ||
-        !tensors.contains(downSuffix) || tensors.contains(magnitudeSuffix))
+        !tensors.contains(downSuffix) || tensors.contains(magnitudeSuffix) || tensors.contains(loraBiasSuffix))
         return false;
     int64_t inside = 0;
     for (int64_t member = 0; member < members; ++member)
@@ -72,24 +72,11 @@ bool hasInputMagnitudes(const LazyTensors& tensors) {
 }
 
 bool hasRowPerOutput(const std::string& suffix) {
-    return isAdapterTensor(suffix) ? adapterPartOf(suffix)->hasRowPerOutput : suffix == ".weight" || suffix == ".bias";
+    return isAdapterTensor(suffix) ? adapterPartOf(suffix)->hasRowPerOutput : suffix != alphaSuffix;
 }
 
 bool spansRows(Method method) {
     return method != nullptr && std::ranges::none_of(method->parts, &AdapterPart::hasRowPerOutput);
-}
-
-// A LoKr's w1, and the norm of a column, span the rows of all the members.
-void requireSeparable(const LazyTensors& tensors, const FusedLayer& module) {
-    LazyTensors parts = tensors;
-    std::erase_if(parts, [](const auto& each) { return !isAdapterTensor(each.first); });
-    const Method method = findMethod(parts);
-    if (((spansRows(method) || hasInputMagnitudes(tensors)) && module.members.size() > 1) ||
-        (spansRows(method) && module.swapsHalves))
-        throw badInput(concat(tensors.begin()->second.file, " has a ",
-                              spansRows(method) ? method->title : "DoRA along the inputs", " on `", module.originalName,
-                              "`, which Burnish cannot split into its own layers."),
-                       "Merge it into its base with the tool that made it, and use that model.");
 }
 
 LazyTensors memberOf(const LazyTensors& tensors, const FusedLayer& module, size_t member) {
@@ -107,7 +94,10 @@ LazyTensors withOwnRanks(LazyTensors lora, int64_t member, int64_t members) {
     lora[upSuffix] = lora[upSuffix].transposed().part(member, members).transposed();
     if (const auto alpha = lora.find(alphaSuffix); alpha != lora.end())
         alpha->second = LazyTensor::of(alpha->second.read().to(at::kDouble) / members, alpha->second.file);
-    return lora[downSuffix].read().any().item<bool>() ? lora : LazyTensors();
+    if (!lora[downSuffix].read().any().item<bool>())
+        for (const char* suffix : {downSuffix, upSuffix, alphaSuffix})
+            lora.erase(suffix);
+    return lora;
 }
 
 } // namespace
@@ -138,7 +128,7 @@ WeightDelta withOriginalNames(WeightDelta delta, const Pipeline& base) {
     const std::string prefix = base.family->denoiser().name + ".";
     for (const FusedLayer& module : fusedLayersOf(base)) {
         const std::string layer = prefix + module.members.front();
-        const WeightDelta own = delta.extractAdapters([&](const std::string& each) { return each == layer; });
+        const WeightDelta own = delta.extractAdapter(layer);
         if (own.alphas.empty())
             continue;
         if (module.swapsHalves && spansRows(own.methodOf(layer)))
@@ -193,8 +183,58 @@ int64_t countFusingZeros(const Shapes& loras, const Pipeline& base) {
     return zeros;
 }
 
+LazyTensors fusedDifferences(LazyTensors differences, const Family& model) {
+    const std::string prefix = model.pipeline().family->denoiser().name + ".";
+    const LayerTable layers = model.metaLayers();
+    for (const FusedLayer& module : fusedLayersOf(model.pipeline())) {
+        for (const char* suffix : {".weight", ".bias"}) {
+            const auto isChanged = [&](const std::string& path) {
+                return differences.contains(concat(prefix, path, suffix));
+            };
+            if (std::ranges::none_of(module.members, isChanged))
+                continue;
+            std::vector<LazyTensor> parts;
+            for (const std::string& path : module.members) {
+                const std::string name = concat(prefix, path, suffix);
+                const Shape shape = layers.at(prefix + path)->ownTensors().at(name).sizes().vec();
+                const auto own = differences.extract(name);
+                parts.push_back(own ? own.mapped() : LazyTensor::zeros(shape, at::kHalf));
+            }
+            differences[concat(unetName, ".", module.originalName, suffix)] = module.joined(parts);
+        }
+    }
+    return differences;
+}
+
+LazyTensors withRowsPadded(LazyTensors tensors, int64_t rows) {
+    for (auto& [suffix, tensor] : tensors) {
+        if (!hasRowPerOutput(suffix) || tensor.shape.empty() || tensor.shape[0] >= rows)
+            continue;
+        Shape missing = tensor.shape;
+        missing[0] = rows - tensor.shape[0];
+        tensor = catRows({tensor, LazyTensor::zeros(missing, tensor.type)});
+    }
+    return tensors;
+}
+
+void requireRows(const LazyTensors& tensors, const FusedLayer& module, int64_t rows) {
+    for (const auto& [suffix, tensor] : tensors)
+        if (hasRowPerOutput(suffix) && !tensor.shape.empty() && tensor.shape[0] != rows)
+            throw misfit(tensor.file, concat("`", module.originalName, "` has ", tensor.shape[0],
+                                             " outputs in the file, and ", rows, " in the model"));
+}
+
+// A LoKr's w1, and the norm of a column, span the rows of all the members.
+bool isSeparable(const LazyTensors& tensors, const FusedLayer& module) {
+    LazyTensors parts = tensors;
+    std::erase_if(parts,
+                  [](const auto& each) { return !isAdapterTensor(each.first) || each.first == magnitudeSuffix; });
+    if (spansRows(findMethod(parts)))
+        return module.members.size() == 1 && !module.swapsHalves;
+    return module.members.size() == 1 || !hasInputMagnitudes(tensors);
+}
+
 LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module) {
-    requireSeparable(tensors, module);
     const bool hasOwnRanks = isBlockDiagonal(tensors, module);
     LazyTensors result;
     for (int64_t member = 0; member < std::ssize(module.members); ++member) {

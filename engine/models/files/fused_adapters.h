@@ -21,10 +21,20 @@ WeightDelta withOriginalNames(WeightDelta delta, const Pipeline& base);
 // with the same effect. A fused one concatenates the ranks of its layers, unless they share their down matrix.
 WeightDelta withFusedLoras(WeightDelta delta, const Pipeline& base);
 
+// The same for a delta's `differences`. A member that has none gets zeros.
+LazyTensors fusedDifferences(LazyTensors differences, const Family& model);
+
 // How many zeros fusing adds to LoRAs of these shapes.
 int64_t countFusingZeros(const Shapes& loras, const Pipeline& base);
 
-// From the tensors of one such layer, by suffix, to those of each of its members, by path.
+// The rest take the tensors of one such layer, by suffix.
+
+// From those that change only its first outputs.
+LazyTensors withRowsPadded(LazyTensors tensors, int64_t rows);
+void requireRows(const LazyTensors& tensors, const FusedLayer& module, int64_t rows);
+// Whether its adapter is the same as one of that kind on each member.
+bool isSeparable(const LazyTensors& tensors, const FusedLayer& module);
+// To those of each of its members, by path. Any adapter among them must be separable.
 LazyTensors unfused(const LazyTensors& tensors, const FusedLayer& module);
 
 } // namespace burnish

@@ -16,6 +16,10 @@ LazyTensor FusedLayer::rowsOf(size_t member, const LazyTensor& whole) const {
                       member + 1 < members.size() || whole.shape.empty() ? rows[member] : whole.shape[0] - first);
 }
 
+LazyTensor FusedLayer::joined(const std::vector<LazyTensor>& parts) const {
+    return swapsHalves ? rowsOf(0, parts.front()) : catRows(parts);
+}
+
 void addBlocks(std::vector<FusedLayer>& layers, const std::string& originalList, const std::string& diffusersList,
                int64_t count, const std::vector<FusedLayer>& block, const Shape& rows) {
     for (int64_t index = 0; index < count; ++index) {
@@ -53,8 +57,7 @@ LazyTensors toOriginalNames(LazyTensors tensors, const std::vector<FusedLayer>& 
                 parts.push_back(tensors.at(member + ending));
                 tensors.erase(member + ending);
             }
-            original[layer.originalName + (hasScale ? ".scale" : ending)] =
-                layer.swapsHalves ? layer.rowsOf(0, parts.front()) : catRows(parts);
+            original[layer.originalName + (hasScale ? ".scale" : ending)] = layer.joined(parts);
         }
     }
     original.merge(tensors);

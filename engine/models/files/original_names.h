@@ -14,6 +14,7 @@ struct FusedLayer {
 
     // The rows of one member. The last gets all that are left. Applied again, a swap is undone.
     LazyTensor rowsOf(size_t member, const LazyTensor& whole) const;
+    LazyTensor joined(const std::vector<LazyTensor>& parts) const; // The reverse: from the rows of each member.
 };
 
 // Appends the layers of `count` numbered blocks. A fused layer's members have the first of these `rows`.

@@ -11,6 +11,8 @@
 namespace burnish {
 namespace {
 
+constexpr const char* oneTrainerBackup = "lora/lora.safetensors";
+
 // The folder itself, and the subfolder of each component that can be trained.
 std::set<std::string> componentFolders() {
     std::set<std::string> names{""};
@@ -82,6 +84,8 @@ TensorFile openModelFolder(const fs::path& folder) {
 TensorFile openFolder(const fs::path& folder) {
     if (const fs::path file = fileIn(folder, diffusersLoraStem); !file.empty())
         return TensorFile(file);
+    if (isFile(folder / oneTrainerBackup))
+        return TensorFile(folder / oneTrainerBackup);
     return holdsPeft(folder) ? openPeft(folder) : openNetworks(folder);
 }
 
@@ -96,10 +100,10 @@ TensorFile openFile(const fs::path& path) {
 } // namespace
 
 bool isWeightsFolder(const fs::path& path) {
-    return !hasIndex(path) &&
-           (!fileIn(path, diffusersLoraStem).empty() || holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
-            std::ranges::any_of(componentFolders(),
-                                [&](const std::string& name) { return holdsNetwork(path / name); }));
+    return !hasIndex(path) && (!fileIn(path, diffusersLoraStem).empty() || isFile(path / oneTrainerBackup) ||
+                               holdsPeft(path) || !learnedEmbedsIn(path).empty() ||
+                               std::ranges::any_of(componentFolders(),
+                                                   [&](const std::string& name) { return holdsNetwork(path / name); }));
 }
 
 TensorFile openWeights(const fs::path& path) {
