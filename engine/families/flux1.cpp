@@ -155,7 +155,9 @@ ComponentSpec flux1T5() {
                       "comfyanonymous/flux_text_encoders/t5xxl_fp16.safetensors",
                       {"t5xxl_fp16", "t5xxl_fp8_e4m3fn_scaled", "t5xxl_fp8_e4m3fn", "t5-v1_1-xxl-encoder"},
                       "t5"},
-        .adapterNames = {.kohyaPrefix = "lora_te3", .loadsInDiffusers = false},
+        .adapterNames = {.kohyaPrefix = "lora_te3",
+                         .prefix = "text_encoders.t5xxl.transformer.",
+                         .loadsInDiffusers = false},
         .toDiffusers = withSharedEmbedding,
         .inferConfig = inferT5,
     };

@@ -46,6 +46,7 @@ FamilySpec sd2Spec() {
     };
     ComponentSpec& openClip = spec.components.back();
     openClip.tokenizer.value().padsWithZero = true;
+    openClip.adapterNames.prefix = "text_encoders.clip_h.transformer.";
     openClip.adapterNames.needsWholeAttention = true;
     openClip.toOriginal = [](const LazyTensors& tensors, const ConfigFile&) {
         return textToOpenClip(withUnusedTensors(tensors));

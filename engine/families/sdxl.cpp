@@ -66,6 +66,7 @@ ComponentSpec clipGComponent() {
     clip.tokenizer = {.folder = "tokenizer_2", .className = "CLIPTokenizer", .padsWithZero = true};
     clip.prefixes = {"conditioner.embedders.1.model."};
     clip.adapterNames.peftUsesStoredNames = true; // transformers 5 has `text_model` only with a projection.
+    clip.adapterNames.prefix = "text_encoders.clip_g.transformer.";
     clip.adapterNames.needsWholeAttention = true;
     clip.toDiffusers = [](const LazyTensors& tensors, const ConfigFile*) { return textFromOpenClip(tensors); };
     clip.toOriginal = [](const LazyTensors& tensors, const ConfigFile&) { return textToOpenClip(tensors); };

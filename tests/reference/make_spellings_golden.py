@@ -7,6 +7,7 @@ change. tests/runs/test_other_tools.cpp fills their tensors from the same formul
 """
 
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -72,6 +73,11 @@ CASES: dict[str, tuple[str, Shapes]] = {
         **lora(f"{DOUBLE}img_attn.qkv", 96, 32, diff_b=[96]), **layer(f"{DOUBLE}img_attn.norm.key_norm", diff=[16]),
         **layer(f"{SINGLE}linear1", diff=[224, 32]), **layer(LAST, diff=[64, 32], diff_b=[64])}),
 }  # fmt: skip
+OF_OTHER_MODELS = {  # ComfyUI has one key map for several models. These are the names of layers that the family lacks.
+    "sdxl": "class_embedding|lora_prior",
+    "flux1": "linear_in|linear_out|to_qkv_mlp_proj|single_transformer_blocks.*to_out",
+    "klein": "[._]net[._]|single_transformer_blocks.*(to_[qkv]$|proj_mlp|proj_out)|time_text_embed",
+}
 
 
 def filled(shapes: Shapes) -> Tensors:
@@ -114,11 +120,22 @@ class Tiny:
         if case == "XLabs":  # ComfyUI converts only a file that has all of FLUX.1's blocks.
             save_file(comfy.comfy.lora_convert.convert_uso_lora(filled(shapes)), file := converted)
         theirs = self.changes_in_comfy(file)
+        # Burnish passes over the last layers of a Qwen, whose states no denoiser reads.
+        last = max((int(name.split(".")[3]) for name in ours if name.startswith("text_encoder.model.layers.")), default=None)
+        unread = lambda name: name == "text_encoder.model.norm.weight" or name.startswith("text_encoder.model.layers.") and int(name.split(".")[3]) > last
+        theirs = {name: each for name, each in theirs.items() if name in ours or not unread(name)}
         assert ours.keys() == theirs.keys(), ours.keys() ^ theirs.keys()
         error, name = max((((ours[name] - each).norm() / each.norm()).item(), name) for name, each in theirs.items())
         print(f"{self.family}, {case}: {len(ours)} tensors, off by at most {error:.1e} of the change ({name})", flush=True)
         assert error < 1e-3
         return theirs
+
+    def check_export(self, shapes: Shapes, wanted: Tensors) -> None:
+        """ComfyUI must make the same of what Burnish writes back."""
+        save_file(filled(shapes), file := self.scratch / "lora.safetensors")
+        burnish("export", file, "--model", model_of(self.family), "--format", "comfy", "--precision", "fp32", "--out", export := self.scratch / "export.safetensors", "--overwrite")
+        changes = self.changes_in_comfy(export)
+        assert changes.keys() == wanted.keys() and all((changes[name] - each).norm() < 1e-3 * each.norm() for name, each in wanted.items())
 
     def spellings(self) -> list[Shapes]:
         """Files that hold every name of the key map between them, each with at most one for any row of a weight."""
@@ -127,7 +144,7 @@ class Tiny:
         files: list[tuple[Shapes, set]] = []
         for module, target in key_map.items():
             name, rows = (target, None) if isinstance(target, str) else target[:2]
-            if name not in weights or not name.endswith(".weight") or weights[name].dim() == 0:
+            if name not in weights or not name.endswith(".weight") or re.search(OF_OTHER_MODELS.get(self.family, "^$"), module):
                 continue
             outputs, *inputs = weights[name].shape
             first, outputs = rows[1:] if rows else (0, outputs)
@@ -145,8 +162,10 @@ comfy = Comfy(Path(sys.argv[1]))
 adapters = comfy.comfy.weight_adapter
 comfy_decompose = adapters.base.weight_decompose
 adapters.lora.weight_decompose = adapters.loha.weight_decompose = adapters.lokr.weight_decompose = decompose
+kron = torch.kron
+torch.kron = lambda first, second: kron(first, second.contiguous())  # Without this, ComfyUI fails on a LoKr with a core.
 recorded = {}
-for family in sys.argv[2:] or comfy.families:
+for family in comfy.families:
     with tempfile.TemporaryDirectory() as folder:
         tiny = Tiny(family, Path(folder))
         for shapes in tiny.spellings():
@@ -154,7 +173,8 @@ for family in sys.argv[2:] or comfy.families:
         for case, (of_family, shapes) in CASES.items():
             if of_family == family:
                 changes = tiny.compare(case, shapes)
-                rows = [[round(value, 5) for value in row] for row in projections(changes, 3).tolist()]
+                tiny.check_export(shapes, changes)
+                rows = [[float(f"{value:.5g}") for value in row] for row in projections(changes, 3).tolist()]
                 recorded[case] = {"model": f"tiny-{family}", "tensors": shapes, "changes": dict(zip(sorted(changes), rows, strict=True))}
 lines = ",\n".join(f" {json.dumps(case)}: {json.dumps(each)}" for case, each in recorded.items())
 (ROOT / "tests/golden/other-tools/spellings.json").write_text(f"{{\n{lines}}}\n")

@@ -56,7 +56,7 @@ ComponentSpec clipComponent(std::string kohyaPrefix) {
         .classes = {"CLIPTextModel"},
         .tokenizer = TokenizerSpec{.folder = "tokenizer", .className = "CLIPTokenizer"},
         .markers = {"embeddings"},
-        .adapterNames = {.kohyaPrefix = std::move(kohyaPrefix)},
+        .adapterNames = {.kohyaPrefix = std::move(kohyaPrefix), .prefix = "text_encoders.clip_l.transformer."},
         .toDiffusers = clipFromSingleFile,
         .toOriginal = [](const LazyTensors& tensors, const ConfigFile&) { return prefixed("text_model.", tensors); },
         .storedName =

@@ -107,11 +107,16 @@ LazyTensors inPeftShapes(const WeightDelta& delta, const LayerTable& layers) {
 }
 
 LazyTensors kohyaDifferences(const WeightDelta& delta, const Family& model) {
-    const ToKohyaKeys kohyaName(model.pipeline());
+    const Pipeline& base = model.pipeline();
+    const ToKohyaKeys kohyaName(base);
     LazyTensors tensors;
-    for (const auto& [name, difference] : fusedDifferences(delta.differences, model))
-        tensors[kohyaName(layerOf(name)) + (name.ends_with(".bias") ? biasDifferenceSuffix : weightDifferenceSuffix)] =
-            difference;
+    for (const auto& [name, difference] : fusedDifferences(delta.differences, model)) {
+        const std::string layer = layerOf(name);
+        std::string module = kohyaName(layer);
+        if (module.starts_with("lora_te")) // By kohya's names, ComfyUI knows neither norms nor embedding tables.
+            module = base.spec(componentOf(layer)).adapterNames.prefix + base.storedPath(layer);
+        tensors[module + (name.ends_with(".bias") ? biasDifferenceSuffix : weightDifferenceSuffix)] = difference;
+    }
     return tensors;
 }
 

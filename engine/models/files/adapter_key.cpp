@@ -33,6 +33,7 @@ std::vector<SuffixAlias> listSuffixAliases() {
             aliases.push_back({foreign, part.suffix});
     }
     aliases.insert(aliases.end(), {{".lora_B.bias", loraBiasSuffix},
+                                   {loraBiasSuffix, loraBiasSuffix},
                                    {".bias.diff", biasDifferenceSuffix},
                                    {".diff_b", biasDifferenceSuffix},
                                    {".b_norm", biasDifferenceSuffix},

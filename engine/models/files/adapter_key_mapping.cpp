@@ -57,12 +57,9 @@ std::vector<std::string> prefixesOf(const std::string& name, const Pipeline& pip
     const auto number = std::ranges::count_if(pipeline.family->components, [&](const ComponentSpec& each) {
         return each.isOfTransformers() && each.name <= name;
     });
-    std::vector prefixes{name + ".", concat("lora_te", number, ".")};
+    std::vector prefixes{name + ".", concat("lora_te", number, "."), component.adapterNames.prefix};
     if (number == 1)
-        prefixes.insert(prefixes.end(),
-                        {"", "lora_te.", "text_encoders.clip_l.transformer.", "text_encoders.clip_h.transformer."});
-    else
-        prefixes.emplace_back("text_encoders.clip_g.transformer.");
+        prefixes.insert(prefixes.end(), {"", "lora_te."});
     if (!component.adapterNames.kohyaPrefix.empty())
         prefixes.push_back(component.adapterNames.kohyaPrefix + ".");
     if (pipeline.family->hasSplitFiles()) {
