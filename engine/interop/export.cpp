@@ -108,6 +108,10 @@ bool exportsWholeModel(const ExportRequest& request, const Source& source, const
     const ExportFormat format = request.format;
     if ((format == Comfy || format == Kohya) && !request.merge && delta.fitsLoraFile())
         return false;
+    if (format == Peft && !request.merge && !delta.differences.empty())
+        throw badInput(concat(delta.source, " changes whole tensors such as `", delta.differences.begin()->first,
+                              "`, which PEFT's format cannot hold."),
+                       "Export it as `comfy` or `kohya`, or as `diffusers` with --merge.");
     if (format == Kohya || format == Peft) {
         if (request.merge || !delta.isAdaptersOnly())
             throw badInput(concat("This format holds only adapters, ", request.merge

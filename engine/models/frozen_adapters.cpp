@@ -98,7 +98,7 @@ private:
     at::Tensor read(const std::string& layer, const std::string& suffix, const LazyTensor& stored) {
         if (m_device.is_meta())
             return at::empty(stored.shape, at::kMeta);
-        at::Tensor values = stored.read().to(at::kFloat);
+        const at::Tensor values = stored.read().to(at::kFloat);
         if (!std::isfinite(values.sum().item<double>()))
             throw frozenAdapterError(
                 concat(m_delta->source, ": `", layer, suffix, "` holds values that are not finite."),

@@ -15,6 +15,7 @@ private Q_SLOTS:
     void findsTheLayer_data();
     void findsTheLayer();
     void scalesALorasBiasAndSetsAWeight();
+    void opensOneTrainersBackup();
     void readsEmbeddingsUnderAnyName();
     void namesTheFamilyThatAFileFits();
     void tellsPublishedModelsByTheirWidths();
@@ -114,6 +115,14 @@ void TestAdapterFiles::scalesALorasBiasAndSetsAWeight() {
     QVERIFY(delta.differences.at("transformer.transformer_blocks.0.attn.to_v.bias").read().equal(at::full({32}, 0.5)));
     QVERIFY(
         delta.tensors.at("transformer.single_transformer_blocks.0.attn.norm_k.weight").read().equal(at::ones({16})));
+}
+
+void TestAdapterFiles::opensOneTrainersBackup() {
+    const Scratch scratch;
+    createFolder(scratch / "lora");
+    streamSafetensors(scratch / "lora/lora.safetensors",
+                      fileOfShapes(loraKeys("transformer.single_transformer_blocks.0.qkv_mlp", 224, 32)).weights, {});
+    QCOMPARE(TinyReader("tiny-flux1").read(openWeights(scratch.path())).alphas.size(), 4U);
 }
 
 void TestAdapterFiles::readsEmbeddingsUnderAnyName() {

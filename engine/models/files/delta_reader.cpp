@@ -211,7 +211,7 @@ WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* mo
         throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
     requireKnownMethod(file);
     DeltaReader reader(file, model);
-    WeightDelta delta = reader.read(kind);
+    const WeightDelta delta = reader.read(kind);
     std::ranges::for_each(reader.warnings(), notify); // Only if the file can be used.
     return delta;
 }

@@ -33,10 +33,11 @@ bool isVectors(const LazyTensor& tensor) {
 
 // diffusers' file has nothing but each token's vectors, under the token.
 bool isKeyedByToken(const LazyTensors& tensors) {
+    static const std::set<std::string> otherKeys{"weight", "bias", "t5", "t5_out", "t5xxl"};
     return std::ranges::all_of(tensors, [&](const auto& each) {
         const auto& [name, tensor] = each;
         return isVectors(tensor) && tensor.shape.back() == tensors.begin()->second.shape.back() &&
-               name.find('.') == std::string::npos && encoderFor(name).empty() && name != "weight" && name != "bias";
+               name.find('.') == std::string::npos && encoderFor(name).empty() && !otherKeys.contains(name);
     });
 }
 
