@@ -106,6 +106,20 @@ LazyTensors inPeftShapes(const WeightDelta& delta, const LayerTable& layers) {
     return tensors;
 }
 
+LazyTensors kohyaDifferences(const WeightDelta& delta, const Family& model) {
+    const Pipeline& base = model.pipeline();
+    const ToKohyaKeys kohyaName(base);
+    LazyTensors tensors;
+    for (const auto& [name, difference] : fusedDifferences(delta.differences, model)) {
+        const std::string layer = layerOf(name);
+        std::string module = kohyaName(layer);
+        if (module.starts_with("lora_te")) // By kohya's names, ComfyUI knows neither norms nor embedding tables.
+            module = base.spec(componentOf(layer)).adapterNames.prefix + base.storedPath(layer);
+        tensors[module + (name.ends_with(".bias") ? biasDifferenceSuffix : weightDifferenceSuffix)] = difference;
+    }
+    return tensors;
+}
+
 } // namespace
 
 LazyTensors withAlphas(const WeightDelta& delta) {
@@ -153,6 +167,7 @@ void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model
         else if (suffix != alphaSuffix)
             tensors[kohyaName(layer) + suffix] = tensor;
     }
+    tensors.merge(kohyaDifferences(delta, model));
     streamSafetensors(file, tensors, metadata);
 }
 
