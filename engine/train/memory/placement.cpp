@@ -115,7 +115,7 @@ WeightPlacements placementsForInference(const Recipe& recipe, const std::vector<
     for (const WeightDelta& delta : deltas) {
         for (const auto& [name, tensor] : delta.tensors) {
             deviceBytes -= std::min(deviceBytes, sizeof(float) * tensor.values());
-            if (!isAddedTensor(name))
+            if (!isAddedTensor(name) && name.ends_with(".weight"))
                 placements[layerOf(name)] = {Place::File}; // Until it is unfrozen.
         }
     }
