@@ -9,8 +9,7 @@ namespace burnish {
 namespace {
 
 int writeRecipe(const ImportArguments& arguments) {
-    if (isConfigOfKind(arguments.source, ConfigKind::Unconverted))
-        throw configFormatOf(arguments.source)->misplaced(arguments.source, "");
+    refuseUnconverted(arguments.source);
     const fs::path out = resolvePath(arguments.out);
     if (const std::string extension = asciiLower(out.extension()); extension != ".yaml" && extension != ".yml")
         throw badInput(concat("A config becomes a recipe, and `", arguments.out, "` is no name for one."),

@@ -10,9 +10,11 @@ struct FrozenAdapter {
     AdapterUse during = AdapterUse::Both;
     size_t position = 0;       // In that list.
     std::string fingerprint;   // Of the whole file.
-    at::Tensor normDifference; // Of a norm's weight. Either may be undefined, and the adapter's strength scales both.
+    at::Tensor weightDifference; // Either may be undefined, and the adapter's strength scales both.
     at::Tensor biasDifference;
 
+    // Whether each pass adds it to the weight, as it does all but a LoRA.
+    bool changesWeight() const { return adapter.parts.empty() ? weightDifference.defined() : adapter.method() != methods::lora(); }
     bool isInUse() const; // On this thread.
 };
 

@@ -21,7 +21,7 @@ public:
     // A product of 8 bits is made in parts, whose 32-bit sums take at most this.
     static constexpr int64_t sumsBytes = 128L << 20U;
 
-    Quantised(const at::Tensor& weight, BaseFormat format); // On the host.
+    Quantised(const at::Tensor& weight, BaseFormat format); // The weight is on the host.
     // Its codes stay on the host too, and are to be moved to `device`.
     Quantised(const PackedValues& packed, at::IntArrayRef shape, at::Device device);
 

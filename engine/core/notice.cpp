@@ -144,7 +144,10 @@ std::string textOf(const AdapterShallower& adapter) {
 std::string textOf(const AdaptersMadeWhole& adapters) {
     return concat(adapters.file.real, " has ", counted(adapters.count, "adapter"),
                   " of a form that Burnish does not train, as on `", adapters.first,
-                  "`. The effect is kept exactly, in fully trained layers, which take more memory.");
+                  "`. The effect is kept exactly, as whole differences, which take ", formatBytes(adapters.bytes), ".");
+}
+std::string textOf(const EmbeddingTableUnchanged& adapter) {
+    return concat(adapter.file.real, " also changes `", adapter.table, "`. A frozen adapter cannot change an embedding table, so that is left out.");
 }
 std::string textOf(const OtherVaeIgnored& vae) {
     return vae.file.real + " has another VAE than the base, which is left out. `model.vae` can name it.";

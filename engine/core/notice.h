@@ -131,6 +131,11 @@ struct AdaptersMadeWhole {
     Path file;
     int64_t count = 0;
     std::string first;
+    uint64_t bytes = 0;
+};
+struct EmbeddingTableUnchanged {
+    Path file;
+    std::string table;
 };
 struct OtherVaeIgnored {
     Path file;
@@ -362,6 +367,7 @@ using Any = std::variant<
     ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed, CaptionKept,
     ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused, BaseDiffers,
     EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, AdapterShallower, AdaptersMadeWhole,
+    EmbeddingTableUnchanged,
     OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound,
     ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
     AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed, CaptionsTruncated,

@@ -65,7 +65,7 @@ public:
             std::ranges::any_of(sources, [&](const WeightedDelta& each) { return each.delta.tensors.contains(name); });
         if (isEmbeddingTensor(name))
             addEmbedding(name, sources);
-        else if (isFullTensor && m_options.extracts)
+        else if (isFullTensor && (m_options.extracts || (m_options.rank > 0 && isAdaptableWeight(name) && areLoraFiles(sources))))
             extract(name, sources);
         else if (isFullTensor)
             addFullTensor(name, sources);
@@ -78,6 +78,14 @@ public:
 private:
     at::Tensor changeOf(const Sources& sources, const std::string& name) const {
         return summedChange(sources, name, m_model->storedTensor(name));
+    }
+
+    bool isAdaptableWeight(const std::string& name) const {
+        return name.ends_with(".weight") && m_layers.at(layerOf(name))->isAdaptable();
+    }
+
+    static bool areLoraFiles(const Sources& sources) {
+        return std::ranges::all_of(sources, [](const WeightedDelta& each) { return each.delta.fitsLoraFile(); });
     }
 
     static bool areSameNonLoraAdapters(const Sources& sources, const std::string& layer) {
@@ -115,7 +123,7 @@ private:
                                             const at::Tensor base = model->storedTensor(name);
                                             return summedChange(sources, name, base).add_(base);
                                         }};
-        if (std::ranges::all_of(sources, [](const WeightedDelta& each) { return each.delta.fitsLoraFile(); }))
+        if (areLoraFiles(sources))
             m_result.delta.differences[name] = {
                 at::kFloat, change.sizes().vec(), sources.front().delta.source,
                 [=, model = m_model] { return summedChange(sources, name, model->storedTensor(name)); }};
@@ -126,7 +134,7 @@ private:
         const double squares = sumOfSquares(change);
         if (squares == 0)
             return;
-        if (!name.ends_with(".weight") || !m_layers.at(layerOf(name))->isAdaptable()) {
+        if (!isAdaptableWeight(name)) {
             m_result.kept[name] = {squares, squares};
             m_result.leftOut.push_back(name);
             return;

@@ -57,10 +57,12 @@ WeightDelta readFrozenDelta(const FrozenAdapterSettings& settings, const Family&
                                         delta.isAdaptersOnly() ? "only embeddings." : "a model's own weights."),
                                  getAnother);
     const LayerTable layers = model.metaLayers();
-    std::vector<std::string> unused; // No frozen adapter changes an embedding table.
+    std::vector<std::string> unused;
     for (const auto& [name, tensor] : delta.tensors)
-        if (layers.at(layerOf(name))->kind == LayerKind::Embedding)
-            delta.differences.erase(unused.emplace_back(name));
+        if (layers.at(layerOf(name))->kind == LayerKind::Embedding && delta.differences.erase(name) > 0)
+            warnings.emplace_back(notices::EmbeddingTableUnchanged{path, name});
+        else if (isEmbeddingTensor(name))
+            unused.push_back(name);
     if (!unused.empty())
         warnings.emplace_back(notices::TensorsUnused{path, std::ssize(unused), unused.front()});
     return delta;
@@ -84,14 +86,10 @@ public:
         return {adapter};
     }
 
-    FrozenAdapter differenceOf(const std::string& name, const LayerHandle& layer) {
-        const at::Tensor difference = read("", name, m_delta->differences.at(name)).to(m_device);
-        if (name.ends_with(".bias"))
-            return {.biasDifference = difference};
-        if (layer.kind == LayerKind::Norm)
-            return {.normDifference = difference};
-        // The Kronecker product of one and a matrix is that matrix.
-        return {.adapter = {.parts = {{".lokr_w1", at::ones({1, 1}, m_device)}, {".lokr_w2", difference}}}};
+    FrozenAdapter differenceOf(const std::string& name) {
+        FrozenAdapter frozen;
+        (name.ends_with(".bias") ? frozen.biasDifference : frozen.weightDifference) = read("", name, m_delta->differences.at(name)).to(m_device);
+        return frozen;
     }
 
 private:
@@ -140,7 +138,7 @@ std::vector<Notice> attachFrozenAdapters(const Family& model, const std::vector<
         for (const auto& [layer, alpha] : delta.alphas)
             byLayer.emplace_back(layer, reader.adapterOf(layer));
         for (const auto& [name, difference] : delta.differences)
-            byLayer.emplace_back(layerOf(name), reader.differenceOf(name, *layers.at(layerOf(name))));
+            byLayer.emplace_back(layerOf(name), reader.differenceOf(name));
         for (const std::string fingerprint = reader.fingerprint(); auto& [layer, frozen] : byLayer) {
             frozen.adapter.strength = settings.strength;
             frozen.during = settings.during;

@@ -20,6 +20,11 @@ Error shapeMisfit(const fs::path& source, const std::string& tensor, const Shape
                                  " in the model"));
 }
 
+Error incompleteAdapter(const fs::path& source, const std::string& layer) {
+    return badInput(concat(source, ": the adapter of `", layer, "` lacks a matrix, or its matrices do not fit together."),
+                    "Save or download it again.");
+}
+
 bool WeightDelta::fitsLoraFile() const {
     return !tensors.empty() && std::ranges::all_of(tensors | std::views::keys, [&](const std::string& name) {
         return isAddedTensor(name) || differences.contains(name);

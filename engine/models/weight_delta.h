@@ -11,6 +11,7 @@ inline constexpr const char* otherModelRemedy =
 
 Error misfit(const fs::path& source, const std::string& cause); // "... does not fit this model: <cause>."
 Error shapeMisfit(const fs::path& source, const std::string& tensor, const Shape& inFile, const Shape& inModel);
+Error incompleteAdapter(const fs::path& source, const std::string& layer);
 
 enum class WeightsKind : std::uint8_t { Live, Ema };
 

@@ -12,6 +12,7 @@
 
 #include <ATen/ATen.h>
 #include <atomic>
+#include <c10/util/ScopeExit.h>
 
 namespace burnish {
 namespace {
@@ -42,12 +43,15 @@ LoraBranch branchOf(const Adapter& lora) {
 }
 
 // `weight` plus what a frozen adapter changes in `base`, made anew for each pass. Its gradient is that of `weight`.
-Weight withFrozenDelta(const Weight& weight, const Adapter& frozen, const Weight& base) {
-    if (frozen.parts.begin()->second.is_meta())
+Weight withFrozenDelta(const Weight& weight, const FrozenAdapter& frozen, const Weight& base) {
+    const Adapter& adapter = frozen.adapter;
+    if ((adapter.parts.empty() ? frozen.weightDifference : adapter.parts.begin()->second).is_meta())
         return weight;
     return {weight.tensor, [=]() -> Weight::Stored {
                 const at::Tensor values = weight.values(at::kFloat).detach();
-                return frozen.delta([&] { return base.values(at::kFloat); }).view(values.sizes()).add_(values);
+                if (adapter.parts.empty())
+                    return values.add(frozen.weightDifference, adapter.strength);
+                return adapter.delta([&] { return base.values(at::kFloat); }).view(values.sizes()).add_(values);
             }};
 }
 
@@ -61,12 +65,12 @@ LinearLayer withAdapters(const LayerHandle& layer) {
             adapted.weight = used.mergedWith(layer.weight);
     }
     for (const FrozenAdapter& frozen : layer.frozenAdapters) {
-        if (!frozen.isInUse() || frozen.adapter.parts.empty())
+        if (!frozen.isInUse())
             continue;
-        if (frozen.adapter.method() == methods::lora())
+        if (frozen.changesWeight())
+            adapted.weight = withFrozenDelta(adapted.weight, frozen, layer.weight);
+        else if (!frozen.adapter.parts.empty())
             adapted.frozenLoras.push_back(branchOf(frozen.adapter));
-        else
-            adapted.weight = withFrozenDelta(adapted.weight, frozen.adapter, layer.weight);
     }
     return adapted;
 }
@@ -145,7 +149,7 @@ NamedTensors LayerHandle::unfreeze() {
 }
 
 at::Tensor LayerHandle::normWeightInUse() const {
-    return withDifferences(weight.tensor, *this, &FrozenAdapter::normDifference);
+    return withDifferences(weight.tensor, *this, &FrozenAdapter::weightDifference);
 }
 
 at::Tensor LayerHandle::biasInUse() const {
@@ -239,6 +243,7 @@ void setPlacements(const LayerTable& layers, const WeightPlacements& placements)
     const bool isForGpu = !all.empty() && !all.front()->device.is_cpu() && !all.front()->device.is_meta();
     std::atomic<size_t> next = 0;
     cpu::runTasks(isForGpu ? mostLoadingThreads : 1, INT32_MAX, [&](int64_t /*thread*/) {
+        const auto stopOthers = c10::make_scope_exit([&] { next = all.size(); }); // After an error.
         for (size_t index = next++; index < all.size(); index = next++)
             all[index]->setPlacement(placementOf(placements, all[index]->name));
     });

@@ -96,7 +96,7 @@ WeightDelta readSourceDelta(const Source& source, const MergeRequest& request, c
     delta.requireFits(model.metaLayers());
     if (source.checkpoint)
         compareBases(*source.checkpoint, model.fingerprints(), !request.model.empty(), notify);
-    if (request.kind == Resize && delta.alphas.empty())
+    if (request.kind == Resize && delta.alphas.empty() && delta.differences.empty())
         throw badInput(concat(delta.source, " holds no adapter to resize."),
                        "To make one from a model's own weights, use `extract`.");
     if (request.kind == Extract && delta.isAdaptersOnly())

@@ -145,8 +145,7 @@ OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& on
         const fs::path path = resolvePath(given);
         static const std::set<std::string> extensions{".safetensors", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
-        if (isConfigOfKind(path, ConfigKind::Unconverted))
-            throw configFormatOf(path)->misplaced(path, "");
+        refuseUnconverted(path);
         if (isRecipeFile(path) || isConfigOfKind(path, ConfigKind::Training))
             opened.recipe = path;
         else if (isFolder(path) ? isModel(path) : holdsTensors && (!isFile(path) || isModel(path)))

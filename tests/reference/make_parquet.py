@@ -31,6 +31,8 @@ with tempfile.TemporaryDirectory() as saved:
 plain = {"image": IMAGES, "text": TEXTS}
 write("snappy", plain, compression="snappy", row_group_size=2)
 write("zstd", plain, compression="zstd", data_page_version="2.0", write_page_checksum=True)
+with pa.ipc.new_file(FOLDER / "feather.arrow", pa.table(plain).schema) as writer:
+    writer.write(pa.table(plain))
 write("gzip", plain, compression="gzip", use_dictionary=False)
 write("img2dataset", {"jpg": pa.array(BYTES, pa.large_binary()), "caption": pa.array(TEXTS).dictionary_encode(), "url": ["http://a"] * 3}, store_schema=True)
 write("nested", {"images": [[each] for each in IMAGES], "json": [{"caption": text, "embedding": [0.5, 1.0]} for text in TEXTS]})

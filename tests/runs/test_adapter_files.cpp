@@ -1,3 +1,4 @@
+#include "models/files/adapter_files.h"
 #include "models/files/adapter_origin.h"
 #include "models/files/delta_reader.h"
 #include "support/exchange.h"
@@ -15,6 +16,8 @@ private Q_SLOTS:
     void findsTheLayer_data();
     void findsTheLayer();
     void scalesALorasBiasAndSetsAWeight();
+    void scalesAConvertedLoraOnce();
+    void exportsOneChangeForAFusedLayer();
     void opensOneTrainersBackup();
     void readsEmbeddingsUnderAnyName();
     void namesTheFamilyThatAFileFits();
@@ -117,6 +120,25 @@ void TestAdapterFiles::scalesALorasBiasAndSetsAWeight() {
         delta.tensors.at("transformer.single_transformer_blocks.0.attn.norm_k.weight").read().equal(at::ones({16})));
 }
 
+// As musubi-tuner's convert_lora.py leaves it.
+void TestAdapterFiles::scalesAConvertedLoraOnce() {
+    const std::string layer = "transformer.transformer_blocks.0.attn.to_q";
+    TensorFile file = fileOfShapes({{layer + ".lora_A.weight", {2, 32}}, {layer + ".lora_B.weight", {32, 2}}});
+    file.metadata["ss_network_alpha"] = "0.5";
+    QCOMPARE(TinyReader("tiny-flux1").read(file).alphas.at(layer), 2);
+}
+
+void TestAdapterFiles::exportsOneChangeForAFusedLayer() {
+    const Scratch scratch;
+    const std::string block = "transformer.single_transformer_blocks.0.";
+    TinyReader reader("tiny-flux1");
+    writeKohyaLora(scratch / "out.safetensors", reader.read(loraKeys(block + "proj_mlp", 128, 32, {{block + "attn.to_q.diff", {32, 32}}})), *reader.model, {});
+    const NamedTensors written = SafetensorsFile(scratch / "out.safetensors").readAll();
+    QCOMPARE(written.size(), 1U);
+    const at::Tensor difference = written.at("lora_unet_single_blocks_0_linear1.diff").to(at::kFloat);
+    QVERIFY(difference.equal(at::cat({at::ones({32, 32}), at::zeros({64, 32}), at::ones({128, 32})})));
+}
+
 void TestAdapterFiles::opensOneTrainersBackup() {
     const Scratch scratch;
     createFolder(scratch / "lora");
@@ -135,6 +157,8 @@ void TestAdapterFiles::readsEmbeddingsUnderAnyName() {
     }
     QCOMPARE(join(reader.read(KeyShapes{{"<s0>", {8}}, {"<s1>", {3, 8}}}).describeAdditions(), ""), "2 embeddings");
     QCOMPARE(describe(reader.warnings), "");
+    QCOMPARE(tokenOf(reader.read(KeyShapes{{"emp_params", {1, 8}}}).tensors.begin()->first), "theirs");
+    VERIFY_CONTAINS(reader.refusalOf(KeyShapes{{"string_to_token.*", {}}}), "holds no weights");
     VERIFY_CONTAINS(reader.refusalOf(KeyShapes{{"<s0>", {1024}}}), "It was made for Stable Diffusion 2.x.");
     VERIFY_CONTAINS(TinyReader("tiny-klein").refusalOf(KeyShapes{{"clip_l", {2, 768}}, {"clip_g", {2, 1280}}}),
                     "It was made for SDXL.");

@@ -162,8 +162,8 @@ void TestImport::takesAlphasFromKohyasMetadata() {
     const std::string linear = "unet.time_embedding.linear_1";
     const TinyRun run;
     writeSafetensors(run.scratch / "lora.safetensors",
-                     {{linear + downSuffix, at::ones({2, 8})},
-                      {linear + upSuffix, at::ones({32, 2})},
+                     {{linear + ".lora_down.weight", at::ones({2, 8})},
+                      {linear + ".lora_up.weight", at::ones({32, 2})},
                       {"lora_unet_conv_in.lora_down.weight", at::ones({2, 4, 3, 3})},
                       {"lora_unet_conv_in.lora_up.weight", at::ones({8, 2, 1, 1})}},
                      {{"ss_network_alpha", "16.0"}, {"ss_network_args", R"({"conv_dim": "2", "conv_alpha": "0.5"})"}});

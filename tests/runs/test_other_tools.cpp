@@ -236,6 +236,12 @@ void TestOtherTools::differencesAreImportedAndMerged() {
     QVERIFY(allWithin(changesBy(doubled, *model), twice, 2e-3));
     QVERIFY(SafetensorsFile(doubled).lazy().contains("lora_unet_conv_norm_out.diff_b"));
 
+    const fs::path whole = run.scratch / "whole.safetensors";
+    writeSafetensors(whole, {{"lora_unet_time_embedding_linear_1.diff", at::ones({32, 8})}}, {});
+    runMerge({.kind = MergeOp::Resize, .sources = {whole}, .rank = 1, .model = base, .out = run.scratch / "small.safetensors"}, ignore, ignoreProgress);
+    QVERIFY(SafetensorsFile(run.scratch / "small.safetensors").lazy().contains("lora_unet_time_embedding_linear_1.lora_up.weight"));
+    QVERIFY(allWithin(changesBy(run.scratch / "small.safetensors", *model), changesBy(whole, *model), 2e-3));
+
     ImportRequest request{.source = file, .out = run.folder.root};
     request.draft.addLiteral("model", base, "the test");
     importRun(request, ignore, ignoreProgress);

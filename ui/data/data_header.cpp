@@ -34,7 +34,7 @@ DataHeader::DataHeader(RunSetup& setup, const RunController& controller)
     m_reload->setToolTip(tr("Read the files again (F5)"));
     QPushButton* folder = button(tr("Add folder…"), "another");
     QPushButton* files = button(tr("Add files…"), "otherFiles");
-    files->setToolTip(tr("Choose images, an archive, a table of captions or a kohya config"));
+    files->setToolTip(tr("Choose images, an archive, Parquet, a table of captions or a dataset file"));
     setLayout(column({row({Grow{column({m_summary, m_plan, m_starterHint}, 2)},
                            row({m_writeCaptions, m_cancel, m_reload, folder, files}, 8)}),
                       m_progress},

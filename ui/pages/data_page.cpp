@@ -47,7 +47,7 @@ void DataPage::browseFolders() {
 }
 
 void DataPage::browseFiles() {
-    askForFiles(this, tr("Choose images, an archive, a table of captions or a kohya config"),
+    askForFiles(this, tr("Choose images, an archive, Parquet, a table of captions or a dataset file"),
                 [this](const std::vector<fs::path>& files) { emit openRequested(files); });
 }
 

@@ -62,7 +62,7 @@ std::vector<Trial> trialsOn(at::Device device) {
          {{2, 37, 3, 72}},
          [=](const Tensors& t) { return rmsNormRope(t[0], headWeight, 1e-5, rotation, RopeLayout::Interleaved); }},
         {"RoPE by halves",
-         {{2, 37, 3, 72}},
+         {{2, 37, 4, 72}}, // Eight rows share a block.
          [=](const Tensors& t) { return rmsNormRope(t[0], headWeight, 1e-5, rotation, RopeLayout::RotateHalf); }},
         {"int8", {{24, 1104}}, dequantised(BaseFormat::Int8)},
         {"fp8", {{24, 1104}}, dequantised(BaseFormat::Fp8)},

@@ -81,7 +81,7 @@ public:
         if (format == RowFormat::Parquet)
             openParquet(bytes);
         else
-            openStream(bytes);
+            openArrow(bytes);
     }
 
     int64_t rowCount() const override { return m_rowCount; }
@@ -119,9 +119,11 @@ private:
         m_batches = valueOf(m_parquet->GetRecordBatchReader());
     }
 
-    // The table only points into the mapping.
-    void openStream(const std::shared_ptr<arrow::io::RandomAccessFile>& bytes) {
-        const auto table = valueOf(valueOf(arrow::ipc::RecordBatchStreamReader::Open(bytes))->ToTable());
+    // The hub's library writes Arrow's stream format, and Polars its file format. The table only points into the mapping.
+    void openArrow(const std::shared_ptr<arrow::io::RandomAccessFile>& bytes) {
+        const bool isStream = std::string_view(*valueOf(bytes->ReadAt(0, 6))) != "ARROW1";
+        const auto table = valueOf(isStream ? valueOf(arrow::ipc::RecordBatchStreamReader::Open(bytes))->ToTable()
+                                            : valueOf(arrow::ipc::RecordBatchFileReader::Open(bytes))->ToTable());
         require(table->Validate());
         m_rowCount = table->num_rows();
         m_metadata = table->schema()->metadata();

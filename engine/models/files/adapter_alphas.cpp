@@ -53,6 +53,11 @@ private:
     json m_configs;
 };
 
+// kohya's and musubi-tuner's converters fold the alpha into PEFT's matrices, and still copy the metadata that states it.
+bool hasPeftParts(const TensorFile& file) {
+    return std::ranges::any_of(file.weights, [](const auto& each) { return each.first.find(".lora_A") != std::string::npos; });
+}
+
 // kohya states one alpha for the network, and another for convolutions wider than 1 x 1.
 std::optional<double> kohyaAlphaOf(const TensorFile& file, bool hasKernel) {
     const auto stated = [&](const char* key) {
@@ -72,9 +77,7 @@ int64_t checkedRankOf(const WeightDelta& delta, const std::string& layer) {
     if (findMethod(parts) == nullptr)
         parts.erase(magnitudeSuffix);
     if (!isCompleteAdapter(parts))
-        throw badInput(
-            concat(delta.source, ": the adapter of `", layer, "` lacks a matrix, or its matrices do not fit together."),
-            "Save or download it again.");
+        throw incompleteAdapter(delta.source, layer);
     return rankOf(parts);
 }
 
@@ -82,6 +85,7 @@ int64_t checkedRankOf(const WeightDelta& delta, const std::string& layer) {
 
 bool resolveAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors& live, const LayerTable& layers) {
     const AdapterConfigs configs(file);
+    const bool trustsKohyasAlpha = !hasPeftParts(file);
     bool stored = true;
     for (const auto& [name, tensor] : delta.tensors) {
         const std::string layer = layerOf(name);
@@ -91,7 +95,7 @@ bool resolveAlphas(WeightDelta& delta, const TensorFile& file, const LazyTensors
         std::optional<double> alpha = live.contains(layer + alphaSuffix)
                                           ? live.at(layer + alphaSuffix).reshaped({}).read().item<double>()
                                           : configs.alphaOf(layer, rank);
-        if (!alpha) {
+        if (!alpha && trustsKohyasAlpha) {
             const Shape shape = layers.contains(layer) ? layers.at(layer)->weight.tensor.sizes().vec() : tensor.shape;
             alpha = kohyaAlphaOf(file, shape.size() > 2 && shape[2] > 1);
         }

@@ -4,6 +4,7 @@
 #include "formats/json_file.h"
 #include "models/files/adapter_key_mapping.h"
 #include "models/files/fused_adapters.h"
+#include "models/files/whole_differences.h"
 
 #include <ATen/ATen.h>
 #include <set>
@@ -135,6 +136,8 @@ LazyTensors withAlphas(const WeightDelta& delta) {
 void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model, Metadata metadata) {
     const Pipeline& base = model.pipeline();
     const AdapterLayout layout = base.family->denoiser().adapterNames.layout;
+    if (!delta.differences.empty())
+        joinAdaptersWithDifferences(delta, fusedLayersOf(base), model);
     // In the layouts with dots, diffusers takes a LoRA only with PEFT's names for its parts, and without an alpha.
     std::set<std::string> withPeftParts = componentsOf(delta);
     std::erase_if(withPeftParts, [&](const std::string& component) {

@@ -72,9 +72,13 @@ AdapterKey splitKey(const std::string& name) {
     return {plain.substr(0, plain.size() - alias->foreign.size()) + alias->moduleEnding, alias->ours};
 }
 
+std::string withUnderscores(std::string name) {
+    std::ranges::replace(name, '.', '_');
+    return name;
+}
+
 std::string canonicalKey(const std::string& module) {
-    std::string spelling = "_" + upgradeLegacyKey(module + ".");
-    std::ranges::replace(spelling, '.', '_');
+    std::string spelling = withUnderscores("_" + upgradeLegacyKey(module + "."));
     for (const std::string_view wrapper :
          {"_base_model_", "_text_model_", "_language_model_", "_diffusion_model_", "_model_", "_processor_"})
         for (size_t offset = spelling.find(wrapper); offset != std::string::npos; offset = spelling.find(wrapper))

@@ -17,6 +17,8 @@ struct AdapterKey {
 
 AdapterKey splitKey(const std::string& name);
 
+std::string withUnderscores(std::string name); // For its dots, as in kohya's names.
+
 // For looking a module up: it has an underscore for each dot and at both ends, and no wrappers such as base_model.
 std::string canonicalKey(const std::string& module);
 

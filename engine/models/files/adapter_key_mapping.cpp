@@ -18,9 +18,9 @@ LazyTensor normaliseMagnitudeShape(const std::string& name, const LazyTensor& te
     return tensor.reshaped(isAlongInputs ? Shape{1, tensor.values()} : Shape{tensor.values()});
 }
 
-std::string withUnderscores(std::string name) {
-    std::ranges::replace(name, '.', '_');
-    return name;
+Error heldTwice(const fs::path& file, const std::string& tensor, const std::string& spelling) {
+    return badInput(concat(file, " holds `", tensor, "` twice, once as `", spelling, "`."),
+                    "Save the model that is meant in a file of its own.");
 }
 
 bool isDecimalDigit(char letter) {
@@ -147,7 +147,9 @@ LazyTensors ToDiffusersKeys::splitFusedLayers(const LazyTensors& tensors, MatchR
                 if (isAdapterTensor(suffix) || suffix == alphaSuffix)
                     sorted.matched[layer + suffix] = parts.extract(suffix).mapped();
         }
-        renamed.merge(unfused(parts, fused));
+        for (const auto& [name, tensor] : unfused(parts, fused))
+            if (!renamed.emplace(name, tensor).second)
+                throw heldTwice(tensor.file, name, fused.originalName);
     }
     return renamed;
 }
@@ -182,8 +184,7 @@ ToDiffusersKeys::MatchResult ToDiffusersKeys::operator()(const LazyTensors& tens
         if (!sorted.matched
                  .emplace(diffusersName, reshapedToLayer(diffusersName, normaliseMagnitudeShape(name, tensor)))
                  .second)
-            throw badInput(concat(tensor.file, " holds `", diffusersName, "` twice, once as `", name, "`."),
-                           "Save the model that is meant in a file of its own.");
+            throw heldTwice(tensor.file, diffusersName, name);
     }
     return sorted;
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "models/weight_delta.h"
 
 #include <ATen/ATen.h>
 
@@ -50,9 +51,7 @@ private:
 
     void require(bool isSound) const {
         if (!isSound)
-            throw badInput(concat(m_file, ": the adapter of `", m_module,
-                                  "` lacks a matrix, or its matrices do not fit together."),
-                           "Save or download it again.");
+            throw incompleteAdapter(m_file, m_module);
     }
 
     // Without the 1 x 1 kernel that a matrix may have.

@@ -15,6 +15,10 @@
 namespace burnish {
 namespace {
 
+Error holdsNoWeights(const fs::path& file) {
+    return badInput(concat(file, " holds no weights."), "`burnish inspect` says what it does hold.");
+}
+
 // A LoRA of zeros that an export has added for A1111. It could never learn.
 bool isPlaceholder(const WeightDelta& delta, const std::string& layer) {
     return isTextEncoder(componentOf(layer)) && delta.methodOf(layer) == methods::lora() &&
@@ -134,6 +138,8 @@ private:
     }
 
     void reportUnmatched(ToDiffusersKeys::MatchResult& sorted) {
+        if (sorted.matched.empty() && sorted.unmatched.empty())
+            throw holdsNoWeights(m_file->path);
         const auto adapter = std::ranges::find_if(sorted.unmatched, [&](const std::string& name) {
             const std::string suffix = splitKey(name).suffix;
             return (isAdapterTensor(suffix) || (isDifference(suffix) && m_names.isOfOtherSize(name)) ||
@@ -189,8 +195,12 @@ private:
 
     void fitToModel(WeightDelta& delta, const std::map<std::string, FusedLayer>& fused) {
         addDifferencesToBase(delta, *m_model);
-        if (const std::vector<std::string> layers = makeOtherAdaptersWhole(delta, fused, *m_model); !layers.empty())
-            m_warnings.emplace_back(notices::AdaptersMadeWhole{delta.source, std::ssize(layers), layers.front()});
+        if (const std::vector<std::string> layers = makeOtherAdaptersWhole(delta, fused, *m_model); !layers.empty()) {
+            uint64_t bytes = 0;
+            for (const auto& [name, difference] : delta.differences)
+                bytes += sizeof(float) * difference.values();
+            m_warnings.emplace_back(notices::AdaptersMadeWhole{delta.source, std::ssize(layers), layers.front(), bytes});
+        }
         delta.requireFits(m_model->metaLayers());
         delta.extractAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });
         reportShallowness(delta, *m_model, m_warnings);
@@ -208,7 +218,7 @@ private:
 
 WeightDelta readDelta(const TensorFile& file, WeightsKind kind, const Family* model, const Notify& notify) {
     if (file.weights.empty())
-        throw badInput(concat(file.path, " holds no weights."), "`burnish inspect` says what it does hold.");
+        throw holdsNoWeights(file.path);
     requireKnownMethod(file);
     DeltaReader reader(file, model);
     const WeightDelta delta = reader.read(kind);

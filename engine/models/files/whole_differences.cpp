@@ -129,4 +129,17 @@ std::vector<std::string> makeOtherAdaptersWhole(WeightDelta& delta, const std::m
     return layers;
 }
 
+void joinAdaptersWithDifferences(WeightDelta& delta, const std::vector<FusedLayer>& fused, const Family& model) {
+    BaseTensors base(model);
+    const std::string prefix = model.pipeline().family->denoiser().name + ".";
+    const auto differs = [&](const std::string& path) { return delta.differences.contains(prefix + path + ".weight"); };
+    for (const FusedLayer& module : fused) {
+        if (std::ranges::none_of(module.members, differs))
+            continue;
+        for (const std::string& path : module.members)
+            if (const std::string name = prefix + path + ".weight"; !differs(path) && delta.alphas.contains(prefix + path))
+                addToBase(delta, name, changeBy(delta.extractAdapter(prefix + path), base.tensor(name, delta.source)), base);
+    }
+}
+
 } // namespace burnish

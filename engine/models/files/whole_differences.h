@@ -19,4 +19,8 @@ void addDifferencesToBase(WeightDelta& delta, const Family& model);
 std::vector<std::string> makeOtherAdaptersWhole(WeightDelta& delta, const std::map<std::string, FusedLayer>& fused,
                                                 const Family& model);
 
+// ComfyUI keeps one change for each layer of the original code, and a difference displaces an adapter. So where one of
+// these layers has both, its adapters become part of its differences.
+void joinAdaptersWithDifferences(WeightDelta& delta, const std::vector<FusedLayer>& fused, const Family& model);
+
 } // namespace burnish

@@ -122,9 +122,7 @@ DataSource aiToolkitSource(Conversion& conversion, const std::string& item) {
     }
     if (source.masks != MaskSource::None)
         conversion.copyNumber(item + "mask_min_value", "loss.unmasked", 0);
-    if (const std::string ending = foreign.text(item + "caption_ext", "txt");
-        !ending.ends_with("txt") && !ending.ends_with("caption"))
-        foreign.markUnsupported(item + "caption_ext", "Captions are read from .txt and .caption files.");
+    conversion.checkCaptionExtension(item + "caption_ext");
     return source;
 }
 
@@ -169,8 +167,12 @@ void translateAiToolkitTraining(ForeignSettings& foreign) {
         "train.gradient_accumulation>gradient_accumulation_steps training_seed>seed save.save_every>save_every_n_steps "
         "save.max_step_saves_to_keep>save_last_n_epochs sample.sample_every>sample_every_n_steps "
         "embedding.trigger>token_string embedding.tokens>num_vectors_per_token embedding.init_words>init_word");
+    if (foreign.peek("lr_scheduler") == "linear") {
+        foreign.markChanged("lr_scheduler", "There it rises from a third of the learning rate. Here it is constant.");
+        foreign.assume("lr_scheduler", "constant");
+    }
     const bool warmsUp = foreign.peek("lr_scheduler") == "constant_with_warmup";
-    for (const auto& [key, value] : FlatSettings{{"max_train_steps", "1000"},
+    foreign.assumeDefaults({{"max_train_steps", "1000"},
                                                  {"learning_rate", "1e-6"},
                                                  {"save_every_n_steps", "1000"},
                                                  {"save_last_n_epochs", "5"},
@@ -178,9 +180,7 @@ void translateAiToolkitTraining(ForeignSettings& foreign) {
                                                  {"num_vectors_per_token", "4"},
                                                  {"optimizer_args.eps", "1e-6"},
                                                  {"optimizer_args.relative_step", "false"},
-                                                 {"optimizer_args.scale_parameter", "false"}})
-        if (!foreign.has(key))
-            foreign.assume(key, value);
+                                                 {"optimizer_args.scale_parameter", "false"}});
     // Its `steps` count every batch of this kind of accumulation, and only the updates of the other.
     if (const int64_t batches = foreign.integer("train.gradient_accumulation_steps", 1); batches > 1) {
         divideCountsOfSteps(foreign, batches, "only updates count as steps here");
@@ -206,7 +206,8 @@ void translateAiToolkitNetwork(Conversion& conversion) {
         foreign.assume("network_args.dora_wd", "true");
         foreign.assume("network_args.wd_on_output", "true");
     }
-    if (type == "lokr" && foreign.flag("network.lokr_full_rank", true)) {
+    const bool isFullRank = type == "lokr" && foreign.flag("network.lokr_full_rank", true);
+    if (isFullRank) {
         foreign.assume("network_args.full_matrix", "true");
         foreign.drop("network_alpha");
     }
@@ -215,7 +216,7 @@ void translateAiToolkitNetwork(Conversion& conversion) {
             foreign.markChanged("network_alpha", "It is the rank, as ai-toolkit makes it for such a model.");
         foreign.assume("network_alpha", "0");
     } else {
-        foreign.assume("network_args.preset", foreign.isOn("network_args.conv_dim") ? "full" : "full-lin");
+        foreign.assume("network_args.preset", isFullRank || foreign.isOn("network_args.conv_dim") ? "full" : "full-lin");
         if (!foreign.has("network_args.conv_alpha"))
             foreign.assume("network_args.conv_alpha", foreign.peek("network_args.conv_dim"));
     }
@@ -233,9 +234,17 @@ void narrowAiToolkitLayers(Conversion& conversion, Group& denoiser, const std::s
         return;
     }
     const std::string start = denoiser.name + ".";
+    const std::string before = denoiser.match.front();
     denoiser.match.clear();
-    for (const std::string& part : split(foreign.text(key), '\n'))
-        denoiser.match.push_back(concat(part.starts_with(start) ? "" : start + "*", part, "*"));
+    for (const std::string& part : split(foreign.text(key), '\n')) {
+        const bool namesBlock = part.find("blocks") != std::string::npos || part.find("layers") != std::string::npos;
+        if (part.starts_with(start))
+            denoiser.match.push_back(part + "*");
+        else
+            denoiser.match.push_back(concat(conversion.isFlow() && !namesBlock ? before : start + "*", part, "*"));
+    }
+    if (!conversion.isFlow() && denoiser.isAdapter())
+        foreign.markChanged(key, "Every layer with one of these in its name is adapted at one rank, convolutions too.");
     std::erase_if(conversion.groups, [](const Group& group) { return group.name == "convolutions"; });
 }
 
@@ -247,7 +256,9 @@ void importAiToolkitGroups(Conversion& conversion) {
         translateAiToolkitNetwork(conversion);
     } else {
         foreign.assume("fine_tune", "true");
-        foreign.renameAll("train.train_text_encoder>train_text_encoder train.embedding_lr>learning_rate");
+        foreign.rename("train.train_text_encoder", "train_text_encoder");
+        if (foreign.has("token_string"))
+            foreign.rename("train.embedding_lr", "learning_rate");
     }
     importKohyaGroups(conversion);
     Group& first = conversion.groups.front();
@@ -261,8 +272,7 @@ void importAiToolkitGroups(Conversion& conversion) {
     narrowAiToolkitLayers(conversion, first, hasNetwork ? "network_args.only_if_contains" : "model.only_if_contains");
     if (!trainsDenoiser)
         std::erase_if(conversion.groups, [](const Group& group) { return !group.name.starts_with("text"); });
-    if (conversion.groups.empty())
-        throw badInput(concat(foreign.file(), " trains nothing."), "Turn on `train_unet`.");
+    conversion.requireGroups("Turn on `train_unet`.");
     foreign.markUnsupportedIfOn("network_args.ignore_if_contains model.ignore_if_contains",
                                 "A `match` leaves nothing out. List the layers to train in it.");
     foreign.markUnsupportedIfOn("network.all_layers", "An adapter takes only linear and convolution layers.");
@@ -305,7 +315,7 @@ void importAiToolkitSamples(Conversion& conversion) {
             if (!foreign.has(item + to) && foreign.isOn("sample." + from))
                 foreign.assume(item + to, foreign.text("sample." + from));
         }
-        const int64_t seed = foreign.integer("sample.seed") + (foreign.flag("sample.walk_seed") ? index++ : 0);
+        const int64_t seed = foreign.integer("sample.seed", 0, maxSeed) + (foreign.flag("sample.walk_seed") ? index++ : 0);
         if (!foreign.has(item + "seed"))
             foreign.assume(item + "seed", toText(seed));
         for (const std::string& key : foreign.keysLike(item + "ctrl_img*"))

@@ -19,20 +19,18 @@ void convertCivitai(Conversion& conversion) {
         throw foreign.unsupported(concat("the method ", type), supportedMethodsRemedy);
     if (!foreign.isOn("text_encoder_lr") || !foreign.flag("trainTextEncoder", true))
         foreign.assume("network_train_unet_only", "true");
-    // They do not name the model. Its jobs for FLUX.1 are those that train no text encoder.
     if (!foreign.has("family") && !conversion.familyIdOf("") && !foreign.isOn("text_encoder_lr"))
-        foreign.assume("family", "flux1");
-    for (const auto& [key, value] : FlatSettings{{"network_module", "networks.lora"},
+        throw badInput(concat(foreign.file(), " names no model, and its settings would suit Stable Diffusion and FLUX.1 alike."),
+                       "Give the model with --model, or drop it together with that file.");
+    foreign.assumeDefaults({{"network_module", "networks.lora"},
                                                  {"unet_lr", "5e-4"},
                                                  {"mixed_precision", "auto"},
                                                  {"enable_bucket", "true"},
                                                  {"max_bucket_reso", "2048"},
-                                                 {"guidance_scale", "1"},
+                                                 {"guidance_scale", "1"}, {"model_prediction_type", "raw"},
                                                  {"timestep_sampling", "sigmoid"},
                                                  {"optimizer_args.relative_step", "false"},
-                                                 {"optimizer_args.scale_parameter", "false"}})
-        if (!foreign.has(key))
-            foreign.assume(key, value);
+                                                 {"optimizer_args.scale_parameter", "false"}});
     foreign.ignore("engine type mediaType staging highPriority");
     importKohyaSettings(conversion);
 }

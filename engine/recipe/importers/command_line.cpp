@@ -28,17 +28,33 @@ std::string bareValue(std::string value) {
 }
 
 // Lines are continued by \ in sh, ^ in cmd and ` in PowerShell, and in a post by starting with an option.
-std::vector<std::string> commandsOf(const std::string& script) {
-    std::vector<std::string> commands;
+std::vector<std::string> joinedLinesOf(const std::string& script) {
+    std::vector<std::string> lines;
     bool continues = false;
     for (const std::string& each : split(script, '\n')) {
         std::string line(trimmed(each.substr(0, each.find(" #"))));
         if (line.starts_with('#') || line.starts_with("::") || asciiLower(line).starts_with("rem "))
             continue;
-        if (commands.empty() || !(continues || line.starts_with("--")))
-            commands.emplace_back();
+        if (lines.empty() || !(continues || line.starts_with("--")))
+            lines.emplace_back();
         continues = line.ends_with('\\') || line.ends_with('^') || line.ends_with('`');
-        commands.back() += line.substr(0, line.size() - (continues ? 1 : 0)) + " ";
+        lines.back() += line.substr(0, line.size() - (continues ? 1 : 0)) + " ";
+    }
+    return lines;
+}
+
+// The words of each. An operator or a redirection ends a command.
+std::vector<std::vector<std::string>> commandsOf(const std::string& script) {
+    std::vector<std::vector<std::string>> commands;
+    for (const std::string& line : joinedLinesOf(script)) {
+        commands.emplace_back();
+        for (const std::string& word : splitArguments(line)) {
+            const bool isOperator = word.find_first_not_of("&|;") == std::string::npos || matchesGlob(">*", word) || matchesGlob("[12&]>*", word);
+            if (!isOperator)
+                commands.back().push_back(word.substr(0, word.size() - (word.ends_with(';') ? 1 : 0)));
+            if (isOperator || word.ends_with(';'))
+                commands.emplace_back();
+        }
     }
     return commands;
 }
@@ -112,8 +128,7 @@ FlatSettings parseArguments(const std::string& text) {
 FlatSettings readScript(const std::string& text) {
     FlatSettings options;
     FlatSettings exported;
-    for (const std::string& command : commandsOf(text)) {
-        const std::vector<std::string> words = splitArguments(command);
+    for (const std::vector<std::string>& words : commandsOf(text)) {
         if (words.size() > 1 && words.front() == "export")
             exported[words[1].substr(0, words[1].find('='))] = words[1].substr(words[1].find('=') + 1);
         const auto script =

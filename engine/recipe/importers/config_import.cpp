@@ -9,6 +9,7 @@ namespace burnish {
 namespace {
 
 const ConfigFormat& convertibleFormatOf(const fs::path& file) {
+    refuseUnconverted(file);
     const ConfigFormat* format = configFormatOf(file);
     if (format == nullptr) {
         readFlatSettings(file); // Says why, if it cannot be read.
@@ -16,7 +17,7 @@ const ConfigFormat& convertibleFormatOf(const fs::path& file) {
                        "Give a config of kohya, musubi-tuner, OneTrainer, ai-toolkit or Civitai. A recipe goes to "
                        "`burnish train`, and a table of captions is given as --data.");
     }
-    return format->kind != ConfigKind::Unconverted ? *format : throw format->misplaced(file, "");
+    return *format;
 }
 
 std::string asComments(const std::string& text) {
@@ -35,6 +36,11 @@ std::string asComments(const std::string& text) {
 }
 
 } // namespace
+
+void refuseUnconverted(const fs::path& file) {
+    if (const ConfigFormat* format = configFormatOf(file); format != nullptr && format->kind == ConfigKind::Unconverted)
+        throw format->misplaced(file, "");
+}
 
 ImportedConfig importConfig(const ConfigRequest& request) {
     Conversion conversion(request);
@@ -70,6 +76,26 @@ ImportedConfig importConfig(const ConfigRequest& request) {
         throw badInput(concat(file, " makes a recipe that cannot be trained: ", error.problem()), error.remedy());
     }
     return {report, yaml};
+}
+
+std::vector<DataSource> dataSourcesOf(const fs::path& path, DataSource like, std::vector<std::string>& notes) {
+    const ConfigFormat* format = configFormatOf(path);
+    if (format == nullptr || format->kind != ConfigKind::Dataset) {
+        like.path = resolvePath(path);
+        return {like};
+    }
+    Conversion own({.file = path});
+    format->convert(own);
+    for (DataSource& source : own.data)
+        if (source.trigger.empty() && !source.prior)
+            source.trigger = like.trigger;
+    const std::set<std::string> keys = own.draft.keys();
+    const std::string rest =
+        keys.empty() ? "" : concat(" To take its `", join(keys, "`, `"), "` too, give it to `burnish import` alone.");
+    if (!rest.empty() || !own.foreign.caveats().empty())
+        notes.push_back(
+            concat("Only the images are taken from ", own.foreign.file(), ".", rest, own.foreign.caveats()));
+    return own.data;
 }
 
 std::vector<std::string> addImagesAndDatasets(RecipeDraft& draft, const std::vector<fs::path>& paths) {

@@ -32,6 +32,8 @@ struct ConfigFormat {
 // Null for any other file, such as a recipe or a table of captions.
 const ConfigFormat* configFormatOf(const fs::path& file);
 bool isConfigOfKind(const fs::path& file, ConfigKind kind);
+// Throws for the file of a tool whose configs are not converted.
+void refuseUnconverted(const fs::path& file);
 // Whether its name ends as a config's does, and so not as that of any weights.
 bool isNamedAsConfig(const fs::path& file);
 

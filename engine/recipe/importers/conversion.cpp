@@ -88,6 +88,23 @@ void Conversion::finishData(const DataSource& like, const std::string& keys) {
             foreign.markUnsupported(key, "It is a setting of the images, and there are none.");
 }
 
+void Conversion::requireAnyDataset(const std::set<std::string>& reasons) const {
+    if (std::ranges::all_of(data, &DataSource::prior))
+        throw badInput(concat(foreign.file(), " has no dataset of images on this machine to train on.",
+                              reasons.empty() ? "" : " ", join(reasons, " ")),
+                       "Give a folder of images with --data.");
+}
+
+void Conversion::checkCaptionExtension(const std::string& key) {
+    if (const std::string ending = foreign.text(key, "txt"); !ending.ends_with("txt") && !ending.ends_with("caption"))
+        foreign.markUnsupported(key, "Captions are read from .txt and .caption files.");
+}
+
+void Conversion::requireGroups(const std::string& remedy) const {
+    if (groups.empty())
+        throw badInput(concat(foreign.file(), " trains nothing."), remedy);
+}
+
 int64_t Conversion::importResolution(const std::string& key, double width, double height) {
     if (std::min(width, height) < 8 || std::max(width, height) > 65'536)
         throw foreign.mustBe(key, "a size in pixels, such as 512");
@@ -267,7 +284,7 @@ void Conversion::importSamples(const std::vector<std::string>& items) {
     };
     Recipe samples;
     for (const std::string& item : items) {
-        const int64_t seed = foreign.integer(item + "seed", -1);
+        const int64_t seed = foreign.integer(item + "seed", -1, maxSeed);
         const std::string negative = foreign.text(item + "negative_prompt");
         samples.preview.prompts.push_back({foreign.text(item + "prompt"), sideAt(item + "width"),
                                            sideAt(item + "height"), seed >= 0 ? AutoNumber(seed) : std::nullopt,
@@ -293,26 +310,6 @@ void Conversion::sampleEveryEpochs(const std::string& key, int64_t epochs) {
     else
         foreign.markChanged(
             key, "Without the images, epochs are no number of steps, so samples come at the default interval.");
-}
-
-std::vector<DataSource> dataSourcesOf(const fs::path& path, DataSource like, std::vector<std::string>& notes) {
-    const ConfigFormat* format = configFormatOf(path);
-    if (format == nullptr || format->kind != ConfigKind::Dataset) {
-        like.path = resolvePath(path);
-        return {like};
-    }
-    Conversion own({.file = path});
-    format->convert(own);
-    for (DataSource& source : own.data)
-        if (source.trigger.empty() && !source.prior)
-            source.trigger = like.trigger;
-    const std::set<std::string> keys = own.draft.keys();
-    const std::string rest =
-        keys.empty() ? "" : concat(" To take its `", join(keys, "`, `"), "` too, give it to `burnish import` alone.");
-    if (!rest.empty() || !own.foreign.caveats().empty())
-        notes.push_back(
-            concat("Only the images are taken from ", own.foreign.file(), ".", rest, own.foreign.caveats()));
-    return own.data;
 }
 
 void useFullMatrix(Group& lokr) {

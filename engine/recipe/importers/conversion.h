@@ -7,6 +7,8 @@
 
 namespace burnish {
 
+bool isFlowFamily(const std::string& id); // False for `auto`.
+
 // A recipe being made from another tool's settings, and the steps that the tools have in common. `key` is always the
 // other tool's key.
 class Conversion {
@@ -34,7 +36,7 @@ public:
     std::optional<std::string> familyIdOf(const std::string& key) const;
     // Sets `family` by any tool's name for it. For a name that is not known, the model at `modelKey` decides.
     void chooseFamily(const std::string& name, const std::string& modelKey);
-    bool isFlow() const { return !familySpec(family).uses("model.prediction"); }
+    bool isFlow() const { return isFlowFamily(family); }
     void importModel(const std::string& key);
     void importComponent(const std::string& key, const std::string& recipeKey);
     void addFrozenAdapter(const FrozenAdapterSettings& adapter);
@@ -47,6 +49,9 @@ public:
     void useDatasetFileBeside();
     // Completes `data`. Paths from --data get the settings of `like`, which came from `keys`.
     void finishData(const DataSource& like, const std::string& keys);
+    // Throws unless `data` has images to train on. The reasons are those for which datasets were left out.
+    void requireAnyDataset(const std::set<std::string>& reasons) const;
+    void checkCaptionExtension(const std::string& key);
     bool isDataGiven() const { return !m_request.data.empty(); }
     // Adds one to the run's resolutions, and returns the side of its square.
     int64_t importResolution(const std::string& key, double width, double height);
@@ -59,6 +64,7 @@ public:
     // A value below 1 is a fraction of the total steps.
     void putSteps(const std::string& recipeKey, double steps, const std::string& key);
 
+    void requireGroups(const std::string& remedy) const;
     // Its arguments are under `section`, by PyTorch's names. Import the groups first. Returns `optimizer.name`.
     std::string importOptimizer(const std::string& key, const std::string& section);
     void importSampler(const std::string& key);

@@ -52,11 +52,11 @@ std::string familyNamed(const std::string& name) {
     return "";
 }
 
+} // namespace
+
 bool isFlowFamily(const std::string& id) {
     return id != autoFamily && !familySpec(id).uses("model.prediction");
 }
-
-} // namespace
 
 // The tools start from their own folder, and keep their configs up to two folders below it. For another machine's path,
 // each suffix is tried beside the config, and then beside its folder.

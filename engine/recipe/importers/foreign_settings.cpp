@@ -55,6 +55,12 @@ void ForeignSettings::add(const std::string& key, std::string text, const std::s
     m_entries.push_back({name, std::move(text)});
 }
 
+void ForeignSettings::assumeDefaults(const FlatSettings& defaults) {
+    for (const auto& [key, value] : defaults)
+        if (!has(key))
+            assume(key, value);
+}
+
 void ForeignSettings::rename(const std::string& from, const std::string& to) {
     if (!has(from) || from == to)
         return;
@@ -137,11 +143,10 @@ double ForeignSettings::number(const std::string& key, double fallback) {
     return value ? *value : throw mustBe(key, "a number, with a point for decimals");
 }
 
-int64_t ForeignSettings::integer(const std::string& key, int64_t fallback) {
-    constexpr int64_t maxValue = 1'000'000;
+int64_t ForeignSettings::integer(const std::string& key, int64_t fallback, int64_t most) {
     const double value = number(key, static_cast<double>(fallback));
-    if (value != std::floor(value) || std::abs(value) > maxValue)
-        throw mustBe(key, concat("a whole number up to ", maxValue));
+    if (value != std::floor(value) || std::abs(value) > static_cast<double>(most))
+        throw mustBe(key, concat("a whole number up to ", most));
     return static_cast<int64_t>(value);
 }
 

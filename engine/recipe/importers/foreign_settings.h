@@ -19,6 +19,7 @@ public:
     // These three overwrite an existing key. The report still uses the name that the file gave.
     void add(const std::string& key, std::string text, const std::string& name);
     void assume(const std::string& key, std::string text) { add(key, std::move(text), ""); } // Not in the report.
+    void assumeDefaults(const FlatSettings& defaults); // For those that are absent.
     void rename(const std::string& from, const std::string& to);
     // Pairs of `from>to`, separated by spaces. A `from` that ends in a dot stands for all keys under it.
     void renameAll(const std::string& pairs);
@@ -39,7 +40,7 @@ public:
     std::string text(const std::string& key, const std::string& fallback = "");
     bool flag(const std::string& key, bool fallback = false);
     double number(const std::string& key, double fallback = 0);
-    int64_t integer(const std::string& key, int64_t fallback = 0);
+    int64_t integer(const std::string& key, int64_t fallback = 0, int64_t most = 1'000'000);
     std::vector<double> numbers(const std::string& key); // As in "512,768", "(0.9, 0.99)" or a list.
     // For a setting with one value per recipe: the first key that is set. Others that differ are reported as changed.
     std::string firstOfAgreeing(const std::vector<std::string>& keys);

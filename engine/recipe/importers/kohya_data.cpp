@@ -171,9 +171,7 @@ void importKohyaData(Conversion& conversion) {
 
     if (foreign.isOn("masked_loss") || isOnAnywhere(foreign, "alpha_mask"))
         conversion.put("loss.unmasked", 0);
-    if (const std::string ending = foreign.text("caption_extension", "txt");
-        !ending.ends_with("txt") && !ending.ends_with("caption"))
-        foreign.markUnsupported("caption_extension", "Captions are read from .txt and .caption files.");
+    conversion.checkCaptionExtension("caption_extension");
     conversion.copyNumber("caption_dropout_rate", "captions.dropout");
     conversion.copyNumber("caption_tag_dropout_rate", "captions.tag_dropout");
     if (foreign.flag("shuffle_caption"))
@@ -202,12 +200,17 @@ void importKohyaBuckets(Conversion& conversion) {
             foreign.markChanged(key, "Every dataset is trained at each of the resolutions.");
     }
     foreign.ignore("resolution dataset_config.general.resolution");
+    if (foreign.has("dataset_config") && foreign.itemsOf("dataset_config.datasets").empty() && !foreign.has("enable_bucket"))
+        return; // The missing file would say.
+    const bool isOfMusubi = !foreign.keysLike("dataset_config.datasets.*.image_directory").empty() ||
+                            !foreign.keysLike("dataset_config.datasets.*.image_jsonl_file").empty();
+    if (isOfMusubi && resolutions.empty())
+        conversion.importResolution("resolution", 960, 544);
     if (!foreign.flag("enable_bucket")) {
         conversion.put("buckets.enabled", "false");
         return;
     }
-    if (!foreign.keysLike("dataset_config.datasets.*.image_directory").empty() ||
-        !foreign.keysLike("dataset_config.datasets.*.image_jsonl_file").empty()) { // musubi-tuner's have no limits.
+    if (isOfMusubi) { // Its buckets have no limits.
         if (foreign.flag("bucket_no_upscale"))
             conversion.put("buckets.upscale", "false");
         return;

@@ -77,8 +77,7 @@ std::string kohyaFamilyName(Conversion& conversion, const std::string& modelKey)
     if (std::string stated = statedFamily(foreign); !stated.empty())
         return stated;
     const std::optional<std::string> ofModel = conversion.familyIdOf(modelKey);
-    if (ofModel.value_or(autoFamily) != autoFamily && familySpec(ofModel.value_or("")).denoiser().name != "unet" &&
-        !foreign.has("sdxl"))
+    if (isFlowFamily(ofModel.value_or(autoFamily)) && !foreign.has("sdxl"))
         return ofModel.value_or("");
     if (isMusubi(foreign))
         throw badInput(concat(foreign.file(), " does not say which of musubi-tuner's models it is for, and its `dit` "
@@ -120,7 +119,7 @@ void importFlowSettings(Conversion& conversion) {
     if (!isFlux1 || isMusubi(foreign))
         return;
     conversion.copyNumber("guidance_scale", "model.training_guidance", 3.5);
-    if (foreign.text("model_prediction_type", "raw") != "raw")
+    if (foreign.text("model_prediction_type", "sigma_scaled") != "raw")
         foreign.markChanged("model_prediction_type", "The model predicts its flow, as with `raw`.");
 }
 

@@ -67,10 +67,12 @@ void addFluxBlocks(ForeignSettings& foreign, const std::string& kind, const std:
     }
 }
 
-// musubi-tuner trains no text encoder, and leaves out Z-Image's modulations, as kohya does Anima's.
+// musubi-tuner trains no text encoder, and leaves out FLUX.1's and Z-Image's modulations, as kohya does Anima's.
 Layers flowLayers(ForeignSettings& foreign, const std::string& family) {
     Layers layers{blocksOf(family)};
-    if (family == "flux1") {
+    if (family == "flux1" && isMusubi(foreign)) {
+        layers.linear = {"transformer.*_blocks.*.attn.*", "transformer.*_blocks.*.ff*", "transformer.*_blocks.*.proj_*"};
+    } else if (family == "flux1") {
         layers.linear.clear();
         addFluxBlocks(foreign, "double", "transformer.transformer_blocks", layers.linear);
         addFluxBlocks(foreign, "single", "transformer.single_transformer_blocks", layers.linear);
@@ -237,8 +239,7 @@ void importKohyaGroups(Conversion& conversion) {
     else
         importFullFineTune(conversion);
     std::erase_if(conversion.groups, [](const Group& group) { return group.learningRate == 0; });
-    if (conversion.groups.empty())
-        throw badInput(concat(foreign.file(), " trains nothing."), "Give it a `learning_rate` above 0.");
+    conversion.requireGroups("Give it a `learning_rate` above 0.");
 
     foreign.ignore("learning_rate learning_rate_te* unet_lr text_encoder_lr train_text_encoder network_dropout "
                    "network_dim network_alpha stop_text_encoder_training network_args.conv_dim network_args.conv_alpha "

@@ -136,8 +136,7 @@ void importOneTrainerGroups(Conversion& conversion) {
         throw foreign.unsupported(concat("the method ", method), supportedMethodsRemedy);
     for (const std::string& item : foreign.itemsOf("additional_embeddings"))
         addEmbedding(conversion, item);
-    if (conversion.groups.empty())
-        throw badInput(concat(foreign.file(), " trains nothing."), "Turn on `train` for the UNet or the transformer.");
+    conversion.requireGroups("Turn on `train` for the UNet or the transformer.");
     if (conversion.family == "sdxl" || conversion.family == "flux1")
         foreign.firstOfAgreeing({"text_encoder.dropout_probability", "text_encoder_2.dropout_probability"});
 }

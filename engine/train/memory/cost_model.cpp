@@ -81,9 +81,11 @@ uint64_t textEncodingsHeld(const Recipe& recipe) {
 
 uint64_t frozenAdapterBytes(const LayerHandle& layer) {
     uint64_t bytes = 0;
-    for (const FrozenAdapter& frozen : layer.frozenAdapters)
+    for (const FrozenAdapter& frozen : layer.frozenAdapters) {
         for (const auto& [suffix, part] : frozen.adapter.parts)
             bytes += part.nbytes();
+        bytes += frozen.weightDifference.defined() ? frozen.weightDifference.nbytes() : 0;
+    }
     return bytes;
 }
 

@@ -26,7 +26,7 @@ MetaModel::MetaModel(const Recipe& recipe) : model(openModel(recipe.model, at::k
     for (const auto& [name, layer] : model->layersOf(Role::Denoiser)) {
         isStoredInInt8 |= layer->keepsFileCodesIn(BaseFormat::Int8);
         for (const FrozenAdapter& frozen : layer->frozenAdapters)
-            if (frozen.adapter.method() != methods::lora())
+            if (frozen.changesWeight())
                 merged.insert(name);
     }
     groups = matchGroups(recipe.groups, model->trainableLayers());

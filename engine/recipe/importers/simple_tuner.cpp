@@ -1,20 +1,10 @@
 #include "recipe/importers/kohya.h"
 
-#include "core/text_file.h"
-
 #include <cmath>
 
-// The dataset files of musubi-tuner and SimpleTuner.
+// SimpleTuner's dataset file.
 namespace burnish {
 namespace {
-
-// The reasons are those for which each dataset was left out.
-void requireAnyDataset(const Conversion& conversion, const std::set<std::string>& reasons) {
-    if (std::ranges::all_of(conversion.data, &DataSource::prior))
-        throw badInput(concat(conversion.foreign.file(), " has no dataset of images on this machine to train on.",
-                              reasons.empty() ? "" : " ", join(reasons, " ")),
-                       "Give a folder of images with --data.");
-}
 
 // The key that rules a dataset out, and why. Both are empty for one to train on.
 std::pair<std::string, std::string> simpleTunerObstacle(ForeignSettings& foreign, const std::string& item) {
@@ -80,41 +70,6 @@ void importSimpleTunerSize(Conversion& conversion, const std::string& item) {
 
 } // namespace
 
-void importMusubiDatasets(Conversion& conversion, const DataSource& like) {
-    ForeignSettings& foreign = conversion.foreign;
-    std::set<std::string> reasons;
-    for (const std::string& item : foreign.itemsOf("dataset_config.datasets")) {
-        const std::string key = item + (foreign.has(item + "image_directory") ? "image_directory" : "image_jsonl_file");
-        if (!foreign.has(key)) {
-            const bool isOfVideos = !foreign.keysLike(item + "video_*").empty();
-            const std::string reason =
-                isOfVideos ? "Burnish does not train on videos." : "A dataset has no `image_directory`.";
-            reasons.insert(reason);
-            foreign.markUnsupportedIfOn(item + (isOfVideos ? "video_*" : "*"), reason);
-            foreign.dropAll(item + "*");
-            continue;
-        }
-        DataSource& source = conversion.data.emplace_back(like);
-        source.path = conversion.locate(key);
-        source.repeats =
-            foreign.integer(item + "num_repeats", foreign.integer("dataset_config.general.num_repeats", 1));
-        source.captionLines = CaptionLines::Joined;
-        source.subfolders = source.kohyaFolders = false;
-        if (foreign.has(item + "control_directory"))
-            source.references = {conversion.locate(item + "control_directory")};
-        if (isFile(source.path) &&
-            readTextFile(source.path, 64 * maxConfigBytes).find("\"control_path") != std::string::npos)
-            foreign.markUnsupported(key,
-                                    "Its `control_path` is not read. Give the folder of those images as `references`.");
-        for (const std::string& ending :
-             {item + "caption_extension", concat("dataset_config.general.caption_extension")})
-            if (const std::string text = foreign.text(ending, "txt");
-                !text.ends_with("txt") && !text.ends_with("caption"))
-                foreign.markUnsupported(ending, "Captions are read from .txt and .caption files.");
-    }
-    requireAnyDataset(conversion, reasons);
-}
-
 void convertSimpleTunerDatasets(Conversion& conversion) {
     ForeignSettings& foreign = conversion.foreign;
     foreign.addAll("datasets.", readFlatSettings(foreign.file()));
@@ -138,7 +93,7 @@ void convertSimpleTunerDatasets(Conversion& conversion) {
         DataSource source{.path = conversion.locate(item + "instance_data_dir"),
                           .repeats = foreign.integer(item + "repeats") + 1, // It counts the passes after the first.
                           .kohyaFolders = false,
-                          .randomCrop = foreign.flag(item + "crop") && foreign.text(item + "crop_style") == "random",
+                          .randomCrop = foreign.flag(item + "crop") && foreign.text(item + "crop_style", "random") == "random",
                           .prior = foreign.flag(item + "is_regularisation_data")};
         if (source.repeats > 1)
             foreign.markChanged(item + "repeats",
@@ -149,7 +104,7 @@ void convertSimpleTunerDatasets(Conversion& conversion) {
         if (std::ranges::count(conversion.data, source) == 0) // A folder is listed once for each resolution.
             conversion.data.push_back(source);
     }
-    requireAnyDataset(conversion, reasons);
+    conversion.requireAnyDataset(reasons);
     conversion.finishData({}, "");
     if (std::ranges::all_of(items, [&](const std::string& item) {
             return foreign.isOn(item + "crop") && foreign.text(item + "crop_aspect", "square") == "square";
