@@ -147,7 +147,8 @@ std::string textOf(const AdaptersMadeWhole& adapters) {
                   "`. The effect is kept exactly, as whole differences, which take ", formatBytes(adapters.bytes), ".");
 }
 std::string textOf(const EmbeddingTableUnchanged& adapter) {
-    return concat(adapter.file.real, " also changes `", adapter.table, "`. A frozen adapter cannot change an embedding table, so that is left out.");
+    return concat(adapter.file.real, " also changes `", adapter.table,
+                  "`. A frozen adapter cannot change an embedding table, so that is left out.");
 }
 std::string textOf(const OtherVaeIgnored& vae) {
     return vae.file.real + " has another VAE than the base, which is left out. `model.vae` can name it.";

@@ -367,16 +367,16 @@ using Any = std::variant<
     ReportLine, TaskFailed, SettingHasNoEffect, DownloadStarting, CaptionerChosen, CaptionJobResumed, CaptionKept,
     ImagesLeaveMachine, ImageNotCaptioned, PredictionOverruled, PredictionMeasured, TensorsUnused, BaseDiffers,
     EmbeddingMissing, EmaIncomplete, AlphaAssumed, AdapterAllZeros, AdapterShallower, AdaptersMadeWhole,
-    EmbeddingTableUnchanged,
-    OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored, MomentsDropped, TriggerFound,
-    ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora, EmbeddingWritten,
-    AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed, CaptionsTruncated,
-    GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged, FastPathFailed,
-    LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken, MatmulEmulated, LeanerPlanTaken, OverMemoryBudget,
-    DiskMayFill, CachingStopped, Restart, CommandRedundant, DamagedCheckpointSkipped, CheckpointMovedAside,
-    RunFolderDeleted, MetricsLost, RegularisationImagesGenerated, StepSkipped, SamplesFailed, StoppedEarly,
-    SavingBeforeFailure, DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped, WorkerNumericsDiffer, Relayed,
-    ConnectionLost, Reconnected, LeftOnMachine, CheckpointOnMachine, CheckpointNotFetched, InputsSent, EverythingHome>;
+    EmbeddingTableUnchanged, OtherVaeIgnored, TrainingAdapterMissing, ImportCaveat, OptimizerFileIgnored,
+    MomentsDropped, TriggerFound, ExportCaveat, ClipSkipNeeded, VPredictionNeeded, PaddingDiffers, DoraExportedAsLora,
+    EmbeddingWritten, AutoExportHint, PromptTruncated, DecodedInTiles, NoReferenceGiven, PlanCaveat, ImagesFlawed,
+    CaptionsTruncated, GroupJoinsTooLate, DecayNotNeeded, WarmupTooLong, LayersUnreached, RankLowered, NumericsChanged,
+    FastPathFailed, LayersLeftPlain, NoExactPlanFits, EightBitMatmulsTaken, MatmulEmulated, LeanerPlanTaken,
+    OverMemoryBudget, DiskMayFill, CachingStopped, Restart, CommandRedundant, DamagedCheckpointSkipped,
+    CheckpointMovedAside, RunFolderDeleted, MetricsLost, RegularisationImagesGenerated, StepSkipped, SamplesFailed,
+    StoppedEarly, SavingBeforeFailure, DivergedStepNotSaved, WorkersIdle, WorkerWaiting, WorkerStopped,
+    WorkerNumericsDiffer, Relayed, ConnectionLost, Reconnected, LeftOnMachine, CheckpointOnMachine,
+    CheckpointNotFetched, InputsSent, EverythingHome>;
 
 template <class Kind, class Variant>
 inline constexpr bool isAlternative = false;

@@ -121,7 +121,7 @@ ComponentSpec flux1Clip() {
 }
 
 InferredConfig inferT5(const WeightFiles& weights) {
-    const Shape& distances = shapeOf(weights, "encoder.block.0.layer.0.SelfAttention.relative_attention_bias");
+    const Shape distances = shapeOf(weights, "encoder.block.0.layer.0.SelfAttention.relative_attention_bias");
     return {{{"model_type", "t5"},
              {"architectures", nlohmann::json::array({"T5EncoderModel"})},
              {"feed_forward_proj", "gated-gelu"},

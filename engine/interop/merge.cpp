@@ -65,7 +65,8 @@ public:
             std::ranges::any_of(sources, [&](const WeightedDelta& each) { return each.delta.tensors.contains(name); });
         if (isEmbeddingTensor(name))
             addEmbedding(name, sources);
-        else if (isFullTensor && (m_options.extracts || (m_options.rank > 0 && isAdaptableWeight(name) && areLoraFiles(sources))))
+        else if (isFullTensor &&
+                 (m_options.extracts || (m_options.rank > 0 && isAdaptableWeight(name) && areLoraFiles(sources))))
             extract(name, sources);
         else if (isFullTensor)
             addFullTensor(name, sources);

@@ -88,7 +88,8 @@ public:
 
     FrozenAdapter differenceOf(const std::string& name) {
         FrozenAdapter frozen;
-        (name.ends_with(".bias") ? frozen.biasDifference : frozen.weightDifference) = read("", name, m_delta->differences.at(name)).to(m_device);
+        (name.ends_with(".bias") ? frozen.biasDifference : frozen.weightDifference) =
+            read("", name, m_delta->differences.at(name)).to(m_device);
         return frozen;
     }
 

@@ -21,8 +21,9 @@ Error shapeMisfit(const fs::path& source, const std::string& tensor, const Shape
 }
 
 Error incompleteAdapter(const fs::path& source, const std::string& layer) {
-    return badInput(concat(source, ": the adapter of `", layer, "` lacks a matrix, or its matrices do not fit together."),
-                    "Save or download it again.");
+    return badInput(
+        concat(source, ": the adapter of `", layer, "` lacks a matrix, or its matrices do not fit together."),
+        "Save or download it again.");
 }
 
 bool WeightDelta::fitsLoraFile() const {

@@ -46,8 +46,8 @@ constexpr const char* threeRows = "000000=a flag; 000001=水, water; 000002=two 
 
 void TestParquet::readsShards_data() {
     QTest::addColumn<QString>("name");
-    for (const char* name : {"hub.parquet", "saved.arrow", "feather.arrow", "snappy.parquet", "zstd.parquet", "gzip.parquet",
-                             "img2dataset.parquet", "nested.parquet", "controls.parquet"})
+    for (const char* name : {"hub.parquet", "saved.arrow", "feather.arrow", "snappy.parquet", "zstd.parquet",
+                             "gzip.parquet", "img2dataset.parquet", "nested.parquet", "controls.parquet"})
         QTest::newRow(name) << name;
 }
 

@@ -203,17 +203,22 @@ void TestImporters::convertsAndReports_data() {
     addRow("Civitai's FLUX.1", "a.json", R"({"params": {"unetLR": 5e-4, "ecosystem": "flux1", "noiseOffset": 0.1}})",
            "model.base=black-forest-labs/FLUX.1-dev loss.noise_offset=0 model.training_guidance=1 groups.1=absent");
     addRow("a command in a pipeline, without its dataset file", "a.sh",
-           "cd x && python flux_train_network.py --network_dim 8 --dataset_config gone.toml --max_train_steps 16 2>&1 | tee --append log",
+           "cd x && python flux_train_network.py --network_dim 8 --dataset_config gone.toml --max_train_steps 16 2>&1 "
+           "| tee --append log",
            "steps=16 buckets.enabled=true", "- model_prediction_type (its default)");
-    addRow("musubi-tuner's Kontext", "a.sh", "python flux_kontext_train_network.py --dit a --network_module networks.lora_flux",
+    addRow("musubi-tuner's Kontext", "a.sh",
+           "python flux_kontext_train_network.py --dit a --network_module networks.lora_flux",
            "groups.0.match.0=transformer.*_blocks.*.attn.* groups.0.match.3=absent");
-    addRow("ai-toolkit's rising schedule, some layers and a large seed", "a.yaml", R"(config: {process: [{type: sd_trainer,
+    addRow("ai-toolkit's rising schedule, some layers and a large seed", "a.yaml",
+           R"(config: {process: [{type: sd_trainer,
            model: {arch: flux}, network: {linear: 4, network_kwargs: {only_if_contains: [proj_out, single_transformer_blocks.7.]}},
            train: {lr_scheduler: linear}, sample: {seed: 1234567890, prompts: [a]}}]})",
            "schedule.name=constant groups.0.match.0=transformer.*_blocks.*proj_out* "
-           "groups.0.match.1=transformer.*single_transformer_blocks.7.*", "- train.lr_scheduler = linear: There it rises");
+           "groups.0.match.1=transformer.*single_transformer_blocks.7.*",
+           "- train.lr_scheduler = linear: There it rises");
     addRow("ai-toolkit's full fine-tune", "a.yaml",
-           "config: {process: [{type: sd_trainer, model: {arch: sdxl}, train: {lr: 0.00001, embedding_lr: 0.0005}}]}", "groups.0.lr=1e-05");
+           "config: {process: [{type: sd_trainer, model: {arch: sdxl}, train: {lr: 0.00001, embedding_lr: 0.0005}}]}",
+           "groups.0.lr=1e-05");
     addRow(
         "ai-toolkit's Kontext", "a.yaml", aiToolkitJob,
         "name=kites_v1 groups.0.rank=8 groups.0.alpha=8 groups.0.lr=2e-04 groups.1=absent batch_size=6 steps=300 "
@@ -386,7 +391,8 @@ void TestImporters::refuses_data() {
         "is for FLUX.1, but krea/Krea-2-Raw is Krea 2");
     add("ControlNet", "a.sh", "python flux_train_control_net.py --dataset_config a", "the method ControlNet");
     add("two commands", "a.sh", "python a_train.py --dit=a\npython b_train.py --dit=b", "several training commands");
-    add("two commands on a line", "a.sh", "python a_train.py --dit=a && python b_train.py --dit=b", "several training commands");
+    add("two commands on a line", "a.sh", "python a_train.py --dit=a && python b_train.py --dit=b",
+        "several training commands");
     add("Civitai's of any model", "a.json", R"({"unetLR": 5e-4, "textEncoderLR": 0})", "names no model");
     add("Wan", "a.yaml", "config: {process: [{type: sd_trainer, model: {arch: wan21}}]}", "the model family wan21");
     add("a slider", "a.yaml", "config: {process: [{type: slider}]}", "`slider` job");

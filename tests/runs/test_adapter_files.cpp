@@ -132,7 +132,9 @@ void TestAdapterFiles::exportsOneChangeForAFusedLayer() {
     const Scratch scratch;
     const std::string block = "transformer.single_transformer_blocks.0.";
     TinyReader reader("tiny-flux1");
-    writeKohyaLora(scratch / "out.safetensors", reader.read(loraKeys(block + "proj_mlp", 128, 32, {{block + "attn.to_q.diff", {32, 32}}})), *reader.model, {});
+    writeKohyaLora(scratch / "out.safetensors",
+                   reader.read(loraKeys(block + "proj_mlp", 128, 32, {{block + "attn.to_q.diff", {32, 32}}})),
+                   *reader.model, {});
     const NamedTensors written = SafetensorsFile(scratch / "out.safetensors").readAll();
     QCOMPARE(written.size(), 1U);
     const at::Tensor difference = written.at("lora_unet_single_blocks_0_linear1.diff").to(at::kFloat);

@@ -238,8 +238,15 @@ void TestOtherTools::differencesAreImportedAndMerged() {
 
     const fs::path whole = run.scratch / "whole.safetensors";
     writeSafetensors(whole, {{"lora_unet_time_embedding_linear_1.diff", at::ones({32, 8})}}, {});
-    runMerge({.kind = MergeOp::Resize, .sources = {whole}, .rank = 1, .model = base, .out = run.scratch / "small.safetensors"}, ignore, ignoreProgress);
-    QVERIFY(SafetensorsFile(run.scratch / "small.safetensors").lazy().contains("lora_unet_time_embedding_linear_1.lora_up.weight"));
+    runMerge({.kind = MergeOp::Resize,
+              .sources = {whole},
+              .rank = 1,
+              .model = base,
+              .out = run.scratch / "small.safetensors"},
+             ignore, ignoreProgress);
+    QVERIFY(SafetensorsFile(run.scratch / "small.safetensors")
+                .lazy()
+                .contains("lora_unet_time_embedding_linear_1.lora_up.weight"));
     QVERIFY(allWithin(changesBy(run.scratch / "small.safetensors", *model), changesBy(whole, *model), 2e-3));
 
     ImportRequest request{.source = file, .out = run.folder.root};

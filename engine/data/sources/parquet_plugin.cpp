@@ -119,7 +119,8 @@ private:
         m_batches = valueOf(m_parquet->GetRecordBatchReader());
     }
 
-    // The hub's library writes Arrow's stream format, and Polars its file format. The table only points into the mapping.
+    // The hub's library writes Arrow's stream format, and Polars its file format. The table only points into the
+    // mapping.
     void openArrow(const std::shared_ptr<arrow::io::RandomAccessFile>& bytes) {
         const bool isStream = std::string_view(*valueOf(bytes->ReadAt(0, 6))) != "ARROW1";
         const auto table = valueOf(isStream ? valueOf(arrow::ipc::RecordBatchStreamReader::Open(bytes))->ToTable()

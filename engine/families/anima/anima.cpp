@@ -115,9 +115,9 @@ LazyTensors cosmosFromOriginal(const LazyTensors& stored, const ConfigFile* conf
 
 // RoPE's scales are those that ComfyUI assumes.
 InferredConfig inferCosmos(const WeightFiles& weights) {
-    const Shape& output = shapeOf(weights, "proj_out");
+    const Shape output = shapeOf(weights, "proj_out");
     const int64_t headDim = shapeOf(weights, "transformer_blocks.0.attn1.norm_q", 1)[0];
-    const Shape& mlp = shapeOf(weights, "transformer_blocks.0.ff.net.2");
+    const Shape mlp = shapeOf(weights, "transformer_blocks.0.ff.net.2");
     return {{{"_class_name", "CosmosTransformer3DModel"},
              {"in_channels", output[0] / 4},
              {"out_channels", output[0] / 4},
@@ -132,7 +132,7 @@ InferredConfig inferCosmos(const WeightFiles& weights) {
 }
 
 InferredConfig inferTextAdapter(const WeightFiles& weights) {
-    const Shape& key = shapeOf(weights, "blocks.0.cross_attn.k_proj");
+    const Shape key = shapeOf(weights, "blocks.0.cross_attn.k_proj");
     return {{{"_class_name", "AnimaTextConditioner"},
              {"target_vocab_size", shapeOf(weights, "embed")[0]},
              {"target_dim", shapeOf(weights, "embed")[1]},

@@ -68,7 +68,7 @@ int64_t headsWithDim64(int64_t width) {
 }
 
 nlohmann::json inferClipConfig(const WeightFiles& weights, const char* activation) {
-    const Shape& tokens = shapeOf(weights, "embeddings.token_embedding");
+    const Shape tokens = shapeOf(weights, "embeddings.token_embedding");
     return {{"model_type", "clip_text_model"},
             {"architectures", nlohmann::json::array({"CLIPTextModel"})},
             {"vocab_size", tokens[0]},

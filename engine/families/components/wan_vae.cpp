@@ -87,7 +87,7 @@ InferredConfig inferQwenImageVae(const WeightFiles& weights) {
 
 nlohmann::json inferWanVae(const WeightFiles& weights, const char* className) {
     const bool isResidual = hasModule(weights.tensors, "decoder.up_blocks.0.upsampler");
-    const Shape& output = shapeOf(weights, "decoder.conv_out");
+    const Shape output = shapeOf(weights, "decoder.conv_out");
     nlohmann::json config{{"_class_name", className},
                           {"base_dim", shapeOf(weights, "encoder.conv_in")[0]},
                           {"z_dim", shapeOf(weights, "decoder.conv_in")[1]},

@@ -12,7 +12,7 @@ bool holdsFluxTransformer(const TensorFile& file, const ComponentSpec& transform
 }
 
 nlohmann::json inferFluxTransformer(const WeightFiles& weights, const FluxVersion& version) {
-    const Shape& input = shapeOf(weights, "x_embedder");
+    const Shape input = shapeOf(weights, "x_embedder");
     const int64_t headDim = shapeOf(weights, "transformer_blocks.0.attn.norm_q", 1)[0];
     return {{"in_channels", input[1]},
             {"attention_head_dim", headDim},

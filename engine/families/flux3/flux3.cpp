@@ -103,7 +103,7 @@ LazyTensors flux3FromOriginal(const LazyTensors& tensors, const ConfigFile* /*co
 }
 
 InferredConfig inferFlux3(const WeightFiles& weights) {
-    const Shape& input = shapeOf(weights, "x_embedders.image");
+    const Shape input = shapeOf(weights, "x_embedders.image");
     const int64_t headDim = shapeOf(weights, "txt_mode_blocks.0.attn.norm_q", 1)[0];
     const int64_t hiddenWidth = shapeOf(weights, "txt_mode_blocks.0.ff.linear_out")[1];
     return {{{"_class_name", "Flux3Transformer2DModel"},

@@ -123,7 +123,7 @@ LazyTensors qwenImage21FromOriginal(const LazyTensors& stored, const ConfigFile*
 }
 
 InferredConfig inferQwenImage21(const WeightFiles& weights) {
-    const Shape& input = shapeOf(weights, "img_in");
+    const Shape input = shapeOf(weights, "img_in");
     const int64_t headDim = shapeOf(weights, "transformer_blocks.0.attn.norm_q", 1)[0];
     const int64_t spatial = headDim * 7 / 32 * 2;
     return {{{"_class_name", "QwenImage21Transformer2DModel"},

@@ -78,7 +78,7 @@ LazyTensors zImageFromOriginal(const LazyTensors& stored, const ConfigFile* /*co
 }
 
 InferredConfig inferZImage(const WeightFiles& weights) {
-    const Shape& input = shapeOf(weights, "all_x_embedder.2-1");
+    const Shape input = shapeOf(weights, "all_x_embedder.2-1");
     const int64_t headDim = shapeOf(weights, "layers.0.attention.norm_q", 1)[0];
     const int64_t spatial = headDim * 3 / 16 * 2;
     return {{{"_class_name", "ZImageTransformer2DModel"},

@@ -53,9 +53,11 @@ private:
     json m_configs;
 };
 
-// kohya's and musubi-tuner's converters fold the alpha into PEFT's matrices, and still copy the metadata that states it.
+// kohya's and musubi-tuner's converters fold the alpha into PEFT's matrices, and still copy the metadata that states
+// it.
 bool hasPeftParts(const TensorFile& file) {
-    return std::ranges::any_of(file.weights, [](const auto& each) { return each.first.find(".lora_A") != std::string::npos; });
+    return std::ranges::any_of(file.weights,
+                               [](const auto& each) { return each.first.find(".lora_A") != std::string::npos; });
 }
 
 // kohya states one alpha for the network, and another for convolutions wider than 1 x 1.

@@ -199,7 +199,8 @@ private:
             uint64_t bytes = 0;
             for (const auto& [name, difference] : delta.differences)
                 bytes += sizeof(float) * difference.values();
-            m_warnings.emplace_back(notices::AdaptersMadeWhole{delta.source, std::ssize(layers), layers.front(), bytes});
+            m_warnings.emplace_back(
+                notices::AdaptersMadeWhole{delta.source, std::ssize(layers), layers.front(), bytes});
         }
         delta.requireFits(m_model->metaLayers());
         delta.extractAdapters([&](const std::string& layer) { return isPlaceholder(delta, layer); });

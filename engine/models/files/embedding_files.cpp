@@ -14,7 +14,8 @@ constexpr const char* tokenEmbedding = ".embeddings.token_embedding";
 std::string encoderFor(const std::string& key) {
     if (key == "clip_g")
         return textEncoder2Name;
-    static const std::set<std::string> ofFirst{"clip_l", "emb_params", "emp_params", "string_to_param.*", "*"}; // OneTrainer's has a p.
+    static const std::set<std::string> ofFirst{"clip_l", "emb_params", "emp_params", "string_to_param.*",
+                                               "*"}; // OneTrainer's has a p.
     return ofFirst.contains(key) ? textEncoderName : "";
 }
 

@@ -47,7 +47,7 @@ Pipeline::Part makePart(const std::string& name, const WeightFiles& weights, con
 
 } // namespace
 
-const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank) {
+Shape shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank) {
     const auto found = weights.tensors.find(layer + ".weight");
     if (found == weights.tensors.end() || found->second.shape.size() < minRank || found->second.values() == 0)
         throw badInput(concat(weights.path, " lacks the weight that diffusers calls `", layer, "`."),

@@ -15,7 +15,7 @@ struct InferredConfig {
 };
 
 // The shape of a layer's weight. Throws if it is missing.
-const Shape& shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank = 2);
+Shape shapeOf(const WeightFiles& weights, const std::string& layer, size_t minRank = 2);
 
 // Whether the file has a tensor of this name under any prefix that the component may have.
 bool hasTensor(const TensorFile& file, const ComponentSpec& component, const std::string& name);

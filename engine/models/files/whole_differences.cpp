@@ -137,8 +137,10 @@ void joinAdaptersWithDifferences(WeightDelta& delta, const std::vector<FusedLaye
         if (std::ranges::none_of(module.members, differs))
             continue;
         for (const std::string& path : module.members)
-            if (const std::string name = prefix + path + ".weight"; !differs(path) && delta.alphas.contains(prefix + path))
-                addToBase(delta, name, changeBy(delta.extractAdapter(prefix + path), base.tensor(name, delta.source)), base);
+            if (const std::string name = prefix + path + ".weight";
+                !differs(path) && delta.alphas.contains(prefix + path))
+                addToBase(delta, name, changeBy(delta.extractAdapter(prefix + path), base.tensor(name, delta.source)),
+                          base);
     }
 }
 

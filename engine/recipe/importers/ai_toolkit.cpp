@@ -173,14 +173,14 @@ void translateAiToolkitTraining(ForeignSettings& foreign) {
     }
     const bool warmsUp = foreign.peek("lr_scheduler") == "constant_with_warmup";
     foreign.assumeDefaults({{"max_train_steps", "1000"},
-                                                 {"learning_rate", "1e-6"},
-                                                 {"save_every_n_steps", "1000"},
-                                                 {"save_last_n_epochs", "5"},
-                                                 {"lr_warmup_steps", warmsUp ? "1000" : "0"},
-                                                 {"num_vectors_per_token", "4"},
-                                                 {"optimizer_args.eps", "1e-6"},
-                                                 {"optimizer_args.relative_step", "false"},
-                                                 {"optimizer_args.scale_parameter", "false"}});
+                            {"learning_rate", "1e-6"},
+                            {"save_every_n_steps", "1000"},
+                            {"save_last_n_epochs", "5"},
+                            {"lr_warmup_steps", warmsUp ? "1000" : "0"},
+                            {"num_vectors_per_token", "4"},
+                            {"optimizer_args.eps", "1e-6"},
+                            {"optimizer_args.relative_step", "false"},
+                            {"optimizer_args.scale_parameter", "false"}});
     // Its `steps` count every batch of this kind of accumulation, and only the updates of the other.
     if (const int64_t batches = foreign.integer("train.gradient_accumulation_steps", 1); batches > 1) {
         divideCountsOfSteps(foreign, batches, "only updates count as steps here");
@@ -216,7 +216,8 @@ void translateAiToolkitNetwork(Conversion& conversion) {
             foreign.markChanged("network_alpha", "It is the rank, as ai-toolkit makes it for such a model.");
         foreign.assume("network_alpha", "0");
     } else {
-        foreign.assume("network_args.preset", isFullRank || foreign.isOn("network_args.conv_dim") ? "full" : "full-lin");
+        foreign.assume("network_args.preset",
+                       isFullRank || foreign.isOn("network_args.conv_dim") ? "full" : "full-lin");
         if (!foreign.has("network_args.conv_alpha"))
             foreign.assume("network_args.conv_alpha", foreign.peek("network_args.conv_dim"));
     }
@@ -315,7 +316,8 @@ void importAiToolkitSamples(Conversion& conversion) {
             if (!foreign.has(item + to) && foreign.isOn("sample." + from))
                 foreign.assume(item + to, foreign.text("sample." + from));
         }
-        const int64_t seed = foreign.integer("sample.seed", 0, maxSeed) + (foreign.flag("sample.walk_seed") ? index++ : 0);
+        const int64_t seed =
+            foreign.integer("sample.seed", 0, maxSeed) + (foreign.flag("sample.walk_seed") ? index++ : 0);
         if (!foreign.has(item + "seed"))
             foreign.assume(item + "seed", toText(seed));
         for (const std::string& key : foreign.keysLike(item + "ctrl_img*"))

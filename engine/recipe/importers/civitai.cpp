@@ -20,17 +20,19 @@ void convertCivitai(Conversion& conversion) {
     if (!foreign.isOn("text_encoder_lr") || !foreign.flag("trainTextEncoder", true))
         foreign.assume("network_train_unet_only", "true");
     if (!foreign.has("family") && !conversion.familyIdOf("") && !foreign.isOn("text_encoder_lr"))
-        throw badInput(concat(foreign.file(), " names no model, and its settings would suit Stable Diffusion and FLUX.1 alike."),
-                       "Give the model with --model, or drop it together with that file.");
+        throw badInput(
+            concat(foreign.file(), " names no model, and its settings would suit Stable Diffusion and FLUX.1 alike."),
+            "Give the model with --model, or drop it together with that file.");
     foreign.assumeDefaults({{"network_module", "networks.lora"},
-                                                 {"unet_lr", "5e-4"},
-                                                 {"mixed_precision", "auto"},
-                                                 {"enable_bucket", "true"},
-                                                 {"max_bucket_reso", "2048"},
-                                                 {"guidance_scale", "1"}, {"model_prediction_type", "raw"},
-                                                 {"timestep_sampling", "sigmoid"},
-                                                 {"optimizer_args.relative_step", "false"},
-                                                 {"optimizer_args.scale_parameter", "false"}});
+                            {"unet_lr", "5e-4"},
+                            {"mixed_precision", "auto"},
+                            {"enable_bucket", "true"},
+                            {"max_bucket_reso", "2048"},
+                            {"guidance_scale", "1"},
+                            {"model_prediction_type", "raw"},
+                            {"timestep_sampling", "sigmoid"},
+                            {"optimizer_args.relative_step", "false"},
+                            {"optimizer_args.scale_parameter", "false"}});
     foreign.ignore("engine type mediaType staging highPriority");
     importKohyaSettings(conversion);
 }

@@ -49,7 +49,8 @@ std::vector<std::vector<std::string>> commandsOf(const std::string& script) {
     for (const std::string& line : joinedLinesOf(script)) {
         commands.emplace_back();
         for (const std::string& word : splitArguments(line)) {
-            const bool isOperator = word.find_first_not_of("&|;") == std::string::npos || matchesGlob(">*", word) || matchesGlob("[12&]>*", word);
+            const bool isOperator = word.find_first_not_of("&|;") == std::string::npos || matchesGlob(">*", word) ||
+                                    matchesGlob("[12&]>*", word);
             if (!isOperator)
                 commands.back().push_back(word.substr(0, word.size() - (word.ends_with(';') ? 1 : 0)));
             if (isOperator || word.ends_with(';'))

@@ -200,7 +200,8 @@ void importKohyaBuckets(Conversion& conversion) {
             foreign.markChanged(key, "Every dataset is trained at each of the resolutions.");
     }
     foreign.ignore("resolution dataset_config.general.resolution");
-    if (foreign.has("dataset_config") && foreign.itemsOf("dataset_config.datasets").empty() && !foreign.has("enable_bucket"))
+    if (foreign.has("dataset_config") && foreign.itemsOf("dataset_config.datasets").empty() &&
+        !foreign.has("enable_bucket"))
         return; // The missing file would say.
     const bool isOfMusubi = !foreign.keysLike("dataset_config.datasets.*.image_directory").empty() ||
                             !foreign.keysLike("dataset_config.datasets.*.image_jsonl_file").empty();

@@ -71,7 +71,8 @@ void addFluxBlocks(ForeignSettings& foreign, const std::string& kind, const std:
 Layers flowLayers(ForeignSettings& foreign, const std::string& family) {
     Layers layers{blocksOf(family)};
     if (family == "flux1" && isMusubi(foreign)) {
-        layers.linear = {"transformer.*_blocks.*.attn.*", "transformer.*_blocks.*.ff*", "transformer.*_blocks.*.proj_*"};
+        layers.linear = {"transformer.*_blocks.*.attn.*", "transformer.*_blocks.*.ff*",
+                         "transformer.*_blocks.*.proj_*"};
     } else if (family == "flux1") {
         layers.linear.clear();
         addFluxBlocks(foreign, "double", "transformer.transformer_blocks", layers.linear);

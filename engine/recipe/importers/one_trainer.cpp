@@ -137,7 +137,8 @@ void importOneTrainerLoss(Conversion& conversion) {
         conversion.put("loss.debiased", "true");
     else if (weighting != "CONSTANT")
         foreign.markUnsupported("loss_weight_fn", "Timesteps are weighted only by `loss.min_snr` and `loss.debiased`.");
-    if (foreign.peek("loss_weight_fn") == "DEBIASED_ESTIMATION" && (conversion.family == "sd2" || conversion.draft.keys().contains("model.prediction")))
+    if (foreign.peek("loss_weight_fn") == "DEBIASED_ESTIMATION" &&
+        (conversion.family == "sd2" || conversion.draft.keys().contains("model.prediction")))
         foreign.markChanged("loss_weight_fn", "With v-prediction, the weights are kohya's: the squares of these.");
     conversion.copyNumber("perturbation_noise_weight", "loss.input_perturbation");
     if (foreign.isOn("perturbation_noise_weight"))

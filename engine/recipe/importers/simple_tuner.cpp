@@ -93,7 +93,8 @@ void convertSimpleTunerDatasets(Conversion& conversion) {
         DataSource source{.path = conversion.locate(item + "instance_data_dir"),
                           .repeats = foreign.integer(item + "repeats") + 1, // It counts the passes after the first.
                           .kohyaFolders = false,
-                          .randomCrop = foreign.flag(item + "crop") && foreign.text(item + "crop_style", "random") == "random",
+                          .randomCrop =
+                              foreign.flag(item + "crop") && foreign.text(item + "crop_style", "random") == "random",
                           .prior = foreign.flag(item + "is_regularisation_data")};
         if (source.repeats > 1)
             foreign.markChanged(item + "repeats",
