@@ -138,6 +138,7 @@ void writeKohyaLora(const fs::path& file, WeightDelta delta, const Family& model
     const AdapterLayout layout = base.family->denoiser().adapterNames.layout;
     if (!delta.differences.empty())
         joinAdaptersWithDifferences(delta, fusedLayersOf(base), model);
+    std::erase_if(delta.tensors, [&](const auto& each) { return delta.differences.contains(each.first); });
     // In the layouts with dots, diffusers takes a LoRA only with PEFT's names for its parts, and without an alpha.
     std::set<std::string> withPeftParts = componentsOf(delta);
     std::erase_if(withPeftParts, [&](const std::string& component) {
