@@ -282,6 +282,7 @@ CLI::App* describeImport(CLI::App& app, ImportArguments& arguments) {
         ->add_option("PATH", arguments.source,
                      "A torch.save or safetensors file, an adapter's or a model's folder, or another trainer's config")
         ->required();
+    command->add_option("RECIPE", arguments.recipe, "The settings to train those weights on with");
     command->add_option("--model", arguments.model, concat("The model that it was trained from: ", modelHelp));
     command->add_option("--out", arguments.out, "A new or empty folder for the run; for a config, a new .yaml file")
         ->required();

@@ -99,6 +99,7 @@ struct DiffArguments {
 
 struct ImportArguments {
     std::string source;
+    std::string recipe;
     std::string averages;
     bool trustsOrder = false;
     std::string model;

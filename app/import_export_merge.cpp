@@ -16,8 +16,10 @@ int writeRecipe(const ImportArguments& arguments) {
                        "Make --out a new file, such as recipe.yaml.");
     if (std::error_code ignored; fs::exists(fs::symlink_status(out, ignored)))
         throw badInput(concat(out, " already exists."), "Choose another name for --out.");
-    if (!arguments.averages.empty())
-        throw badInput("--ema goes with a checkpoint, and not with a config.", "Leave it out.");
+    if (!arguments.averages.empty() || !arguments.recipe.empty())
+        throw badInput(concat(arguments.averages.empty() ? "A recipe" : "--ema",
+                              " goes with a checkpoint, and not with a config."),
+                       "Leave it out.");
     if (std::ranges::count(arguments.data, "") > 0)
         throw badInput("--data is empty.", "Name the images to train on.");
     return runWithProgress([&](const Notify&, const StageProgress& onProgress) {
@@ -41,12 +43,14 @@ int runImport(const ImportArguments& arguments) {
                           .averages = arguments.averages,
                           .out = arguments.out,
                           .trustsOrder = arguments.trustsOrder};
+    if (!arguments.recipe.empty())
+        request.draft.addFile(resolvePath(arguments.recipe));
     if (!arguments.data.empty())
         addDataArguments(request.draft, arguments.data);
     applyOptions(request.draft, arguments.model, arguments.assignments);
     return runWithProgress([&](const Notify& notify, const StageProgress& onProgress) {
         return concat(importRun(request, notify, onProgress), "\nTo train on: burnish resume ", arguments.out,
-                      arguments.data.empty() ? " --data IMAGES" : "");
+                      request.draft.data().empty() ? " --data IMAGES" : "");
     });
 }
 

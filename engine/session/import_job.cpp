@@ -125,7 +125,10 @@ std::string describe(const ImportedState& imported, const TensorFile& file, cons
         carried.emplace_back("the loss scale");
     return concat("Imported at step ", imported.step, ": ", join(carried, ", "), ".",
                   imported.step == 0 ? " Steps are counted afresh, as there is no optimiser or schedule to go on with."
-                                     : "");
+                                     : "",
+                  own > 0 && !imported.adapters.empty()
+                      ? " Because of its changed tensors, the run exports only as a whole model."
+                      : "");
 }
 
 } // namespace

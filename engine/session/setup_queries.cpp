@@ -142,7 +142,8 @@ ImportedConfig importConfigWithData(ConfigRequest request, const ScanProgress& o
 OpenedPaths openPaths(const std::vector<fs::path>& paths, const ScanProgress& onProgress) {
     OpenedPaths opened;
     for (const fs::path& given : paths) {
-        const fs::path path = resolvePath(given);
+        const fs::path jobConfig = resolvePath(given) / "config.yaml"; // In ai-toolkit's folder of a job.
+        const fs::path path = isConfigOfKind(jobConfig, ConfigKind::Training) ? jobConfig : resolvePath(given);
         static const std::set<std::string> extensions{".safetensors", ".gguf", ".ckpt", ".pt", ".pth", ".bin"};
         const bool holdsTensors = extensions.contains(asciiLower(path.extension()));
         refuseUnconverted(path);

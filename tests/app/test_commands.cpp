@@ -251,6 +251,10 @@ void TestCommands::importsAConfigAndSweepsIt() {
     QCOMPARE(burnish.run("import kohya.toml --model starter --data images --out recipe.yaml"), 0);
     VERIFY_CONTAINS(burnish.messages, "unheard_of");
     QCOMPARE(burnish.run("import kohya.toml --out recipe.yaml"), 2);
+    QCOMPARE(burnish.run("train recipe.yaml --out first --stop-at 1 --set preview.every_steps=0"), 0);
+    QCOMPARE(burnish.run("export first --format kohya --out lora.safetensors"), 0);
+    QCOMPARE(burnish.run("import lora.safetensors recipe.yaml --out second"), 0);
+    VERIFY_CONTAINS(contentOf(burnish.scratch / "second/run.yaml"), "steps: 1600"); // kohya's default.
 
     burnish.scratch.write("musubi.toml", "[[datasets]]\nimage_directory = 'images'\nnum_repeats = 3\n");
     QCOMPARE(burnish.json("data musubi.toml").at("pictures").front().at("repeats"), 3);

@@ -124,13 +124,17 @@ void TestParquet::choosesTheCaptionColumn() {
 }
 
 void TestParquet::namesWhatItCannotUse() {
-    for (const auto& [cause, bytes] : Files{{"does not download from URLs", parquetBytes("urls")},
-                                            {"several images in a row: `edited_image`", parquetBytes("edits")},
-                                            {"`git lfs pull`", "version https://git-lfs.github.com/spec/v1"},
-                                            {"is empty", ""},
-                                            {"is cut short or damaged", "PAR1"}})
+    for (const auto& each : Files{{"does not download from URLs", parquetBytes("urls")},
+                                  {"several images in a row: `edited_image`", parquetBytes("edits")},
+                                  {"`git lfs pull`", "version https://git-lfs.github.com/spec/v1"},
+                                  {"is empty", ""},
+                                  {"is cut short or damaged", "PAR1"}})
         for (const char* given : {"", "a.parquet"})
-            VERIFY_CONTAINS(errorOf([&] { scanFiles({{"a.parquet", bytes}}, {given}); }), cause);
+            VERIFY_CONTAINS(errorOf([&] { scanFiles({{"a.parquet", each.second}}, {given}); }), each.first);
+    const std::string table = concat("image,text\n", std::string(5000, 'A'), ",a cat\n");
+    const std::string refusal = errorOf([&] { scanFiles({{"a.csv", table}}, {"a.csv"}); });
+    VERIFY_CONTAINS(refusal, "perhaps in base64");
+    QCOMPARE_LT(refusal.size(), 1000U);
 }
 
 void TestParquet::captionFilesOverrideRows() {

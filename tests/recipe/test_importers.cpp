@@ -435,8 +435,9 @@ void TestImporters::leavesOtherFilesAlone() {
                                             {"recipe.yaml", "steps: 3\ndata: [{path: img}]"},
                                             {"broken.yaml", "name: config process\nsteps: ["},
                                             {"a.txt", "a train --at night"}}) {
-        QVERIFY2(configFormatOf(home.write(name, text)) == nullptr, name.c_str());
-        VERIFY_CONTAINS(errorOf([&] { importConfig({home / name}); }), home / name);
+        const fs::path file = home.write(name, text);
+        QVERIFY2(configFormatOf(file) == nullptr, name.c_str());
+        VERIFY_CONTAINS(errorOf([&] { importConfig({file}); }), file);
     }
 }
 
@@ -518,6 +519,9 @@ void TestImporters::dropSortsConfigsAndDatasetFiles() {
     QCOMPARE(datasets.datasets.at(0).repeats, 3);
     VERIFY_CONTAINS(datasets.report, "Only the images are taken");
     VERIFY_CONTAINS(drop({home.write("job.yaml", aiToolkitJob)}).report, "a config of ai-toolkit");
+    const fs::path job = home.write("output/kites/config.yaml",
+                                    QString(aiToolkitJob).replace("path: img", "path: /workspace/img").toStdString());
+    QCOMPARE(recipeOf(drop({job.parent_path()}).imported.value()).data.at(0).path, home / "img");
     const OpenedPaths both =
         drop({home / "musubi.toml", home.write("a.toml", "dit = 'a'\nmodel_version = 'klein-4b'")});
     QCOMPARE(recipeOf(both.imported.value()).resolution, 768);

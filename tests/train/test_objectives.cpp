@@ -157,7 +157,8 @@ void TestObjectives::maxNormScalesAsKohya() {
     const NamedTensors free = weightsWith(0);
     const NamedTensors limited = weightsWith(limit);
     std::set<bool> wereScaled;
-    for (const auto& [name, tensor] : free) {
+    for (const auto& entry : free) {
+        const std::string& name = entry.first;
         const auto product = [&](const NamedTensors& weights, const char* up, const char* down) {
             return weights.at(layerOf(name) + up).flatten(1).mm(weights.at(layerOf(name) + down).flatten(1));
         };
@@ -169,7 +170,7 @@ void TestObjectives::maxNormScalesAsKohya() {
         }
         const double norm = std::max(2.5 * product(free, upSuffix, downSuffix).norm().item<double>(), limit / 2);
         const double ratio = std::min(norm, limit) / norm;
-        QVERIFY2(relativeError(limited.at(name), tensor * std::sqrt(ratio)) < 1e-5, name.c_str());
+        QVERIFY2(relativeError(limited.at(name), entry.second * std::sqrt(ratio)) < 1e-5, name.c_str());
         wereScaled.insert(ratio < 1);
     }
     QCOMPARE(wereScaled.size(), 2);

@@ -113,6 +113,10 @@ private:
         const std::string location = row.location.empty() ? table.path : concat(table.path, ", ", row.location, ",");
         if (path.empty()) {
             reportUnread(table, location + " names no image. Correct or remove the row.");
+        } else if (constexpr size_t longestPath = 1000; row.file.size() > longestPath) {
+            reportUnread(table,
+                         concat(location, " has ", formatBytes(row.file.size()),
+                                " of text for its image, perhaps in base64. Give the images as files or as bytes."));
         } else if (!m_skipped.contains(name)) {
             m_lacksImages = true;
             m_found.findings.problems.push_back(

@@ -88,17 +88,22 @@ AdapterOrigin::AdapterOrigin(const LazyTensors& tensors, const Metadata& metadat
     });
     if (shown != originSigns().end())
         m_models = shown->models;
-    if (const auto stated = metadata.find("modelspec.architecture"); stated != metadata.end())
-        m_architecture = stated->second;
+    for (const char* key : {"ss_base_model_version", "modelspec.architecture"})
+        if (const auto stated = metadata.find(key); stated != metadata.end())
+            m_architecture = stated->second;
 }
 
 bool AdapterOrigin::rulesOut(const FamilySpec& family) const {
     return !m_models.empty() && std::ranges::count(m_models, family.id) == 0;
 }
 
+std::string AdapterOrigin::statedArchitecture() const {
+    return m_architecture.empty() ? "" : concat(" Its metadata calls it `", m_architecture, "`.");
+}
+
 std::string AdapterOrigin::describe(const FamilySpec& family) const {
     if (m_models.empty())
-        return m_architecture.empty() ? "" : concat(" Its metadata calls it `", m_architecture, "`.");
+        return statedArchitecture();
     std::vector<std::string> titles;
     for (const std::string& model : m_models) {
         const auto ours = std::ranges::find(familySpecs(), model, &FamilySpec::id);

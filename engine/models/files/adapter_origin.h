@@ -14,6 +14,7 @@ public:
     bool rulesOut(const FamilySpec& family) const;
     // To one who tried it on a model of that family. It is a sentence after a space, or empty if nothing is known.
     std::string describe(const FamilySpec& family) const;
+    std::string statedArchitecture() const; // Likewise, by its metadata alone.
 
 private:
     std::vector<std::string> m_models; // One of these: each is the id of a family, or the title of another model.

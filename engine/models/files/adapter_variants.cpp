@@ -97,11 +97,12 @@ void requireKnownMethod(const TensorFile& file) {
 }
 
 LazyTensors withPlainFactors(LazyTensors tensors) {
-    for (const auto& [name, tensor] : LazyTensors(tensors)) {
+    for (const auto& entry : LazyTensors(tensors)) {
+        const std::string& name = entry.first;
         const auto factorsBefore = [&](std::string_view suffix) -> std::optional<LayerFactors> {
             if (!name.ends_with(suffix))
                 return std::nullopt;
-            return LayerFactors(tensors, name.substr(0, name.size() - suffix.size()), tensor.file);
+            return LayerFactors(tensors, name.substr(0, name.size() - suffix.size()), entry.second.file);
         };
         if (const auto lora = factorsBefore(".lora_mid.weight"))
             lora->absorbCore(".lora_mid.weight", ".lora_down.weight");

@@ -131,9 +131,11 @@ private:
                 "`burnish inspect` says what it holds.");
         if (m_names.isOfOtherSize(name) || origin().rulesOut(*m_model->pipeline().family))
             throw withOrigin(misfit(m_file->path, concat("it has no layer for `", name, "`")));
-        throw badInput(concat(m_file->path, " has names that Burnish does not know: this model has no layer for `",
-                              name, "`. They are another tool's spelling or method, or another model's."),
-                       "If it was made for this model, save it again in kohya's, ComfyUI's or diffusers' format.")
+        throw badInput(
+            concat(m_file->path, " has names that Burnish does not know: this model has no layer for `", name,
+                   "`. They are another model's, or another tool's spelling or method.", origin().statedArchitecture()),
+            concat(otherModelRemedy,
+                   " If this is that model, save the file again in kohya's, ComfyUI's or diffusers' format."))
             .about({"model.base"});
     }
 

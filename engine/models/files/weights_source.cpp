@@ -113,7 +113,7 @@ TensorFile openWeights(const fs::path& path) {
         return openModelFolder(path);
     if (!isWeightsFolder(path))
         throw badInput(concat(path, " holds no weights under the names that PEFT and diffusers give them."),
-                       "Give the file of weights itself.");
+                       "Give the file of weights itself, or another trainer's config.");
     TensorFile joined = openFolder(path);
     joined.weights.merge(learnedEmbedsIn(path));
     return joined;

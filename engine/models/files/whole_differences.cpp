@@ -72,6 +72,7 @@ void addFusedAdapter(WeightDelta& delta, const WeightDelta& adapter, const Fused
     const std::string component = componentOf(adapter.alphas.begin()->first);
     std::vector<std::string> names;
     std::vector<LazyTensor> weights;
+    weights.reserve(fused.members.size());
     for (const std::string& member : fused.members)
         weights.push_back(base.tensor(names.emplace_back(concat(component, ".", member, ".weight")), delta.source));
     const LazyTensor change = changeBy(adapter, fused.joined(weights));

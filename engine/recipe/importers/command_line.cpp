@@ -32,7 +32,7 @@ std::vector<std::string> joinedLinesOf(const std::string& script) {
     std::vector<std::string> lines;
     bool continues = false;
     for (const std::string& each : split(script, '\n')) {
-        std::string line(trimmed(each.substr(0, each.find(" #"))));
+        const std::string line(trimmed(each.substr(0, each.find(" #"))));
         if (line.starts_with('#') || line.starts_with("::") || asciiLower(line).starts_with("rem "))
             continue;
         if (lines.empty() || !(continues || line.starts_with("--")))

@@ -49,7 +49,7 @@ std::optional<fs::path> Conversion::takeGivenFile(void (*format)(Conversion&)) {
     });
     if (found == m_request.data.end())
         return std::nullopt;
-    const fs::path file = resolvePath(*found);
+    fs::path file = resolvePath(*found);
     m_request.data.erase(found);
     return file;
 }

@@ -104,7 +104,8 @@ private:
 
 inline constexpr const char* supportedMethodsRemedy =
     "Choose LoRA, DoRA, LoHa, LoKr, an embedding or a full fine-tune.";
-inline constexpr const char* importWeightsRemedy = "To continue from its weights, give that file to `burnish import`.";
+inline constexpr const char* importWeightsRemedy =
+    "To continue from its weights, run `burnish import WEIGHTS RECIPE --out RUN`.";
 
 // The patterns of the denoiser's blocks, in a flow model.
 std::vector<std::string> blocksOf(const std::string& family);

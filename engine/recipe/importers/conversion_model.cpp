@@ -59,14 +59,14 @@ bool isFlowFamily(const std::string& id) {
 }
 
 // The tools start from their own folder, and keep their configs up to two folders below it. For another machine's path,
-// each suffix is tried beside the config, and then beside its folder.
+// each suffix is tried beside the config, and then in the two folders above.
 std::optional<fs::path> Conversion::find(const std::string& spelling) const {
     for (const fs::path& beside : m_folders)
         for (const fs::path& start : {beside, beside.parent_path(), beside.parent_path().parent_path()})
             if (pathExists(resolvePath(spelling, start)))
                 return resolvePath(spelling, start);
     for (const fs::path& beside : m_folders)
-        for (const fs::path& start : {beside, beside.parent_path()})
+        for (const fs::path& start : {beside, beside.parent_path(), beside.parent_path().parent_path()})
             for (size_t slash = spelling.find('/'); slash < spelling.size() - 1; slash = spelling.find('/', slash + 1))
                 if (fs::path path = resolvePath(spelling.substr(slash + 1), start);
                     pathExists(path) && (!m_spellings.contains(path) || m_spellings.at(path) == spelling))
@@ -81,7 +81,7 @@ fs::path Conversion::locate(const std::string& key, const std::string& fallback)
     if (!found) {
         if (foreign.has(key))
             foreign.addTask(
-                concat("`", typed, "` (", foreign.nameOf(key), ") is not on this machine. Say where it is."));
+                concat("`", typed, "` (", foreign.nameOf(key), ") is not on this machine. Correct it in the recipe."));
         return isElsewhere(typed) ? fs::path(typed) : resolvePath(spelling, m_folders.front());
     }
     m_spellings.emplace(*found, spelling);

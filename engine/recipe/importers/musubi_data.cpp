@@ -8,7 +8,8 @@ void importMusubiDatasets(Conversion& conversion, const DataSource& like) {
     ForeignSettings& foreign = conversion.foreign;
     std::set<std::string> reasons;
     for (const std::string& item : foreign.itemsOf("dataset_config.datasets")) {
-        const std::string key = item + (foreign.has(item + "image_directory") ? "image_directory" : "image_jsonl_file");
+        const std::string key =
+            concat(item, foreign.has(item + "image_directory") ? "image_directory" : "image_jsonl_file");
         if (!foreign.has(key)) {
             const bool isOfVideos = !foreign.keysLike(item + "video_*").empty();
             const std::string reason =

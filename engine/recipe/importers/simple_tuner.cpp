@@ -97,8 +97,9 @@ void convertSimpleTunerDatasets(Conversion& conversion) {
                               foreign.flag(item + "crop") && foreign.text(item + "crop_style", "random") == "random",
                           .prior = foreign.flag(item + "is_regularisation_data")};
         if (source.repeats > 1)
-            foreign.markChanged(item + "repeats",
-                                concat("It is ", source.repeats, ", since the first pass counts here."));
+            foreign.markChanged(
+                item + "repeats",
+                concat("It is ", source.repeats, ", since SimpleTuner counts only the passes after the first."));
         importSimpleTunerCaptions(foreign, item, source);
         importConditioning(conversion, item, source);
         importSimpleTunerSize(conversion, item);
