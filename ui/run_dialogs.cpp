@@ -190,7 +190,7 @@ void RunDialogs::showRunError(const Error& error) {
 
 // A refused resume has not touched its run, which is therefore shown again, under the error.
 void RunDialogs::showRefusedRun() {
-    if (m_resuming.empty())
+    if (m_resuming.empty() || m_controller->isTraining()) // An offer may have been taken already.
         return;
     m_controller->follow(runFolderOf(m_resuming));
     m_showsRefusedRun = true;
