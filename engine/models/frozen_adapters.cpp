@@ -136,6 +136,7 @@ std::vector<Notice> attachFrozenAdapters(const Family& model, const std::vector<
         const WeightDelta delta = readFrozenDelta(settings, model, warnings);
         FrozenReader reader(delta, device, precision);
         std::vector<std::pair<std::string, FrozenAdapter>> byLayer;
+        byLayer.reserve(delta.alphas.size() + delta.differences.size());
         for (const auto& [layer, alpha] : delta.alphas)
             byLayer.emplace_back(layer, reader.adapterOf(layer));
         for (const auto& [name, difference] : delta.differences)

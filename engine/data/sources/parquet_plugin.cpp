@@ -21,7 +21,7 @@ void require(const arrow::Status& status) {
 }
 
 template <class Value>
-Value valueOf(arrow::Result<Value> result) {
+Value valueOf(arrow::Result<Value>&& result) {
     require(result.status());
     return std::move(result).ValueUnsafe();
 }
