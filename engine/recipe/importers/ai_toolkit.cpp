@@ -132,15 +132,10 @@ void importAiToolkitData(Conversion& conversion) {
     std::optional<DataSource> first;
     for (const std::string& item : items) {
         foreign.rename(item + "dataset_path", item + "folder_path");
-        DataSource source = aiToolkitSource(conversion, item);
+        const DataSource source = aiToolkitSource(conversion, item);
         if (!first && !source.prior)
             first = source;
-        if (conversion.isDataGiven() && !source.prior) {
-            foreign.markChanged(item + "folder_path", "Replaced by the images that were given.");
-        } else if (foreign.has(item + "folder_path")) {
-            source.path = conversion.locate(item + "folder_path");
-            conversion.data.push_back(source);
-        }
+        conversion.addDataset(source, item + "folder_path");
         const std::vector<double> sides = foreign.numbers(item + "resolution");
         for (const double side : sides.empty() ? std::vector{512.0} : sides)
             conversion.importResolution(item + "resolution", side, side);

@@ -8,9 +8,16 @@
 namespace burnish {
 namespace {
 
-const ConfigFormat& convertibleFormatOf(const fs::path& file) {
-    refuseUnconverted(file);
+// Null for a file that is no config.
+const ConfigFormat* formatUnlessUnconverted(const fs::path& file) {
     const ConfigFormat* format = configFormatOf(file);
+    if (format != nullptr && format->kind == ConfigKind::Unconverted)
+        throw format->misplaced(file, "");
+    return format;
+}
+
+const ConfigFormat& convertibleFormatOf(const fs::path& file) {
+    const ConfigFormat* format = formatUnlessUnconverted(file);
     if (format == nullptr) {
         readFlatSettings(file); // Says why, if it cannot be read.
         throw badInput(concat(file, " is no config of a trainer that Burnish knows."),
@@ -38,8 +45,7 @@ std::string asComments(const std::string& text) {
 } // namespace
 
 void refuseUnconverted(const fs::path& file) {
-    if (const ConfigFormat* format = configFormatOf(file); format != nullptr && format->kind == ConfigKind::Unconverted)
-        throw format->misplaced(file, "");
+    formatUnlessUnconverted(file);
 }
 
 ImportedConfig importConfig(const ConfigRequest& request) {

@@ -70,6 +70,18 @@ void Conversion::useDatasetFileBeside() {
         concat("The config names no images, so they are those of ", files.front(), " beside it. Check that."));
 }
 
+bool Conversion::addDataset(DataSource source, const std::string& pathKey) {
+    if (isDataGiven() && !source.prior) {
+        foreign.markChanged(pathKey, "Replaced by the images that were given.");
+        return false;
+    }
+    if (!foreign.has(pathKey))
+        return false;
+    source.path = locate(pathKey);
+    data.push_back(std::move(source));
+    return true;
+}
+
 void Conversion::finishData(const DataSource& like, const std::string& keys) {
     std::vector<DataSource> given;
     std::vector<std::string> notes;

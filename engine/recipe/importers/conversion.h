@@ -47,6 +47,8 @@ public:
     std::optional<fs::path> takeGivenFile(void (*format)(Conversion&));
     // If no images were given either: the one dataset file in the config's folder.
     void useDatasetFileBeside();
+    // Adds it to `data` with the path at `pathKey`, unless the given images replace it. Returns whether it did.
+    bool addDataset(DataSource source, const std::string& pathKey);
     // Completes `data`. Paths from --data get the settings of `like`, which came from `keys`.
     void finishData(const DataSource& like, const std::string& keys);
     // Throws unless `data` has images to train on. The reasons are those for which datasets were left out.

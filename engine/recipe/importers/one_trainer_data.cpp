@@ -82,16 +82,12 @@ void importOneTrainerConcepts(Conversion& conversion) {
             foreign.ignore(item + "*");
             continue;
         }
-        DataSource source = sourceOf(conversion, item);
+        const DataSource source = sourceOf(conversion, item);
         if (!first && !source.prior)
             first = source;
-        if (conversion.isDataGiven() && !source.prior) {
-            foreign.markChanged(item + "path", "Replaced by the images that were given.");
-        } else if (foreign.has(item + "path")) {
-            source.path = conversion.locate(item + "path");
-            source.subfolders = foreign.flag(item + "include_subdirectories");
-            source.kohyaFolders = false;
-            conversion.data.push_back(source);
+        if (conversion.addDataset(source, item + "path")) {
+            conversion.data.back().subfolders = foreign.flag(item + "include_subdirectories");
+            conversion.data.back().kohyaFolders = false;
         }
         foreign.ignore(item + "include_subdirectories");
     }

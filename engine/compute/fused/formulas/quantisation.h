@@ -3,6 +3,12 @@
 // To and from int8, fp8 and NF4, and from GGUF.
 namespace burnish::formulas {
 
+// It compares bits, so that a NaN wins.
+template <class Value>
+float absmax(Row row, int columns, Value value) {
+    return floatOf(row.max(columns, [=](int i) { return bitsOf(value(i)) & 0x7FFFFFFFU; }));
+}
+
 // To codes of 8 bits with an absmax scale for each row, after any `columnScales`. A NaN or an infinity shows in the
 // scale.
 template <class T, class Code>
@@ -17,7 +23,7 @@ struct Quantise {
         const auto value = [x = input[row.index], factors = columnScales[0]](int i) {
             return x[i] * factors.orElse(i, 1);
         };
-        const float largest = floatOf(row.max(input.columns, [=](int i) { return bitsOf(value(i)) & 0x7FFFFFFFU; }));
+        const float largest = absmax(row, input.columns, value);
         const float scale = largest < 1e-28F ? 1e-30F : largest / largestCode;
         row.each(input.columns,
                  [=, code = codes[row.index], inverse = 1 / scale](int i) { code.set(i, value(i) * inverse); });
@@ -52,7 +58,7 @@ struct QuantiseNf4 {
 
     void operator()(Row row) const {
         const auto x = input[row.index];
-        const float largest = floatOf(row.max(input.columns, [=](int i) { return bitsOf(x[i]) & 0x7FFFFFFFU; }));
+        const float largest = absmax(row, input.columns, [=](int i) { return x[i]; });
         const float scale = largest < 1e-30F ? 1e-30F : largest;
         const auto codeOf = [=, bound = bounds[0]](int i) {
             int code = 0;
